@@ -1,0 +1,6 @@
+//go:build checked
+
+package check
+
+// Enabled reports whether this is a checked build.
+const Enabled = true

@@ -1,0 +1,77 @@
+package vector
+
+import (
+	"math"
+
+	"chevron/types"
+)
+
+// Bounds encloses the values of a vector that are not NULL; it need not be
+// tight. Kernels use it to drop overflow checks, and tables to choose their form.
+type Bounds struct{ Min, Max int64 }
+
+// NoBounds encloses nothing.
+var NoBounds = Bounds{math.MaxInt64, math.MinInt64}
+
+// IsEmpty reports whether b encloses nothing.
+func (b Bounds) IsEmpty() bool { return b.Min > b.Max }
+
+// Union returns the least bounds that enclose b and c.
+func (b Bounds) Union(c Bounds) Bounds { return Bounds{min(b.Min, c.Min), max(b.Max, c.Max)} }
+
+// Width returns Max-Min, for bounds that are not empty.
+func (b Bounds) Width() uint64 { return uint64(b.Max) - uint64(b.Min) }
+
+// Bounds returns the bounds of v, if they are known without looking at rows.
+func (v *Vector) Bounds() (Bounds, bool) { return v.bounds, v.bounded }
+
+// SetBounds records what the writer of v knows about it, once it is written.
+func (v *Vector) SetBounds(b Bounds) { v.bounds, v.bounded = b, true }
+
+// ComputeBounds is [Vector.Bounds] that looks at the rows if it must.
+// It returns false unless v holds int64s.
+func (v *Vector) ComputeBounds() (Bounds, bool) {
+	if !v.HoldsInt64s() {
+		return Bounds{}, false
+	}
+	if !v.bounded {
+		values, _ := v.Int64s()
+		v.SetBounds(BoundsOf(values, v.Nulls()))
+	}
+	return v.bounds, true
+}
+
+// BoundsOf returns the tight bounds of the values that are not NULL. nulls may be nil.
+func BoundsOf(values []int64, nulls []bool) Bounds {
+	lo, hi := NoBounds.Min, NoBounds.Max
+	if nulls == nil {
+		for _, x := range values {
+			lo, hi = min(lo, x), max(hi, x)
+		}
+		return Bounds{lo, hi}
+	}
+	for i, x := range values {
+		if !nulls[i] {
+			lo, hi = min(lo, x), max(hi, x)
+		}
+	}
+	return Bounds{lo, hi}
+}
+
+// Narrow turns a Wide vector that was [Vector.Reset] and written into a narrow one, if its values allow.
+func (v *Vector) Narrow() {
+	if v.typ.Layout() != types.Wide || v.narrow {
+		return
+	}
+	wide := elements[types.Int128](v)
+	for i, x := range wide {
+		if _, fits := x.Int64(); !fits && (v.nulls == nil || !v.nulls[i]) {
+			return
+		}
+	}
+	v.narrow, v.fresh = true, false
+	narrow := elements[int64](v)
+	for i := range narrow {
+		narrow[i] = int64(wide[i].Lo)
+	}
+}

@@ -1,0 +1,92 @@
+package vector
+
+import (
+	"chevron/internal/memory"
+	"chevron/types"
+)
+
+// Table keeps any number of rows of several columns, as a [Store] keeps those of one.
+type Table struct {
+	Rows    int
+	Columns []*Store
+}
+
+// NewTable returns an empty table.
+func NewTable(columns []types.Type, account *memory.Account) *Table {
+	t := &Table{Columns: make([]*Store, len(columns))}
+	for i, column := range columns {
+		t.Columns[i] = NewStore(column, account)
+	}
+	return t
+}
+
+// NewBatch returns a batch to read the table into.
+func (t *Table) NewBatch() *Batch {
+	b := &Batch{Columns: make([]*Vector, len(t.Columns))}
+	for i, column := range t.Columns {
+		b.Columns[i] = New(column.typ)
+	}
+	return b
+}
+
+// Append adds all rows of b.
+func (t *Table) Append(b *Batch) error {
+	t.Rows += b.Rows
+	for i, column := range t.Columns {
+		if err := column.Append(b.Columns[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AppendRows adds the given rows of b.
+func (t *Table) AppendRows(b *Batch, rows []uint32) error {
+	t.Rows += len(rows)
+	for i, column := range t.Columns {
+		if err := column.AppendRows(b.Columns[i], rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Slice makes out show rows [from, to).
+func (t *Table) Slice(out *Batch, from, to int) {
+	out.Rows = to - from
+	for i, column := range t.Columns {
+		column.Slice(out.Columns[i], from, to)
+	}
+}
+
+// Gather makes out the given rows.
+func (t *Table) Gather(out *Batch, rows []uint32) {
+	out.Rows = len(rows)
+	for i, column := range t.Columns {
+		column.Gather(out.Columns[i], rows)
+	}
+}
+
+// Bytes returns the size of the rows held.
+func (t *Table) Bytes() (total int64) {
+	for _, column := range t.Columns {
+		total += column.Bytes()
+	}
+	return total
+}
+
+// Clear empties the table and keeps its memory.
+func (t *Table) Clear() {
+	t.Rows = 0
+	for _, column := range t.Columns {
+		column.Clear()
+	}
+}
+
+// Free empties the table and releases its memory.
+func (t *Table) Free() {
+	t.Rows = 0
+	for _, column := range t.Columns {
+		column.Free()
+	}
+}

@@ -1,0 +1,71 @@
+package vector
+
+import (
+	"unsafe"
+
+	"github.com/dustin/go-humanize"
+
+	"chevron/fault"
+	"chevron/internal/check"
+	"chevron/internal/memory"
+)
+
+// MaxValueBytes is the size limit of one string or list.
+const MaxValueBytes = 1 << 30
+
+const minArenaBlock = 256
+
+// arena hands out the bytes of a vector's own strings.
+type arena struct{ block []byte }
+
+func (a *arena) reset() {
+	check.Scribble(a.block)
+	a.block = a.block[:0]
+}
+
+func (a *arena) take(n int) []byte {
+	if n > cap(a.block)-len(a.block) {
+		a.block = make([]byte, 0, max(n, 2*min(cap(a.block), 1<<22), minArenaBlock))
+	}
+	start := len(a.block)
+	a.block = a.block[:start+n]
+	return a.block[start : start+n : start+n]
+}
+
+// Scratch returns n bytes that live until v is next Reset, to build a string in.
+func (v *Vector) Scratch(n int) []byte { return v.own.text.take(n) }
+
+// Keep copies text into v's own memory, where it lives until v is next Reset.
+func (v *Vector) Keep(text []byte) string {
+	kept := v.Scratch(len(text))
+	copy(kept, text)
+	return AsString(kept)
+}
+
+// AsString returns a string that shares the bytes of b.
+func AsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// AsBytes returns the bytes of s, which must not be written.
+func AsBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// ChargeTo makes [Vector.Claim] reserve from an account.
+func (v *Vector) ChargeTo(account *memory.Account) { v.own.account = account }
+
+// Claim announces that a value of the given size is about to be written to v.
+// A kernel whose output can be far larger than its input claims each value first.
+func (v *Vector) Claim(bytes int64) error {
+	if bytes > MaxValueBytes || bytes < 0 {
+		return fault.New(fault.Exhausted, "a value of %s is over the limit of %s for one value",
+			humanize.IBytes(uint64(bytes)), humanize.IBytes(MaxValueBytes))
+	}
+	v.own.claimed += bytes
+	if v.own.claimed <= v.own.reserved {
+		return nil
+	}
+	more := max(v.own.claimed-v.own.reserved, 1<<16)
+	if err := v.own.account.Reserve(more); err != nil {
+		return err
+	}
+	v.own.reserved += more
+	return nil
+}
