@@ -1,0 +1,78 @@
+// Package catalog is what the engine knows of storage: tables, and scans of them.
+package catalog
+
+import (
+	"context"
+
+	"chevron/types"
+)
+
+// The names of the one catalog, and of the schema that bare names are looked up in.
+const (
+	DefaultCatalog = "chevron"
+	DefaultSchema  = "main"
+)
+
+// Name is the name of a table. Names are matched without regard to letter case.
+type Name struct{ Schema, Table string }
+
+func (n Name) String() string {
+	if n.Schema == "" || n.Schema == DefaultSchema {
+		return n.Table
+	}
+	return n.Schema + "." + n.Table
+}
+
+// Catalog is a changing set of tables. It is safe for concurrent use.
+type Catalog interface {
+	// Tables lists the tables that there are now, in order.
+	Tables(ctx context.Context) ([]Name, error)
+	// Open returns a table as it is now, or an error with the code NotFound.
+	Open(ctx context.Context, name Name) (Table, error)
+}
+
+// Table is a snapshot of a table. It is immutable, safe for concurrent use and
+// holds nothing that needs closing. A scan of data that has changed since fails.
+type Table interface {
+	// Name returns the name as the catalog spells it.
+	Name() Name
+	Columns() []types.Field
+	// Facts returns what is known without reading rows. The caller must not change it.
+	Facts() *Facts
+	// Scan plans a read, leaving out whatever the filters rule out.
+	Scan(ctx context.Context, request *ScanRequest) (Scan, error)
+}
+
+// Facts is what is certain about a snapshot, and so may decide an answer.
+type Facts struct {
+	// Rows is the number of rows if RowsExact, and otherwise a guess.
+	Rows      int64
+	RowsExact bool
+	// Columns is nil, or has an entry for each column.
+	Columns []ColumnFacts
+	// Parts lists the pieces, such as files, that make up the table. It is nil
+	// for a table of which nothing should be remembered.
+	Parts []Part
+	// Version is equal for two snapshots only if they hold the same rows. It is empty if that cannot be told.
+	Version string
+}
+
+// ColumnFacts is what is certain about a column.
+type ColumnFacts struct {
+	// Nulls is the number of NULLs if NullsExact.
+	Nulls      int64
+	NullsExact bool
+	// Min and Max enclose every value, NaN included. Each is NULL if unknown.
+	Min, Max types.Value
+	// Attained says that some row holds Min, and some row Max.
+	Attained bool
+	// Bytes guesses the size of a value, and Distinct, if not zero, how many differ.
+	Bytes, Distinct float64
+}
+
+// Part is a piece of a table that is added or replaced as a whole.
+type Part struct {
+	// Path is relative to the table. Version changes whenever the content does.
+	Path, Version string
+	Rows          int64
+}

@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"context"
+
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// RowID is the [Column.Index] of a BIGINT that numbers the rows of a snapshot, rising in scan order.
+const RowID = -1
+
+// Column is a column to read.
+type Column struct {
+	// Index is its position in [Table.Columns], or [RowID].
+	Index int
+	// Path picks a member of a struct, a member of that, and so on. It is NULL where any struct on the way is.
+	Path []int
+}
+
+// Type returns the type of the column in a table.
+func (c Column) Type(table Table) types.Type {
+	if c.Index == RowID {
+		return types.BigInt
+	}
+	t := table.Columns()[c.Index].Type
+	for _, member := range c.Path {
+		t = t.Fields()[member].Type
+	}
+	return t
+}
+
+// ScanRequest says what to read.
+type ScanRequest struct {
+	// Columns has the Emit columns to return, then those that only filters need.
+	Columns []Column
+	Emit    int
+	// Filters must all pass for a row to be returned.
+	Filters []*Filter
+	// Parts, if not nil, limits the scan to these positions in [Facts.Parts].
+	Parts []int
+	// Transient says that the data is not likely to be wanted again, so caches should not keep it.
+	Transient bool
+	// BatchSize is the most rows in a batch.
+	BatchSize int
+	Account   *memory.Account
+}
+
+// Scan is a planned read, cut into morsels that are numbered in table order.
+type Scan interface {
+	Morsels() int
+	// NewReader returns a reader for one goroutine.
+	NewReader() Reader
+}
+
+// Reader reads morsels of a scan, in any order.
+type Reader interface {
+	// Read passes the rows of a morsel to emit, in order and never as an empty batch.
+	// It stops at emit's first error and returns that. rowsRead is how many rows were left after pruning.
+	Read(ctx context.Context, morsel int, emit func(*vector.Batch) error) (rowsRead int64, err error)
+	Close()
+}

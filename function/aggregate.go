@@ -1,0 +1,78 @@
+package function
+
+import (
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// Aggregate is a function of a group of rows, bound to its argument types. It is immutable.
+type Aggregate struct {
+	// Name, Variant, Params and Result identify it as they do a [Scalar].
+	Name, Variant string
+	Params        []types.Type
+	Result        types.Type
+	Traits        AggregateTrait
+	Role          AggregateRole
+	// Empty is the result for no rows, if that is not NULL.
+	Empty types.Value
+	// State has the types of the columns that [Accumulator.Save] writes.
+	State []types.Type
+	// Parts and Combine, if set, compute the same result from simpler aggregates
+	// of the same arguments, which other calls may share: avg from sum and count.
+	Parts   []*Aggregate
+	Combine *Scalar
+	// New returns an accumulator with no groups, for one goroutine.
+	New func(account *memory.Account) Accumulator
+}
+
+// Accumulator holds the running state of one aggregate for each of many groups,
+// in columns. Vectors come in any form and with their NULLs, and are not kept.
+type Accumulator interface {
+	// Grow adds groups, which have seen no rows, until there are n.
+	Grow(n int) error
+	// Update adds row i of args to group groups[i].
+	Update(groups []uint32, args []*vector.Vector) error
+	// Save writes the state of groups [from, to). The vectors die at the next call.
+	Save(from, to int, state []*vector.Vector) error
+	// Merge adds to group groups[i] the rows behind row i of a saved state, as later rows.
+	Merge(groups []uint32, state []*vector.Vector) error
+	// Finish writes the results of groups [from, to), which may be updated further.
+	// out dies at the next call.
+	Finish(from, to int, out *vector.Vector) error
+	// Clear drops all groups.
+	Clear()
+}
+
+// AggregateTrait is a set of properties of an aggregate.
+type AggregateTrait uint8
+
+// The aggregate traits.
+const (
+	// IgnoresNulls marks an aggregate that skips rows whose first argument is NULL.
+	IgnoresNulls AggregateTrait = 1 << iota
+	// IgnoresDuplicates marks an aggregate that repeated rows do not change.
+	IgnoresDuplicates
+	// NeedsOrder marks an aggregate whose result depends on the order of rows.
+	NeedsOrder
+	// Holistic marks an aggregate whose state grows with its rows.
+	Holistic
+	// NullOnlyIfEmpty marks an aggregate that has a value once it has taken in a row.
+	NullOnlyIfEmpty
+)
+
+// Has reports whether t has any of the given traits.
+func (t AggregateTrait) Has(traits AggregateTrait) bool { return t&traits != 0 }
+
+// AggregateRole names the few aggregates whose algebra rules know.
+type AggregateRole uint8
+
+// The aggregate roles.
+const (
+	RoleOther AggregateRole = iota
+	RoleCountRows
+	RoleCount
+	RoleSum
+	RoleMin
+	RoleMax
+)

@@ -1,0 +1,22 @@
+// Package builtin lists the functions that Chevron comes with.
+package builtin
+
+import (
+	"slices"
+	"sync"
+
+	"chevron/function"
+	"chevron/function/aggregate"
+	"chevron/function/cast"
+	"chevron/function/nested"
+	"chevron/function/numeric"
+	"chevron/function/temporal"
+	"chevron/function/text"
+)
+
+// Registry returns the built-in functions, with their families in the order of the reference.
+var Registry = sync.OnceValue(func() *function.Registry {
+	return function.NewRegistry(cast.Bind, slices.Concat(
+		numeric.Families, text.Families, temporal.Families, nested.Families, aggregate.Families,
+	)...)
+})

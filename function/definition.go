@@ -1,0 +1,68 @@
+package function
+
+import (
+	"time"
+
+	"chevron/types"
+)
+
+// Definition is what the name of a function stands for. It has Overloads, Bind or
+// BindAggregate. With Overloads and Bind, Bind is asked first and may return nil, nil.
+type Definition struct {
+	Name    string
+	Aliases []string
+	// Usage, such as "left(text, count)", and Summary, a sentence, make the reference.
+	Usage, Summary string
+
+	Overloads     []Overload
+	Bind          func(call *Call) (*Scalar, error)
+	BindAggregate func(call *Call) (*Aggregate, error)
+}
+
+// Family is a group of definitions, and a section of the reference.
+type Family struct {
+	Title       string
+	Definitions []Definition
+}
+
+// Overload is one signature of a scalar function with fixed types.
+type Overload struct {
+	Params []types.Type
+	// Variadic lets the last parameter repeat.
+	Variadic bool
+	Result   types.Type
+	Traits   Trait
+	Role     Role
+	// Kernel is the code, unless Prepare is set to make it from the call's constants or settings.
+	Kernel  Kernel
+	Prepare func(call *Call) (func(*Site) Kernel, error)
+}
+
+// Call is a use of a function, as far as it is known when planning.
+type Call struct {
+	*Resolver
+	Name string
+	Args []Arg
+}
+
+// Arg is an argument of a [Call].
+type Arg struct {
+	Type types.Type
+	// Name is that of `name := value`, or that of a bare column.
+	Name string
+	// Value is the argument's value if it is a constant.
+	Value *types.Value
+	// Literal marks a quoted string or an integer as typed, which takes whatever type fits it.
+	Literal bool
+	// Lambda is set, in place of the rest, for a lambda of Arity parameters.
+	// It binds the body and returns its type. The Params entry for it is the type to cast the body to.
+	Lambda func(params []types.Type) (types.Type, error)
+	Arity  int
+}
+
+// Env is what functions know of the session and the statement.
+type Env struct {
+	Zone                  *time.Location
+	Now                   time.Time
+	Catalog, Schema, User string
+}

@@ -1,0 +1,141 @@
+package logical
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Plan returns a node and all below it, a line each, with inputs indented.
+func (p Printer) Plan(n Node) string {
+	var text strings.Builder
+	p.tree(&text, n, "")
+	return text.String()
+}
+
+func (p Printer) tree(text *strings.Builder, n Node, indent string) {
+	fmt.Fprintf(text, "%s%s\n", indent, p.Node(n))
+	for _, input := range n.Inputs() {
+		p.tree(text, input, indent+"  ")
+	}
+	for _, e := range ExprsOf(n) {
+		Contains(e, func(e Expr) bool {
+			if subquery, ok := e.(*Subquery); ok {
+				fmt.Fprintf(text, "%s  subquery\n", indent)
+				p.tree(text, subquery.Plan, indent+"    ")
+			}
+			return false
+		})
+	}
+}
+
+// clause returns " keyword text", or nothing for an empty text.
+func clause(keyword, text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.TrimRight(" "+keyword, " ") + " " + text
+}
+
+func flag(set bool, text string) string {
+	if set {
+		return text
+	}
+	return ""
+}
+
+// Node returns one line that says what a node does.
+func (p Printer) Node(n Node) string {
+	switch n := n.(type) {
+	case *Scan:
+		return fmt.Sprintf("scan %s [%s]", n.Table.Name(), p.Columns(n.props.Output.List())) + clause("where", p.Conjuncts(n.Filters)) + p.uses(n.Uses)
+	case *Values:
+		rows := list(n.Rows[:min(len(n.Rows), maxPrintedValues)], ", ", func(row []Expr) string { return "(" + list(row, ", ", p.Expr) + ")" })
+		return fmt.Sprintf("values [%s]", p.Columns(n.Columns)) + clause("", rows) + flag(len(n.Rows) > maxPrintedValues, ", ...")
+	case *Filter:
+		return "filter " + p.Conjuncts(n.Conjuncts)
+	case *Project:
+		return "project" + clause("", p.Columns(n.Pass.List())) + flag(!n.Pass.IsEmpty() && len(n.Computed) > 0, ",") + clause("", p.assignments(n.Computed))
+	case *Join:
+		return p.join(n)
+	case *Aggregate:
+		calls := list(n.Calls, ", ", func(c AggregateCall) string { return p.aggregate(c.Fn.Name, c) })
+		return "aggregate" + clause("", calls) + clause("by", p.Columns(n.Keys.List()))
+	case *Window:
+		return "window " + list(n.Calls, ", ", p.window) + clause("partition by", p.Columns(n.PartitionBy.List())) + clause("order by", p.order(n.OrderBy))
+	case *Sort:
+		return "sort " + p.order(n.Keys) + flag(n.Limit != Unlimited, fmt.Sprintf(" top %d", n.Limit))
+	case *Limit:
+		return "limit" + flag(n.Count != Unlimited, fmt.Sprintf(" %d", n.Count)) + flag(n.Offset > 0, fmt.Sprintf(" offset %d", n.Offset))
+	case *Union:
+		return fmt.Sprintf("union [%s] of %s", p.Columns(n.Columns), list(n.Branches, ", ", p.branch))
+	case *Unnest:
+		return "unnest " + p.assignments(n.Lists) + flag(n.Ordinal != 0, " with ordinal") + flag(n.KeepEmpty, " keeping empty")
+	case *With:
+		return fmt.Sprintf("with $%d", n.ID)
+	case *Ref:
+		return fmt.Sprintf("read $%d [%s]", n.ID, p.Columns(n.Columns)) + flag(p.IDs, " from ["+p.Columns(n.Sources)+"]") + p.uses(n.Uses)
+	case *Recursive:
+		return fmt.Sprintf("recursive $%d%s [%s] of %s, %s", n.ID, flag(n.Distinct, " distinct"), p.Columns(n.Columns), p.branch(n.Seed), p.branch(n.Step))
+	}
+	return "?"
+}
+
+func (p Printer) join(n *Join) string {
+	text := flag(n.IsDependent(), "dependent ") + n.Kind.String() + " join"
+	if n.Kind == MarkJoin {
+		text += " " + p.Column(n.Mark)
+	}
+	if n.Test != nil {
+		text += " := any(" + p.Expr(n.Test) + ")"
+	}
+	text += clause("on", p.Conjuncts(n.On))
+	if n.Nearest != nil {
+		text += " nearest " + p.Expr(n.Nearest)
+	}
+	return text + flag(n.BuildLeft, " building left") + clause("making", list(n.Produces, ", ", func(f RuntimeFilter) string {
+		return fmt.Sprintf("f%d(%s%s)", f.ID, flag(f.Op != Equal, f.Op.String()+" "), list(f.Keys, ", ", p.Expr))
+	}))
+}
+
+func (p Printer) uses(uses []FilterUse) string {
+	return clause("using", list(uses, ", ", func(u FilterUse) string { return fmt.Sprintf("f%d(%s)", u.ID, p.Columns(u.Columns)) }))
+}
+
+func (p Printer) branch(b Branch) string { return "[" + p.Columns(b.Columns) + "]" }
+
+func (p Printer) assignments(assignments []Assignment) string {
+	return list(assignments, ", ", func(a Assignment) string { return p.defining(a.ID) + p.Expr(a.Expr) })
+}
+
+func (p Printer) defining(id ColumnID) string { return flag(p.IDs, p.Column(id)+" := ") }
+
+func (p Printer) order(keys []SortKey) string {
+	return list(keys, ", ", func(k SortKey) string {
+		return p.Column(k.Column) + flag(k.Descending, " desc") + flag(k.NullsFirst, " nulls first")
+	})
+}
+
+func (p Printer) aggregate(name string, c AggregateCall) string {
+	text := p.defining(c.ID) + name + "(" + flag(c.Distinct, "distinct ") + list(c.Args, ", ", p.Expr) + clause("order by", p.order(c.OrderBy)) + ")"
+	if c.Filter != nil {
+		text += " filter (" + p.Expr(c.Filter) + ")"
+	}
+	return text
+}
+
+func (p Printer) window(c WindowCall) string {
+	name := c.Kind.String()
+	if c.Kind == OverFrame {
+		name = c.Fn.Name
+	}
+	text := p.aggregate(name, c.AggregateCall) + flag(c.IgnoreNulls, " ignore nulls")
+	if c.Frame == DefaultFrame || c.Frame == (Frame{}) {
+		return text
+	}
+	bound := func(b FrameBound) string {
+		return strings.TrimSpace(flag(b.Offset != nil, p.Expr(b.Offset)) +
+			[...]string{"unbounded preceding", " preceding", "current row", " following", "unbounded following"}[b.Kind])
+	}
+	return fmt.Sprintf("%s %s %s to %s", text, [...]string{"range", "rows", "groups"}[c.Frame.Unit], bound(c.Frame.Start), bound(c.Frame.End)) +
+		clause("exclude", [...]string{"", "current row", "group", "ties"}[c.Frame.Exclude])
+}

@@ -1,0 +1,115 @@
+package logical
+
+// JoinKind says which rows a join has.
+type JoinKind uint8
+
+// The kinds of join. A right join is a left join with its inputs swapped.
+const (
+	InnerJoin  JoinKind = iota // matching pairs
+	LeftJoin                   // and each unmatched left row, padded with NULLs
+	FullJoin                   // and each unmatched right row too
+	SemiJoin                   // each left row that has a match
+	AntiJoin                   // each left row that has none
+	MarkJoin                   // each left row, with the column Mark
+	SingleJoin                 // a left join that fails if a left row has two matches
+)
+
+func (k JoinKind) String() string {
+	return [...]string{"inner", "left", "full", "semi", "anti", "mark", "single"}[k]
+}
+
+// EmitsRight reports whether the right input's columns are in the output.
+func (k JoinKind) EmitsRight() bool { return k != SemiJoin && k != AntiJoin && k != MarkJoin }
+
+// Join pairs the rows of two inputs.
+type Join struct {
+	derived
+	Kind        JoinKind
+	Left, Right Node
+	// On has the conjuncts that make a pair match.
+	On []Expr
+
+	// Mark is, for a mark join, the three-valued OR of Test over a left row's
+	// matches, which is false for none. With no Test it says whether there is a match.
+	Mark ColumnID
+	Test Expr
+
+	// Nearest makes an inner or left join an ASOF join. It orders an expression of
+	// Left against one of Right; of the matches that satisfy it, only the closest counts.
+	Nearest *Compare
+
+	// BuildLeft says to hold Left in memory and stream Right, in place of the reverse.
+	// It is for every kind but a single join, a mark join with a Test and an ASOF join.
+	BuildLeft bool
+	Produces  []RuntimeFilter
+}
+
+// FilterID names a runtime filter.
+type FilterID int32
+
+// RuntimeFilter is a summary of a join's build side, made before its probe side
+// starts. Any scan or Ref that runs within the probe side may use it.
+type RuntimeFilter struct {
+	ID FilterID
+	// Keys are expressions over the build side.
+	Keys []Expr
+	// Op is Equal, or an ordering with one key: a row passes if `column Op key` could hold for some build row.
+	Op CompareOp
+}
+
+// FilterUse lets a scan drop the rows whose Columns, one of the same type for
+// each key, fail a runtime filter. A NULL fails. Keeping such rows is never wrong.
+type FilterUse struct {
+	ID      FilterID
+	Columns []ColumnID
+}
+
+// NewJoin returns a join on the given conditions, split into conjuncts.
+func NewJoin(kind JoinKind, left, right Node, conditions []Expr) *Join {
+	return New(&Join{Kind: kind, Left: left, Right: right, On: flatten(conditions, Conjuncts)})
+}
+
+// Inputs implements [Node].
+func (n *Join) Inputs() []Node { return []Node{n.Left, n.Right} }
+
+// Sides returns the input that is streamed and the one that is held.
+func (n *Join) Sides() (probe, build Node) {
+	if n.BuildLeft {
+		return n.Right, n.Left
+	}
+	return n.Left, n.Right
+}
+
+// IsDependent reports whether Right uses columns of Left, and so is evaluated for each of its rows.
+func (n *Join) IsDependent() bool { return n.Right.Props().Outer.Intersects(n.Left.Props().Output) }
+
+// Across returns e as a comparison of the left input, on its left, with the right input, if it is one.
+func (n *Join) Across(e Expr) (*Compare, bool) {
+	c, ok := e.(*Compare)
+	if !ok || IsVolatile(e) {
+		return nil, false
+	}
+	within := func(columns ColSet, input Node) bool {
+		return !columns.IsEmpty() && columns.SubsetOf(input.Props().Output)
+	}
+	a, b := ColumnsOf(c.Left), ColumnsOf(c.Right)
+	switch {
+	case within(a, n.Left) && within(b, n.Right):
+		return c, true
+	case within(b, n.Left) && within(a, n.Right):
+		return &Compare{c.Op.Commuted(), c.Right, c.Left}, true
+	}
+	return nil, false
+}
+
+// Keys splits On into the equalities between the inputs, as [Join.Across] gives them, and the rest.
+func (n *Join) Keys() (keys []*Compare, residual []Expr) {
+	for _, conjunct := range n.On {
+		if c, ok := n.Across(conjunct); ok && (c.Op == Equal || c.Op == NotDistinct) {
+			keys = append(keys, c)
+		} else {
+			residual = append(residual, conjunct)
+		}
+	}
+	return keys, residual
+}

@@ -1,0 +1,317 @@
+package logical
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"chevron/catalog"
+	"chevron/function"
+)
+
+// Props is what is certain about the rows of a node. Under a dependent join it holds for each outer row.
+type Props struct {
+	// Output has the node's columns, and NotNull those that always have a value.
+	Output, NotNull ColSet
+	// Outer has the columns that the node or anything below takes from an enclosing row.
+	Outer ColSet
+	// Keys lists sets of columns in which no two rows agree, NULL agreeing with NULL.
+	Keys []ColSet
+	// MinRows and MaxRows bound the number of rows.
+	MinRows, MaxRows int64
+}
+
+// Unbounded is the MaxRows of a node that may have any number of rows.
+const Unbounded = math.MaxInt64
+
+// maxKeys keeps the keys of a many-way join from multiplying.
+const maxKeys = 6
+
+// IsKey reports whether no two rows agree in all the given columns.
+func (p *Props) IsKey(columns ColSet) bool {
+	return p.MaxRows <= 1 || slices.ContainsFunc(p.Keys, func(key ColSet) bool { return key.SubsetOf(columns) })
+}
+
+func (p *Props) addKeys(keys ...ColSet) {
+	for _, key := range keys {
+		if key.SubsetOf(p.Output) && len(p.Keys) < maxKeys && !p.IsKey(key) {
+			p.Keys = append(slices.Clip(p.Keys), key)
+		}
+	}
+}
+
+// use records that the node reads columns, of which those that no input has are outer.
+func (p *Props) use(columns ColSet, inputs ...Node) {
+	for _, input := range inputs {
+		columns = columns.Union(input.Props().Outer)
+	}
+	for _, input := range inputs {
+		columns = columns.Minus(input.Props().Output)
+	}
+	p.Outer = p.Outer.Union(columns)
+}
+
+func addRows(a, b int64) int64 { return a + min(b, Unbounded-a) }
+
+func multiplyRows(a, b int64) int64 {
+	if hi, lo := bits.Mul64(uint64(a), uint64(b)); hi == 0 && lo < Unbounded {
+		return int64(lo)
+	}
+	return Unbounded
+}
+
+func (n *Scan) derive() Props {
+	p, facts := Props{MaxRows: Unbounded}, n.Table.Facts()
+	var read, notNull []ColumnID
+	var keys []ColSet
+	for _, c := range n.Columns {
+		read = append(read, c.ID)
+		if c.Index == catalog.RowID {
+			notNull, keys = append(notNull, c.ID), append(keys, SetOf(c.ID))
+		} else if facts.Columns != nil && c.Path == nil && facts.Columns[c.Index].NullsExact && facts.Columns[c.Index].Nulls == 0 {
+			notNull = append(notNull, c.ID)
+		}
+	}
+	p.Output = SetOf(read...).Minus(n.Hidden)
+	p.NotNull = RejectsNulls(n.Filters...).With(notNull...).Intersect(p.Output)
+	if facts.RowsExact {
+		p.MaxRows = facts.Rows
+		if len(n.Filters)+len(n.Uses) == 0 {
+			p.MinRows = facts.Rows
+		}
+	}
+	p.addKeys(keys...)
+	return p
+}
+
+func (n *Values) derive() Props {
+	p := Props{Output: SetOf(n.Columns...), MinRows: int64(len(n.Rows)), MaxRows: int64(len(n.Rows))}
+	for i, id := range n.Columns {
+		if !slices.ContainsFunc(n.Rows, func(row []Expr) bool { return !NeverNull(row[i], ColSet{}) }) {
+			p.NotNull = p.NotNull.With(id)
+		}
+	}
+	for _, row := range n.Rows {
+		p.use(ColumnsOf(row...))
+	}
+	return p
+}
+
+func (n *Filter) derive() Props {
+	p := *n.Input.Props()
+	p.use(ColumnsOf(n.Conjuncts...), n.Input)
+	p.NotNull = p.NotNull.Union(RejectsNulls(n.Conjuncts...).Intersect(p.Output))
+	p.MinRows = 0
+	return p
+}
+
+func (n *Project) derive() Props {
+	in := n.Input.Props()
+	p := Props{Output: n.Pass, NotNull: in.NotNull.Intersect(n.Pass), Outer: in.Outer, MinRows: in.MinRows, MaxRows: in.MaxRows}
+	keys := slices.Clone(in.Keys)
+	for _, a := range n.Computed {
+		p.Output = p.Output.With(a.ID)
+		p.use(ColumnsOf(a.Expr), n.Input)
+		if NeverNull(a.Expr, in.NotNull) {
+			p.NotNull = p.NotNull.With(a.ID)
+		}
+		if ref, ok := a.Expr.(*ColumnRef); ok && !n.Pass.Has(ref.ID) {
+			for i, key := range keys {
+				if key.Has(ref.ID) {
+					keys[i] = key.Minus(SetOf(ref.ID)).With(a.ID)
+				}
+			}
+		}
+	}
+	p.addKeys(keys...)
+	return p
+}
+
+func (n *Join) derive() Props {
+	left, right := n.Left.Props(), n.Right.Props()
+	p := Props{Output: left.Output, NotNull: left.NotNull, MaxRows: left.MaxRows}
+	used := ColumnsOf(n.On...).Union(ColumnsOf(n.Test))
+	if n.Nearest != nil {
+		used = used.Union(ColumnsOf(n.Nearest))
+	}
+	p.use(used, n.Left, n.Right)
+	if n.Kind.EmitsRight() {
+		p.Output = p.Output.Union(right.Output)
+	}
+	switch n.Kind {
+	case InnerJoin:
+		p.NotNull = p.NotNull.Union(right.NotNull).Union(RejectsNulls(n.On...).Intersect(p.Output))
+		if len(n.On) == 0 && n.Nearest == nil {
+			p.MinRows = multiplyRows(left.MinRows, right.MinRows)
+		}
+	case SemiJoin:
+		p.NotNull = p.NotNull.Union(RejectsNulls(n.On...).Intersect(p.Output))
+	case FullJoin:
+		p.NotNull, p.MinRows = ColSet{}, max(left.MinRows, right.MinRows)
+		p.MaxRows = addRows(multiplyRows(left.MaxRows, max(right.MaxRows, 1)), right.MaxRows)
+		return p
+	case MarkJoin:
+		p.Output = p.Output.With(n.Mark)
+		if n.Test == nil || NeverNull(n.Test, left.NotNull.Union(right.NotNull)) {
+			p.NotNull = p.NotNull.With(n.Mark)
+		}
+		p.MinRows = left.MinRows
+	case LeftJoin, SingleJoin:
+		p.MinRows = left.MinRows
+	case AntiJoin:
+	}
+	n.deriveKeys(&p)
+	return p
+}
+
+// deriveKeys sets the keys and MaxRows of any join but a full one.
+func (n *Join) deriveKeys(p *Props) {
+	left, right := n.Left.Props(), n.Right.Props()
+	leftOnce, rightOnce := n.MatchesOnce()
+	if leftOnce || n.Kind != InnerJoin && n.Kind != LeftJoin {
+		p.addKeys(left.Keys...)
+	} else {
+		p.MaxRows = multiplyRows(left.MaxRows, max(right.MaxRows, 1))
+	}
+	if n.Kind == InnerJoin && rightOnce {
+		p.MaxRows = min(p.MaxRows, right.MaxRows)
+		p.addKeys(right.Keys...)
+	}
+	if len(p.Keys) == 0 && len(left.Keys) > 0 && len(right.Keys) > 0 {
+		p.addKeys(left.Keys[0].Union(right.Keys[0]))
+	}
+}
+
+// MatchesOnce reports whether a left row is sure to have at most one match, and whether a right row is.
+func (n *Join) MatchesOnce() (left, right bool) {
+	var leftKeys, rightKeys ColSet
+	keys, _ := n.Keys()
+	for _, key := range keys {
+		if ref, ok := key.Left.(*ColumnRef); ok {
+			leftKeys = leftKeys.With(ref.ID)
+		}
+		if ref, ok := key.Right.(*ColumnRef); ok {
+			rightKeys = rightKeys.With(ref.ID)
+		}
+	}
+	return n.Nearest != nil || n.Right.Props().IsKey(rightKeys), !n.IsDependent() && n.Left.Props().IsKey(leftKeys)
+}
+
+func (n *Aggregate) derive() Props {
+	in := n.Input.Props()
+	p := Props{Output: n.Keys, NotNull: in.NotNull.Intersect(n.Keys), MinRows: min(in.MinRows, 1), MaxRows: in.MaxRows}
+	p.use(n.Keys, n.Input)
+	for _, c := range n.Calls {
+		p.Output = p.Output.With(c.ID)
+		p.use(c.Columns(), n.Input)
+		hasRow := !n.Keys.IsEmpty() && c.Filter == nil && len(c.Args) == 1 && NeverNull(c.Args[0], in.NotNull)
+		if c.Fn.Traits.Has(function.NullOnlyIfEmpty) && (hasRow || !c.Fn.Empty.IsNull()) {
+			p.NotNull = p.NotNull.With(c.ID)
+		}
+	}
+	if n.Keys.IsEmpty() {
+		p.MinRows, p.MaxRows = 1, 1
+	}
+	p.addKeys(in.Keys...)
+	p.addKeys(n.Keys)
+	return p
+}
+
+func (n *Window) derive() Props {
+	p := *n.Input.Props()
+	p.use(n.PartitionBy.Union(SortColumns(n.OrderBy)), n.Input)
+	for _, c := range n.Calls {
+		p.Output = p.Output.With(c.ID)
+		p.use(c.Columns().Union(ColumnsOf(c.Frame.Start.Offset, c.Frame.End.Offset)), n.Input)
+		if RowNumber <= c.Kind && c.Kind <= CumeDist {
+			p.NotNull = p.NotNull.With(c.ID)
+		}
+		if c.Kind == RowNumber && c.OrderBy == nil {
+			p.addKeys(n.PartitionBy.With(c.ID))
+		}
+	}
+	return p
+}
+
+func (p Props) limited(offset, count int64) Props {
+	if p.MinRows = max(p.MinRows-offset, 0); p.MaxRows != Unbounded {
+		p.MaxRows = max(p.MaxRows-offset, 0)
+	}
+	if count != Unlimited {
+		p.MinRows, p.MaxRows = min(p.MinRows, count), min(p.MaxRows, count)
+	}
+	return p
+}
+
+func (n *Sort) derive() Props {
+	p := n.Input.Props().limited(0, n.Limit)
+	p.use(SortColumns(n.Keys), n.Input)
+	return p
+}
+
+func (n *Limit) derive() Props { return n.Input.Props().limited(n.Offset, n.Count) }
+
+func deriveUnion(columns []ColumnID, branches ...Branch) Props {
+	p := Props{Output: SetOf(columns...), NotNull: SetOf(columns...)}
+	for _, branch := range branches {
+		in := branch.Input.Props()
+		p.use(SetOf(branch.Columns...), branch.Input)
+		p.MinRows, p.MaxRows = addRows(p.MinRows, in.MinRows), addRows(p.MaxRows, in.MaxRows)
+		for i, id := range branch.Columns {
+			if !in.NotNull.Has(id) {
+				p.NotNull = p.NotNull.Minus(SetOf(columns[i]))
+			}
+		}
+	}
+	return p
+}
+
+func (n *Union) derive() Props { return deriveUnion(n.Columns, n.Branches...) }
+
+func (n *Recursive) derive() Props {
+	p := deriveUnion(n.Columns, n.Seed, n.Step)
+	p.MinRows, p.MaxRows = min(n.Seed.Input.Props().MinRows, 1), Unbounded
+	return p
+}
+
+func (n *Unnest) derive() Props {
+	in := n.Input.Props()
+	p := Props{Output: in.Output, NotNull: in.NotNull, MaxRows: multiplyRows(in.MaxRows, Unbounded)}
+	for _, list := range n.Lists {
+		p.Output = p.Output.With(list.ID)
+		p.use(ColumnsOf(list.Expr), n.Input)
+	}
+	if n.Ordinal != 0 {
+		p.Output = p.Output.With(n.Ordinal)
+	}
+	return p
+}
+
+func (n *With) derive() Props {
+	p := *n.Body.Props()
+	p.Outer = p.Outer.Union(n.Definition.Props().Outer)
+	return p
+}
+
+func (n *Ref) derive() Props {
+	p := Props{Output: SetOf(n.Columns...), Outer: n.Outer, MaxRows: Unbounded}
+	if n.Like == nil {
+		return p
+	}
+	like := n.Like.Props()
+	renamed := func(sources ColSet) (columns ColSet) {
+		for i, source := range n.Sources {
+			if sources.Has(source) {
+				columns = columns.With(n.Columns[i])
+			}
+		}
+		return columns
+	}
+	p.NotNull, p.MaxRows = renamed(like.NotNull), like.MaxRows
+	for _, key := range like.Keys {
+		if key.SubsetOf(SetOf(n.Sources...)) {
+			p.addKeys(renamed(key))
+		}
+	}
+	return p
+}

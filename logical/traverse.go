@@ -1,0 +1,158 @@
+package logical
+
+func mapNode(n Node, m mapper) Node {
+	if rebuilt := n.rebuild(&m); m.changed {
+		return New(rebuilt)
+	}
+	return n
+}
+
+// MapInputs returns n with each input replaced by f's result, and n itself if none changed.
+func MapInputs(n Node, f func(Node) Node) Node {
+	inputs, changed := n.Inputs(), false
+	for i, input := range inputs {
+		inputs[i] = f(input)
+		changed = changed || inputs[i] != input
+	}
+	if !changed {
+		return n
+	}
+	return WithInputs(n, inputs...)
+}
+
+// WithInputs returns n over other inputs.
+func WithInputs(n Node, inputs ...Node) Node {
+	return mapNode(n, mapper{onNode: func(Node) Node {
+		next := inputs[0]
+		inputs = inputs[1:]
+		return next
+	}})
+}
+
+// MapExprs returns n with each of its own expressions replaced by f's result, and n itself if none changed.
+func MapExprs(n Node, f func(Expr) Expr) Node { return mapNode(n, mapper{onExpr: f}) }
+
+// ExprsOf returns a node's own expressions.
+func ExprsOf(n Node) (exprs []Expr) {
+	n.rebuild(&mapper{onExpr: func(e Expr) Expr {
+		exprs = append(exprs, e)
+		return e
+	}})
+	return exprs
+}
+
+// Walk visits n and, where visit returns true, the nodes below. It does not enter subqueries.
+func Walk(n Node, visit func(Node) bool) {
+	if visit(n) {
+		for _, input := range n.Inputs() {
+			Walk(input, visit)
+		}
+	}
+}
+
+// MapOperands returns e with each operand replaced by f's result, and e itself if none changed.
+func MapOperands(e Expr, f func(Expr) Expr) Expr { return e.rebuild(&mapper{onExpr: f}) }
+
+// Operands returns the expressions directly below e. The caller must not change them.
+func Operands(e Expr) (operands []Expr) {
+	switch e := e.(type) {
+	case *ColumnRef, *Const:
+		return nil
+	case *Call:
+		return e.Args
+	}
+	MapOperands(e, func(operand Expr) Expr {
+		operands = append(operands, operand)
+		return operand
+	})
+	return operands
+}
+
+// Transform applies f to every part of e, operands first. It does not enter the plans of subqueries.
+func Transform(e Expr, f func(Expr) Expr) Expr {
+	return f(MapOperands(e, func(operand Expr) Expr { return Transform(operand, f) }))
+}
+
+// Contains reports whether any part of e satisfies test. It does not enter the plans of subqueries.
+func Contains(e Expr, test func(Expr) bool) bool {
+	if test(e) {
+		return true
+	}
+	for _, operand := range Operands(e) {
+		if Contains(operand, test) {
+			return true
+		}
+	}
+	return false
+}
+
+// Substitute replaces columns by expressions in e, which has no subquery.
+func Substitute(e Expr, replacements map[ColumnID]Expr) Expr {
+	return Transform(e, func(e Expr) Expr {
+		if ref, ok := e.(*ColumnRef); ok && replacements[ref.ID] != nil {
+			return replacements[ref.ID]
+		}
+		return e
+	})
+}
+
+// Renaming replaces ids throughout a plan or an expression, subqueries included. Ids that it lacks stay.
+type Renaming struct {
+	Columns map[ColumnID]ColumnID
+	Shared  map[SharedID]SharedID
+}
+
+func lookup[K comparable](replacements map[K]K, id K) K {
+	if replaced, ok := replacements[id]; ok {
+		return replaced
+	}
+	return id
+}
+
+// Column returns the new id of a column.
+func (r Renaming) Column(id ColumnID) ColumnID { return lookup(r.Columns, id) }
+
+// Node returns n with the new ids.
+func (r Renaming) Node(n Node) Node { return mapNode(n, r.mapper()) }
+
+// Expr returns e with the new ids.
+func (r Renaming) Expr(e Expr) Expr { return e.rebuild(new(r.mapper())) }
+
+func (r Renaming) mapper() mapper {
+	return mapper{onNode: r.Node, onExpr: r.Expr, onColumn: r.Column, onShared: func(id SharedID) SharedID { return lookup(r.Shared, id) }}
+}
+
+// Copy returns n with new ids for all that it defines, so that both can stand in one plan.
+func (b *Builder) Copy(n Node) (Node, Renaming) {
+	r := Renaming{Columns: map[ColumnID]ColumnID{}, Shared: map[SharedID]SharedID{}}
+	var define func(n Node) Node
+	var defineIn func(e Expr) Expr
+	defineIn = func(e Expr) Expr { return e.rebuild(&mapper{onNode: define, onExpr: defineIn}) }
+	define = func(n Node) Node {
+		for id := range Defines(n).All() {
+			r.Columns[id] = b.NewColumn(b.NameOf(id), b.TypeOf(id))
+		}
+		switch n := n.(type) {
+		case *With:
+			r.Shared[n.ID] = b.NewShared()
+		case *Recursive:
+			r.Shared[n.ID] = b.NewShared()
+		}
+		n.rebuild(&mapper{onNode: define, onExpr: defineIn})
+		return n
+	}
+	define(n)
+	return r.Node(n), r
+}
+
+// Defines returns the columns that n itself produces.
+func Defines(n Node) ColSet {
+	defined := n.Props().Output
+	if scan, ok := n.(*Scan); ok {
+		return defined.Union(scan.Hidden)
+	}
+	for _, input := range n.Inputs() {
+		defined = defined.Minus(input.Props().Output)
+	}
+	return defined
+}

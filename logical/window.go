@@ -1,0 +1,106 @@
+package logical
+
+import "chevron/function"
+
+// Window adds columns that are computed from the rows around each row.
+type Window struct {
+	derived
+	Input       Node
+	PartitionBy ColSet
+	OrderBy     []SortKey
+	Calls       []WindowCall
+}
+
+// Inputs implements [Node].
+func (n *Window) Inputs() []Node { return []Node{n.Input} }
+
+// WindowCall defines a column of a [Window].
+type WindowCall struct {
+	// AggregateCall has the column and the arguments. Its Fn is set only for [OverFrame].
+	AggregateCall
+	Kind        WindowKind
+	IgnoreNulls bool
+	Frame       Frame
+}
+
+// WindowKind is a window function.
+type WindowKind uint8
+
+// The window functions, with their arguments.
+const (
+	OverFrame   WindowKind = iota // an aggregate of the frame
+	RowNumber                     // ()
+	Rank                          // ()
+	DenseRank                     // ()
+	PercentRank                   // ()
+	CumeDist                      // ()
+	Ntile                         // (buckets BIGINT)
+	Lag                           // (value, offset BIGINT, default)
+	Lead                          // (value, offset BIGINT, default)
+	FirstValue                    // (value)
+	LastValue                     // (value)
+	NthValue                      // (value, n BIGINT)
+)
+
+var windowNames = [...]string{
+	"", "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile",
+	"lag", "lead", "first_value", "last_value", "nth_value",
+}
+
+func (k WindowKind) String() string { return windowNames[k] }
+
+// Frame is the part of a partition that a row's window function sees.
+type Frame struct {
+	Unit       FrameUnit
+	Start, End FrameBound
+	Exclude    FrameExclusion
+}
+
+// DefaultFrame runs from the start of the partition to the row's last peer.
+var DefaultFrame = Frame{Unit: RangeFrame, Start: FrameBound{Kind: UnboundedPreceding}, End: FrameBound{Kind: CurrentRow}}
+
+// FrameUnit is what the bounds of a frame count.
+type FrameUnit uint8
+
+// The units.
+const (
+	RangeFrame FrameUnit = iota
+	RowsFrame
+	GroupsFrame
+)
+
+// FrameBound is one end of a frame.
+type FrameBound struct {
+	Kind BoundKind
+	// Offset is set for Preceding and Following. For rows and groups it is a BIGINT distance.
+	// For a range it is the value at which the frame ends: the one sort key plus or minus the distance, in the key's type.
+	Offset Expr
+}
+
+// BoundKind says where a frame ends.
+type BoundKind uint8
+
+// The kinds of bound.
+const (
+	UnboundedPreceding BoundKind = iota
+	Preceding
+	CurrentRow
+	Following
+	UnboundedFollowing
+)
+
+// FrameExclusion says which rows around the current one a frame leaves out.
+type FrameExclusion uint8
+
+// The exclusions.
+const (
+	ExcludeNothing FrameExclusion = iota
+	ExcludeCurrentRow
+	ExcludeGroup
+	ExcludeTies
+)
+
+// sameAggregate reports whether two aggregates, which may be nil, compute the same thing from equal arguments.
+func sameAggregate(a, b *function.Aggregate) bool {
+	return a == b || a != nil && b != nil && a.Name == b.Name && a.Variant == b.Variant && a.Result == b.Result
+}
