@@ -1,0 +1,109 @@
+package sqlfront
+
+import (
+	"chevron/catalog"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// Command is what a bound statement asks for: one of the pointer types of this file.
+type Command interface{ command() }
+
+// Query asks for rows. SHOW, DESCRIBE and SUMMARIZE are queries too.
+type Query struct{ Plan *logical.Plan }
+
+// Explain asks how a query runs.
+type Explain struct {
+	Plan *logical.Plan
+	// Analyze runs the query, and Rules shows the plan after each rule that changed it.
+	Analyze, Rules bool
+	Format         ExplainFormat
+}
+
+// ExplainFormat is the form of the answer to EXPLAIN.
+type ExplainFormat string
+
+// The formats of EXPLAIN.
+const (
+	FormatText      ExplainFormat = "text"
+	FormatJSON      ExplainFormat = "json"
+	FormatHTML      ExplainFormat = "html"
+	FormatSubstrait ExplainFormat = "substrait"
+)
+
+// Set changes a setting of the session. Its Name is in lower case.
+type Set struct {
+	Name  string
+	Value types.Value
+}
+
+// Reset gives a setting its default. Its Name is in lower case.
+type Reset struct{ Name string }
+
+// Use makes a schema, which may not exist, the current one.
+type Use struct{ Schema string }
+
+// Conflict says what CREATE does if the name is taken.
+type Conflict uint8
+
+// The ways to meet a name that is taken.
+const (
+	FailIfExists    Conflict = iota
+	KeepExisting             // IF NOT EXISTS
+	ReplaceExisting          // OR REPLACE
+)
+
+// CreateView defines a temporary view.
+type CreateView struct {
+	Name       string
+	View       *View
+	OnConflict Conflict
+}
+
+// CreateTable defines a temporary table of the rows and the columns of a plan, whose names differ.
+type CreateTable struct {
+	Name       string
+	Plan       *logical.Plan
+	OnConflict Conflict
+}
+
+// Drop removes temporary tables, or temporary views. A name has no Schema unless one was written.
+type Drop struct {
+	Names           []catalog.Name
+	Views, IfExists bool
+}
+
+// Analyze gathers the statistics of a table, or of all tables if Table is nil.
+type Analyze struct{ Table catalog.Table }
+
+// CreateStatistics declares columns of a table whose combined distinct count is wanted.
+type CreateStatistics struct {
+	Table catalog.Table
+	// Columns has two or more names, as the table spells them.
+	Columns []string
+}
+
+// Transaction is BEGIN, COMMIT or ROLLBACK.
+type Transaction struct{ Step TransactionStep }
+
+// TransactionStep is a kind of [Transaction].
+type TransactionStep uint8
+
+// The steps.
+const (
+	Begin TransactionStep = iota
+	Commit
+	Rollback
+)
+
+func (*Query) command()            {}
+func (*Explain) command()          {}
+func (*Set) command()              {}
+func (*Reset) command()            {}
+func (*Use) command()              {}
+func (*CreateView) command()       {}
+func (*CreateTable) command()      {}
+func (*Drop) command()             {}
+func (*Analyze) command()          {}
+func (*CreateStatistics) command() {}
+func (*Transaction) command()      {}
