@@ -165,3 +165,12 @@ func (v *Vector) Bytes() int64 {
 	}
 	return total
 }
+
+// GatherPresent is [Vector.Gather] for rows that are known not to be NULL. The result has no NULL flags.
+func (v *Vector) GatherPresent(src *Vector, rows []uint32) {
+	if src.form == Dictionary && src.MayHaveNulls() {
+		src = src.unpacked()
+	}
+	v.Gather(src, rows)
+	v.nulls = nil
+}

@@ -1,0 +1,175 @@
+package eval
+
+import (
+	"chevron/function"
+	"chevron/logical"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// call runs a function's kernel, and keeps constants and NULLs away from it.
+type call struct {
+	scope    *scope
+	fn       *function.Scalar
+	kernel   function.Kernel
+	operands []node // nil for a lambda
+	// oncePerConstant says that constant arguments give a constant result.
+	oncePerConstant bool
+	// harmless says that the kernel may run on the elements under NULLs.
+	harmless bool
+
+	args          []*vector.Vector
+	out, repeated *vector.Vector
+
+	nulls           []bool
+	present, places []uint32
+	compactArgs     []*vector.Vector
+	compact         *vector.Vector
+}
+
+func newCall(s *scope, e *logical.Call) *call {
+	fixedWidth := func(t types.Type) bool { return !t.IsNested() && t.Layout() != types.Bytes }
+	c := &call{
+		scope: s, fn: e.Fn, operands: make([]node, len(e.Args)), args: make([]*vector.Vector, len(e.Args)), out: s.newVector(e.Type()),
+		oncePerConstant: !e.Fn.Traits.Has(function.Volatile),
+		harmless:        !e.Fn.Traits.Has(function.Costly) && fixedWidth(e.Type()),
+	}
+	kernelSite := &function.Site{Context: s.ctx, Account: s.account}
+	for i, arg := range e.Args {
+		if lambda, ok := arg.(*logical.Lambda); ok {
+			kernelSite.Lambda, c.oncePerConstant, c.harmless = c.lambda(lambda), false, false
+			continue
+		}
+		c.operands[i] = s.compile(arg)
+		c.harmless = c.harmless && (fixedWidth(arg.Type()) || isConstant(arg))
+	}
+	c.kernel = e.Fn.New(kernelSite)
+	return c
+}
+
+func isConstant(e logical.Expr) bool {
+	_, ok := e.(*logical.Const)
+	return ok
+}
+
+func (c *call) lambda(e *logical.Lambda) func([]*vector.Vector, []uint32) (*vector.Vector, error) {
+	single := c.scope.single
+	c.scope.single = false
+	body := c.scope.branch(e.Body, e.Params...)
+	c.scope.single = single
+	var outerRows []uint32
+	return func(params []*vector.Vector, rows []uint32) (*vector.Vector, error) {
+		if len(c.present) > 0 {
+			vector.Pick(vector.Sized(&outerRows, len(rows)), c.present, rows)
+			rows = outerRows
+		}
+		body.enter(rows, false, params[:len(e.Params)])
+		return body.root.evaluate()
+	}
+}
+
+func (c *call) evaluate() (_ *vector.Vector, err error) {
+	allConstant := c.oncePerConstant && c.scope.rows > 0
+	for i, operand := range c.operands {
+		if operand == nil {
+			continue
+		}
+		if c.args[i], err = operand.evaluate(); err != nil {
+			return nil, err
+		}
+		allConstant = allConstant && c.args[i].Form() == vector.Constant
+	}
+	if !allConstant {
+		return c.out, c.run(c.scope.rows)
+	}
+	for i, arg := range c.args {
+		c.args[i] = arg.Base()
+	}
+	if err := c.run(1); err != nil {
+		return nil, err
+	}
+	if c.repeated == nil {
+		c.repeated = vector.New(c.fn.Result)
+	}
+	c.repeated.Repeat(c.out, 0, c.scope.rows)
+	return c.repeated, nil
+}
+
+func (c *call) run(rows int) error {
+	c.present = c.present[:0]
+	c.out.Reset(rows)
+	if rows == 0 {
+		return nil
+	}
+	nulls, someConstantNull := c.nullArguments(rows)
+	switch {
+	case someConstantNull:
+		c.out.SetConstant(types.NullOf(c.fn.Result), rows)
+		return nil
+	case nulls == nil:
+		return c.kernel(c.args, c.out)
+	case c.harmless && c.kernel(c.args, c.out) == nil:
+		c.out.Mask(nulls)
+		return nil
+	}
+	return c.runOnPresent(nulls)
+}
+
+// nullArguments returns the rows whose result is NULL because an argument is, or nil.
+func (c *call) nullArguments(rows int) (nulls []bool, someConstantNull bool) {
+	if c.fn.Traits.Has(function.SeesNulls) {
+		return nil, false
+	}
+	for _, arg := range c.args {
+		switch {
+		case arg == nil || !arg.MayHaveNulls():
+		case arg.Form() == vector.Constant:
+			if arg.IsNull(0) {
+				return nil, true
+			}
+		case nulls == nil:
+			nulls = arg.Nulls()
+		default:
+			merged := vector.Sized(&c.nulls, rows)
+			for i, null := range arg.Nulls() {
+				merged[i] = vector.Bit(null)|vector.Bit(nulls[i]) != 0
+			}
+			nulls = merged
+		}
+	}
+	return nulls, false
+}
+
+// runOnPresent runs the kernel on the rows that have no NULL argument, and spreads out its results.
+func (c *call) runOnPresent(nulls []bool) error {
+	c.present = vector.Where(&c.present, nulls, false)
+	if len(c.present) == 0 {
+		c.out.SetConstant(types.NullOf(c.fn.Result), len(nulls))
+		return nil
+	}
+	if c.compact == nil {
+		c.compact, c.compactArgs = c.scope.newVector(c.fn.Result), make([]*vector.Vector, len(c.args))
+		for i, arg := range c.args {
+			if arg != nil {
+				c.compactArgs[i] = vector.New(arg.Type())
+			}
+		}
+	}
+	for i, arg := range c.args {
+		if arg != nil {
+			c.compactArgs[i].GatherPresent(arg, c.present)
+		}
+	}
+	c.compact.Reset(len(c.present))
+	if err := c.kernel(c.compactArgs, c.compact); err != nil {
+		return err
+	}
+	places := vector.Sized(&c.places, len(nulls))
+	clear(places)
+	for i, row := range c.present {
+		places[row] = uint32(i)
+	}
+	c.out.Gather(c.compact, places)
+	c.out.Mask(nulls)
+	return nil
+}

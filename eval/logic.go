@@ -1,0 +1,84 @@
+package eval
+
+import "chevron/vector"
+
+// connective is AND or OR. Each term sees only the rows that those before it left undecided.
+type connective struct {
+	scope *scope
+	// decisive is the value that settles the result: false for AND, true for OR.
+	decisive bool
+	terms    []*branch
+	out      *vector.Vector
+	open     []uint32
+}
+
+func (c *connective) evaluate() (*vector.Vector, error) {
+	c.out.Reset(c.scope.rows)
+	results, unknown := vector.Values[bool](c.out), []bool(nil)
+	vector.Fill(results, c.decisive)
+	open := vector.Sized(&c.open, c.scope.rows)
+	copy(open, vector.Sequence(len(open)))
+	for i := 0; i < len(c.terms) && len(open) > 0; i++ {
+		term, err := c.terms[i].over(open)
+		if err != nil {
+			return nil, err
+		}
+		values, nulls, n := vector.Values[bool](term), term.Nulls(), 0
+		if nulls == nil {
+			for at, row := range open {
+				open[n] = row
+				n += vector.Bit(values[at] != c.decisive)
+			}
+		} else {
+			unknown = c.out.WritableNulls()
+			for at, row := range open {
+				unknown[row] = unknown[row] || nulls[at]
+				open[n] = row
+				n += vector.Bit(values[at] != c.decisive) | vector.Bit(nulls[at])
+			}
+		}
+		open = open[:n]
+	}
+	for _, row := range open {
+		results[row] = !c.decisive
+	}
+	for row := range unknown {
+		unknown[row] = unknown[row] && results[row] != c.decisive
+	}
+	return c.out, nil
+}
+
+type negation struct {
+	input node
+	out   *vector.Vector
+}
+
+func (n *negation) evaluate() (*vector.Vector, error) {
+	input, err := n.input.evaluate()
+	if err != nil {
+		return nil, err
+	}
+	n.out.Reset(input.Len())
+	results := vector.Values[bool](n.out)
+	for i, value := range vector.Values[bool](input) {
+		results[i] = !value
+	}
+	n.out.AddNulls(input.Nulls())
+	return n.out, nil
+}
+
+type nullTest struct {
+	input node
+	out   *vector.Vector
+}
+
+func (n *nullTest) evaluate() (*vector.Vector, error) {
+	input, err := n.input.evaluate()
+	if err != nil {
+		return nil, err
+	}
+	n.out.Reset(input.Len())
+	results := vector.Values[bool](n.out)
+	clear(results[copy(results, input.Nulls()):])
+	return n.out, nil
+}

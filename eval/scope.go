@@ -1,0 +1,168 @@
+package eval
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"chevron/internal/memory"
+	"chevron/logical"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// node computes one expression for the current rows of its scope.
+type node interface {
+	// evaluate returns a vector that lives until the scope is next entered.
+	evaluate() (*vector.Vector, error)
+}
+
+// site is what all nodes of one evaluator share.
+type site struct {
+	ctx     context.Context
+	account *memory.Account
+	program *Program
+}
+
+func (s *site) newVector(t types.Type) *vector.Vector {
+	v := vector.New(t)
+	v.ChargeTo(s.account)
+	return v
+}
+
+// scope is a set of rows and the nodes that are computed for all of them.
+type scope struct {
+	*site
+	inputs []logical.ColumnID
+	calls  map[string][]*sharedCall // by function name
+	// single is set while compiling an expression that is already computed for each dictionary entry.
+	single bool
+
+	rows    int
+	columns []*vector.Vector
+	entered uint64
+}
+
+func newScope(s *site, inputs []logical.ColumnID) *scope { return &scope{site: s, inputs: inputs} }
+
+func (s *scope) enter(rows int, columns []*vector.Vector) {
+	s.rows, s.columns = rows, columns
+	s.entered++
+}
+
+func (s *scope) slot(id logical.ColumnID) int {
+	slot := slices.Index(s.inputs, id)
+	if slot < 0 {
+		panic(fmt.Sprintf("column %d is not among the inputs of an expression", id))
+	}
+	return slot
+}
+
+func (s *scope) compile(e logical.Expr) node {
+	switch e := e.(type) {
+	case *logical.ColumnRef:
+		return &column{s, s.slot(e.ID)}
+	case *logical.Const:
+		return newConstant(s, e.Value)
+	case *logical.Param:
+		return newConstant(s, types.Value{})
+	}
+	if used := logical.ColumnsOf(e); !s.single && used.Len() == 1 && !logical.IsVolatile(e) {
+		s.single = true
+		defer func() { s.single = false }()
+		return &perEntry{scope: s, expr: e, slot: s.slot(used.List()[0]), perRow: s.compile(e)}
+	}
+	return s.compileOperator(e)
+}
+
+func (s *scope) compileOperator(e logical.Expr) node {
+	switch e := e.(type) {
+	case *logical.Call:
+		return s.shareCall(e)
+	case *logical.Compare:
+		return &comparison{op: e.Op, left: s.compile(e.Left), right: s.compile(e.Right), out: vector.New(types.Boolean)}
+	case *logical.And:
+		return &connective{scope: s, decisive: false, terms: s.branches(e.Terms), out: vector.New(types.Boolean)}
+	case *logical.Or:
+		return &connective{scope: s, decisive: true, terms: s.branches(e.Terms), out: vector.New(types.Boolean)}
+	case *logical.Not:
+		return &negation{s.compile(e.Input), vector.New(types.Boolean)}
+	case *logical.IsNull:
+		return &nullTest{s.compile(e.Input), vector.New(types.Boolean)}
+	case *logical.In:
+		return &membership{input: s.compile(e.Input), set: s.program.setOf(e), out: vector.New(types.Boolean)}
+	case *logical.Case:
+		return newChoice(s, e)
+	case *logical.Coalesce:
+		return &coalescence{scope: s, terms: s.branches(e.Terms), merger: newMerger(e.Type())}
+	case *logical.Try:
+		return &attempt{scope: s, input: s.branch(e.Input), merger: newMerger(e.Type())}
+	case *logical.Let:
+		return &binding{scope: s, value: s.compile(e.Value), body: s.branch(e.Body, e.Column)}
+	}
+	panic(fmt.Sprintf("cannot evaluate a %T", e))
+}
+
+type column struct {
+	scope *scope
+	slot  int
+}
+
+func (c *column) evaluate() (*vector.Vector, error) { return c.scope.columns[c.slot], nil }
+
+type constant struct {
+	scope *scope
+	out   *vector.Vector
+}
+
+func newConstant(s *scope, value types.Value) *constant {
+	c := &constant{s, vector.New(value.Type)}
+	c.out.SetConstant(value, 1)
+	return c
+}
+
+func (c *constant) evaluate() (*vector.Vector, error) {
+	c.out.Stretch(c.scope.rows)
+	return c.out, nil
+}
+
+// sharedCall computes a call once for each set of rows, however many expressions have it.
+type sharedCall struct {
+	scope   *scope
+	expr    *logical.Call
+	call    node
+	entered uint64
+	result  *vector.Vector
+}
+
+// maxSharedCalls bounds the search for an equal call, which would otherwise be quadratic.
+const maxSharedCalls = 64
+
+func (s *scope) shareCall(e *logical.Call) node {
+	if logical.IsVolatile(e) {
+		return newCall(s, e)
+	}
+	for _, known := range s.calls[e.Fn.Name] {
+		if logical.Same(known.expr, e) {
+			return known
+		}
+	}
+	shared := &sharedCall{scope: s, expr: e, call: newCall(s, e)}
+	if s.calls == nil {
+		s.calls = map[string][]*sharedCall{}
+	}
+	if len(s.calls[e.Fn.Name]) < maxSharedCalls {
+		s.calls[e.Fn.Name] = append(s.calls[e.Fn.Name], shared)
+	}
+	return shared
+}
+
+func (c *sharedCall) evaluate() (_ *vector.Vector, err error) {
+	if c.entered != c.scope.entered {
+		if c.result, err = c.call.evaluate(); err != nil {
+			return nil, err
+		}
+		c.entered = c.scope.entered
+	}
+	return c.result, nil
+}
