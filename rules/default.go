@@ -1,0 +1,6 @@
+package rules
+
+// Default returns the product's pipeline.
+func Default() Pipeline {
+	return Pipeline{}
+}

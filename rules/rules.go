@@ -1,0 +1,110 @@
+// Package rules turns a bound plan into the one that runs.
+//
+// A [Rule] is a name and a rewrite, and a [Pipeline] is a list of them, run once
+// each in order. [Default] is the product's. Only unnesting is required: with
+// every other rule off a plan gives the same answer, more slowly.
+//
+// Most rules look at one node or one expression, and [EachNode] or [EachExpr]
+// carries them over the plan. The others are passes that hand something down,
+// such as the filters still to be placed or the columns still needed.
+//
+// # What a rule keeps
+//
+//   - The columns of the node that it replaces, under the same ids.
+//   - The order of rows between a sort and the top of the plan or a limit.
+//   - Success: an expression that can fail never comes to see a row that a join or
+//     an earlier conjunct kept from it. An error may go away.
+//   - Volatile expressions, which are neither moved nor repeated.
+//
+// Rules act on facts, which are [logical.Props] and the traits of functions.
+// Those in the sub-packages joinorder and costed also weigh estimates.
+package rules
+
+import (
+	"context"
+
+	"chevron/costing"
+	"chevron/logical"
+)
+
+// Rule is one step of planning.
+type Rule struct {
+	// Name switches the rule off and labels it in a trace.
+	Name string
+	// Required marks a rule without which a plan cannot run.
+	Required bool
+	Rewrite  Rewrite
+}
+
+// Rewrite returns a replacement for a node, or the node itself if it has none.
+// A [Rule] gets the root of the plan.
+type Rewrite func(c *Context, n logical.Node) logical.Node
+
+// Context is what rules know of the query.
+type Context struct {
+	*logical.Builder
+	Estimator *costing.Estimator
+	// Output has the columns of the root that make the result.
+	Output logical.ColSet
+
+	query context.Context
+	err   error
+}
+
+// Fail ends planning with an error, once the current rule returns.
+func (c *Context) Fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// Stopped reports whether planning has failed or been cancelled, so that a long rule can give up.
+func (c *Context) Stopped() bool {
+	if c.query.Err() != nil {
+		c.Fail(context.Cause(c.query))
+	}
+	return c.err != nil
+}
+
+// EachNode applies a rewrite to every node, inputs first, and again to its own result until that stays.
+func EachNode(rewrite Rewrite) Rewrite {
+	return func(c *Context, root logical.Node) logical.Node {
+		var visit func(n logical.Node) logical.Node
+		visit = func(n logical.Node) logical.Node {
+			n = logical.MapInputs(n, visit)
+			for !c.Stopped() {
+				rewritten := rewrite(c, n)
+				if rewritten == n {
+					break
+				}
+				n = rewritten
+			}
+			return n
+		}
+		return visit(root)
+	}
+}
+
+// EachExpr applies a rewrite to every part of every expression, operands first,
+// and again to its own result until that stays.
+func EachExpr(rewrite func(c *Context, e logical.Expr) logical.Expr) Rewrite {
+	return func(c *Context, root logical.Node) logical.Node {
+		var visitExpr func(e logical.Expr) logical.Expr
+		visitExpr = func(e logical.Expr) logical.Expr {
+			switch e.(type) {
+			case *logical.ColumnRef, *logical.Const:
+				return e
+			}
+			e = logical.MapOperands(e, visitExpr)
+			if rewritten := rewrite(c, e); rewritten != e {
+				return visitExpr(rewritten)
+			}
+			return e
+		}
+		var visit func(n logical.Node) logical.Node
+		visit = func(n logical.Node) logical.Node {
+			return logical.MapExprs(logical.MapInputs(n, visit), visitExpr)
+		}
+		return visit(root)
+	}
+}
