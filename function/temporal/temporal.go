@@ -5,3 +5,6 @@ import "chevron/function"
 
 // Families lists the functions of this package.
 var Families = []function.Family{}
+
+// Operators holds the arithmetic of dates, times and intervals, by operator.
+var Operators = map[string][]function.Overload{}
