@@ -1,0 +1,275 @@
+package arrowconv
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+
+	"chevron/fault"
+	"chevron/types"
+	"chevron/vector"
+)
+
+const uuidLength = 36
+
+// column is an Arrow array being written.
+//
+// What lies under a NULL is written as zeros. In a vector it is whatever
+// recycled memory held, which may be the data of another user's query.
+type column struct {
+	arrowType       arrow.DataType
+	rows, nullCount int
+	validity        []byte // empty until the first NULL
+	offsets, values []byte
+	children        []*column
+
+	part      *vector.Vector // what the parent passes to this child
+	childRows []uint32
+}
+
+func newColumn(t types.Type, arrowType arrow.DataType) *column {
+	c := &column{arrowType: arrowType}
+	for i, field := range t.Fields() {
+		child := newColumn(field.Type, arrowType.(arrow.NestedType).Fields()[i].Type)
+		child.part = vector.New(field.Type)
+		c.children = append(c.children, child)
+	}
+	return c
+}
+
+func (c *column) clear() {
+	c.rows, c.nullCount = 0, 0
+	c.validity, c.offsets, c.values = c.validity[:0], c.offsets[:0], c.values[:0]
+	for _, child := range c.children {
+		child.clear()
+	}
+}
+
+// extend adds n elements of arbitrary content to a buffer and returns them.
+func extend[T any](buffer *[]byte, n int) []T {
+	at, bytes := len(*buffer), n*int(unsafe.Sizeof(*new(T)))
+	if bytes >= cap(*buffer)-at {
+		*buffer = slices.Grow(*buffer, max(bytes, at)+8) // whole words keep even the smallest buffer aligned
+	}
+	start := &(*buffer)[:at+1][at]
+	*buffer = (*buffer)[:at+bytes]
+	return unsafe.Slice((*T)(unsafe.Pointer(start)), n)
+}
+
+func (c *column) append(v *vector.Vector) (err error) {
+	nulls := v.Nulls()
+	switch c.arrowType.ID() {
+	case arrow.NULL:
+		c.rows += v.Len()
+		c.nullCount = c.rows
+		return nil
+	case arrow.BOOL:
+		c.appendBools(vector.Values[bool](v), nulls)
+	case arrow.INT8, arrow.UINT8:
+		appendConverted[int8](c, vector.Values[int64](v), nulls)
+	case arrow.INT16, arrow.UINT16:
+		appendConverted[int16](c, vector.Values[int64](v), nulls)
+	case arrow.INT32, arrow.UINT32, arrow.DATE32:
+		appendConverted[int32](c, vector.Values[int64](v), nulls)
+	case arrow.INT64, arrow.TIME64, arrow.TIMESTAMP:
+		appendCopied(c, vector.Values[int64](v), nulls)
+	case arrow.UINT64:
+		out := extend[uint64](&c.values, v.Len())
+		for i, x := range vector.Values[types.Int128](v) {
+			out[i] = x.Lo
+		}
+		clearNulls(out, nulls)
+	case arrow.FLOAT32:
+		appendConverted[float32](c, vector.Values[float64](v), nulls)
+	case arrow.FLOAT64:
+		appendCopied(c, vector.Values[float64](v), nulls)
+	case arrow.DECIMAL128:
+		c.appendDecimals(v, nulls)
+	case arrow.INTERVAL_MONTH_DAY_NANO:
+		err = c.appendIntervals(vector.Values[types.Interval](v), nulls)
+	case arrow.STRING, arrow.BINARY:
+		if v.Type() == types.UUID {
+			c.appendUUIDs(vector.Values[types.Int128](v), nulls)
+		} else {
+			c.appendStrings(v, nulls)
+		}
+	case arrow.LIST, arrow.MAP:
+		err = c.appendLists(v, nulls)
+	case arrow.STRUCT:
+		for i := 0; i < len(c.children) && err == nil; i++ {
+			c.children[i].part.Member(v, i)
+			err = c.children[i].append(c.children[i].part)
+		}
+	}
+	c.appendValidity(v.Len(), nulls)
+	return err
+}
+
+// appendValidity keeps the bits past the last row set, so that only NULLs need writing.
+func (c *column) appendValidity(n int, nulls []bool) {
+	at := c.rows
+	c.rows += n
+	if c.nullCount == 0 && !slices.Contains(nulls, true) {
+		return
+	}
+	vector.Fill(extend[byte](&c.validity, (c.rows+7)/8-len(c.validity)), 0xff)
+	validity, count := c.validity, 0
+	for i, null := range nulls {
+		bit, row := vector.Bit(null), uint(at+i)
+		validity[row/8] &^= byte(bit) << (row % 8)
+		count += bit
+	}
+	c.nullCount += count
+}
+
+func (c *column) appendBools(values, nulls []bool) {
+	clear(extend[byte](&c.values, (c.rows+len(values)+7)/8-len(c.values)))
+	for i, x := range values {
+		if x && (nulls == nil || !nulls[i]) {
+			bitutil.SetBit(c.values, c.rows+i)
+		}
+	}
+}
+
+func clearNulls[T any](values []T, nulls []bool) {
+	for i, null := range nulls {
+		if null {
+			values[i] = *new(T)
+		}
+	}
+}
+
+func appendCopied[T any](c *column, values []T, nulls []bool) {
+	out := extend[T](&c.values, len(values))
+	copy(out, values)
+	clearNulls(out, nulls)
+}
+
+func appendConverted[To, From number](c *column, values []From, nulls []bool) {
+	out := extend[To](&c.values, len(values))
+	convert(out, values)
+	clearNulls(out, nulls)
+}
+
+type number interface {
+	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~float32 | ~float64
+}
+
+func convert[To, From number](out []To, values []From) {
+	out = out[:len(values)]
+	for i, x := range values {
+		out[i] = To(x)
+	}
+}
+
+func (c *column) appendDecimals(v *vector.Vector, nulls []bool) {
+	narrow, ok := v.Int64s()
+	if !ok {
+		appendCopied(c, vector.Values[types.Int128](v), nulls)
+		return
+	}
+	out := extend[types.Int128](&c.values, len(narrow))
+	for i, x := range narrow {
+		out[i] = types.Int128Of(x)
+	}
+	clearNulls(out, nulls)
+}
+
+func (c *column) appendIntervals(values []types.Interval, nulls []bool) error {
+	out := extend[arrow.MonthDayNanoInterval](&c.values, len(values))
+	for i, x := range values {
+		if max(x.Micros, -x.Micros-1) > math.MaxInt64/1000-1 && (nulls == nil || !nulls[i]) {
+			return fault.New(fault.Data, "an interval of %d hours is too long for Arrow's nanoseconds; cast it to VARCHAR", x.Micros/types.MicrosPerHour)
+		}
+		out[i] = arrow.MonthDayNanoInterval{Months: x.Months, Days: x.Days, Nanoseconds: x.Micros * 1000}
+	}
+	clearNulls(out, nulls)
+	return nil
+}
+
+// extendOffsets returns where the next n rows end, for writing.
+func (c *column) extendOffsets(n int) []int32 {
+	if len(c.offsets) == 0 {
+		extend[int32](&c.offsets, 1)[0] = 0
+	}
+	return extend[int32](&c.offsets, n)
+}
+
+func (c *column) appendStrings(v *vector.Vector, nulls []bool) {
+	values, at := vector.Values[string](v), len(c.values)
+	ends := c.extendOffsets(len(values))
+	extend[byte](&c.values, int(textLength(v, 0, len(values))))
+	text := c.values
+	for i, s := range values {
+		switch {
+		case nulls != nil && nulls[i]:
+		case len(s) == 1: // flags are common, and not worth a call
+			text[at] = s[0]
+			at++
+		default:
+			at += copy(text[at:], s)
+		}
+		ends[i] = int32(at)
+	}
+}
+
+func (c *column) appendUUIDs(values []types.Int128, nulls []bool) {
+	ends := c.extendOffsets(len(values))
+	for i, x := range values {
+		if nulls == nil || !nulls[i] {
+			var raw [16]byte
+			binary.BigEndian.PutUint64(raw[:], uint64(x.Hi)^1<<63)
+			binary.BigEndian.PutUint64(raw[8:], x.Lo)
+			rest := raw[:]
+			for _, group := range [...]int{4, 2, 2, 2} {
+				c.values, rest = append(hex.AppendEncode(c.values, rest[:group]), '-'), rest[group:]
+			}
+			c.values = hex.AppendEncode(c.values, rest)
+		}
+		ends[i] = int32(len(c.values))
+	}
+}
+
+func (c *column) appendLists(v *vector.Vector, nulls []bool) error {
+	child, ends := c.children[0], c.extendOffsets(v.Len())
+	c.childRows = c.childRows[:0]
+	for i, r := range vector.Values[vector.Range](v) {
+		if nulls == nil || !nulls[i] {
+			c.childRows = append(c.childRows, vector.Sequence(int(r.Offset + r.Length))[r.Offset:]...)
+		}
+		ends[i] = int32(child.rows + len(c.childRows))
+	}
+	child.part.Gather(v.Child(0), c.childRows)
+	return child.append(child.part)
+}
+
+// finish returns the array, whose buffers are on loan from a draft.
+func (c *column) finish(d *draft) arrow.ArrayData {
+	buffers := []*arrowmemory.Buffer{nil}
+	if len(c.validity) > 0 {
+		buffers[0] = d.lend(c.validity)
+	}
+	switch c.arrowType.ID() {
+	case arrow.NULL, arrow.STRUCT:
+	case arrow.LIST, arrow.MAP:
+		buffers = append(buffers, d.lend(c.offsets))
+	case arrow.STRING, arrow.BINARY:
+		buffers = append(buffers, d.lend(c.offsets), d.lend(c.values))
+	default:
+		buffers = append(buffers, d.lend(c.values))
+	}
+	children := make([]arrow.ArrayData, len(c.children))
+	for i, child := range c.children {
+		children[i] = child.finish(d)
+		defer children[i].Release()
+	}
+	defer arrowmemory.ReleaseBuffers(buffers)
+	return array.NewData(c.arrowType, c.rows, buffers, children, c.nullCount, 0)
+}

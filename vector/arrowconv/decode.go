@@ -1,0 +1,280 @@
+package arrowconv
+
+import (
+	"encoding/binary"
+	"math"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"chevron/fault"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// maxDecodedElements bounds the list elements in one call of [Decode]. Arrow
+// can claim any number of NULLs, or of overlapping lists, in a few bytes.
+const maxDecodedElements = 1 << 24
+
+// Decode makes out, which has the array's [SQLType], rows [from, to) of an array.
+// Its strings point into the array.
+func Decode(out *vector.Vector, source arrow.Array, from, to int) (err error) {
+	defer func() {
+		// Arrow's accessors check offsets and lengths only by panicking.
+		if cause := recover(); cause != nil {
+			err = fault.New(fault.Invalid, "an Arrow array of type %s is malformed: %v", source.DataType(), cause)
+		}
+	}()
+	rows := make([]int, to-from)
+	for i := range rows {
+		rows[i] = from + i
+	}
+	return (&decoder{}).decode(out, source, rows)
+}
+
+// Value returns one row of an array. It also reads unions, in which some drivers wrap parameters.
+func Value(source arrow.Array, row int) (types.Value, error) {
+	switch union := source.(type) {
+	case *array.DenseUnion:
+		return Value(union.Field(union.ChildID(row)), int(union.ValueOffset(row)))
+	case *array.SparseUnion:
+		return Value(union.Field(union.ChildID(row)), row)
+	}
+	t, err := SQLType(source.DataType())
+	if err != nil {
+		return types.Value{}, err
+	}
+	v := vector.New(t)
+	if err := Decode(v, source, row, row+1); err != nil {
+		return types.Value{}, err
+	}
+	return v.Value(0), nil
+}
+
+type decoder struct{ elements int64 }
+
+// absent stands for the row of a value that is NULL because something around it is.
+const absent = -1
+
+// decode makes out the given rows of source. It overwrites rows.
+func (d *decoder) decode(out *vector.Vector, source arrow.Array, rows []int) error {
+	out.Reset(len(rows))
+	for i, row := range rows {
+		if row == absent || source.IsNull(row) || out.Type() == types.Null {
+			out.SetNull(i)
+			rows[i] = absent
+		}
+	}
+	switch source := source.(type) {
+	case array.ExtensionArray:
+		return d.decode(out, source.Storage(), rows)
+	case *array.Dictionary:
+		return d.decode(out, source.Dictionary(), follow(rows, source.GetValueIndex))
+	case *array.RunEndEncoded:
+		return d.decode(out, source.Values(), follow(rows, source.GetPhysicalIndex))
+	case array.ListLike:
+		return d.decodeLists(out, source, rows)
+	case *array.Struct:
+		for i := range source.NumField() {
+			if err := d.decode(out.Child(i), source.Field(i), append([]int(nil), rows...)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return decodeFlat(out, source, rows)
+}
+
+func follow(rows []int, index func(int) int) []int {
+	for i, row := range rows {
+		if row != absent {
+			rows[i] = index(row)
+		}
+	}
+	return rows
+}
+
+func (d *decoder) decodeLists(out *vector.Vector, source array.ListLike, rows []int) error {
+	var elements []int
+	ranges := vector.Values[vector.Range](out)
+	for i, row := range rows {
+		if row == absent {
+			continue
+		}
+		start, end := source.ValueOffsets(row)
+		if start < 0 || end < start || end > int64(source.ListValues().Len()) {
+			return fault.New(fault.Invalid, "an Arrow list lies outside its values")
+		}
+		if d.elements += min(end-start, maxDecodedElements+1); d.elements > maxDecodedElements {
+			return fault.New(fault.Exhausted, "the lists of %d rows hold more than the limit of %d elements", len(rows), maxDecodedElements)
+		}
+		ranges[i] = vector.Range{Offset: uint32(len(elements)), Length: uint32(end - start)}
+		for element := start; element < end; element++ {
+			elements = append(elements, int(element))
+		}
+	}
+	if err := d.decode(out.Child(0), source.ListValues(), elements); err != nil {
+		return err
+	}
+	if out.Type().Kind == types.KindMap && (out.Child(0).MayHaveNulls() || out.Child(0).Child(0).MayHaveNulls()) {
+		return fault.New(fault.Invalid, "an Arrow map has a NULL key")
+	}
+	return nil
+}
+
+// fill sets each element of out from its row, and fails if read refuses one.
+func fill[T vector.Element](out *vector.Vector, rows []int, read func(row int) (T, bool)) error {
+	values := vector.Values[T](out)
+	clear(values)
+	for i, row := range rows {
+		if row == absent {
+			continue
+		}
+		var valid bool
+		if values[i], valid = read(row); !valid {
+			return fault.New(fault.Data, "row %d of an Arrow array is not a valid %s", row, out.Type())
+		}
+	}
+	return nil
+}
+
+func fillConverted[To int64 | float64, From number](out *vector.Vector, rows []int, values []From) error {
+	converted := vector.Values[To](out)
+	for i, row := range rows {
+		if converted[i] = 0; row != absent {
+			converted[i] = To(values[row])
+		}
+	}
+	return nil
+}
+
+func fillDecimals(out *vector.Vector, rows []int, read func(row int) (types.Int128, bool)) error {
+	lo, hi := out.Type().Range()
+	checked := func(row int) (types.Int128, bool) {
+		x, fits := read(row)
+		return x, fits && x.Compare(lo) >= 0 && x.Compare(hi) <= 0
+	}
+	if out.Type().Layout() == types.Wide {
+		return fill(out, rows, checked)
+	}
+	return fill(out, rows, func(row int) (int64, bool) {
+		x, fits := checked(row)
+		return int64(x.Lo), fits
+	})
+}
+
+// micros converts a count of some unit, rounding down, and reports whether it fits.
+func micros(count int64, unit arrow.TimeUnit) (int64, bool) {
+	if unit == arrow.Nanosecond {
+		return floorDivide(count, 1000), true
+	}
+	factor := unit.Multiplier().Microseconds()
+	return count * factor, math.MinInt64/factor <= count && count <= math.MaxInt64/factor
+}
+
+func floorDivide(x, y int64) int64 { return x/y - int64(vector.Bit(x%y < 0)) }
+
+func timeOfDay(count int64, unit arrow.TimeUnit) (int64, bool) {
+	x, fits := micros(count, unit)
+	return x, fits && 0 <= x && x <= types.MicrosPerDay
+}
+
+func decodeFlat(out *vector.Vector, source arrow.Array, rows []int) error {
+	switch a := source.(type) {
+	case *array.Boolean:
+		return fill(out, rows, func(row int) (bool, bool) { return a.Value(row), true })
+	case *array.Int8:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Int16:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Int32:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Int64:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Uint8:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Uint16:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Uint32:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Uint64:
+		return fill(out, rows, func(row int) (types.Int128, bool) { return types.Int128{Lo: a.Value(row)}, true })
+	case *array.Float16:
+		return fill(out, rows, func(row int) (float64, bool) { return float64(a.Value(row).Float32()), true })
+	case *array.Float32:
+		return fillConverted[float64](out, rows, a.Values())
+	case *array.Float64:
+		return fillConverted[float64](out, rows, a.Values())
+	case *array.Decimal32:
+		return fillDecimals(out, rows, func(row int) (types.Int128, bool) { return types.Int128Of(int64(a.Value(row))), true })
+	case *array.Decimal64:
+		return fillDecimals(out, rows, func(row int) (types.Int128, bool) { return types.Int128Of(int64(a.Value(row))), true })
+	case *array.Decimal128:
+		return fillDecimals(out, rows, func(row int) (types.Int128, bool) {
+			return types.Int128{Lo: a.Value(row).LowBits(), Hi: a.Value(row).HighBits()}, true
+		})
+	case *array.Decimal256:
+		return fillDecimals(out, rows, func(row int) (types.Int128, bool) {
+			words := a.Value(row).Array()
+			sign := uint64(int64(words[1]) >> 63)
+			return types.Int128{Lo: words[0], Hi: int64(words[1])}, words[2] == sign && words[3] == sign
+		})
+	case interface{ Value(int) string }:
+		return fill(out, rows, func(row int) (string, bool) {
+			text := a.Value(row)
+			return text, utf8.ValidString(text)
+		})
+	case interface{ Value(int) []byte }:
+		if out.Type() == types.UUID {
+			return fill(out, rows, func(row int) (types.Int128, bool) {
+				raw := a.Value(row)
+				return types.Int128{Hi: int64(binary.BigEndian.Uint64(raw) ^ 1<<63), Lo: binary.BigEndian.Uint64(raw[8:])}, true
+			})
+		}
+		return fill(out, rows, func(row int) (string, bool) { return vector.AsString(a.Value(row)), true })
+	}
+	return decodeTemporal(out, source, rows)
+}
+
+func decodeTemporal(out *vector.Vector, source arrow.Array, rows []int) error {
+	var unit arrow.TimeUnit
+	if t, ok := source.DataType().(arrow.TemporalWithUnit); ok {
+		unit = t.TimeUnit()
+	}
+	switch a := source.(type) {
+	case *array.Date32:
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Date64:
+		return fill(out, rows, func(row int) (int64, bool) {
+			days := floorDivide(int64(a.Value(row)), types.MicrosPerDay/1000)
+			return days, days == int64(int32(days))
+		})
+	case *array.Time32:
+		return fill(out, rows, func(row int) (int64, bool) { return timeOfDay(int64(a.Value(row)), unit) })
+	case *array.Time64:
+		return fill(out, rows, func(row int) (int64, bool) { return timeOfDay(int64(a.Value(row)), unit) })
+	case *array.Timestamp:
+		if out.Type() == types.TimestampTZ {
+			return fill(out, rows, func(row int) (int64, bool) { return micros(int64(a.Value(row)), unit) })
+		}
+		return fillConverted[int64](out, rows, a.Values())
+	case *array.Duration:
+		return fill(out, rows, func(row int) (types.Interval, bool) {
+			x, fits := micros(int64(a.Value(row)), unit)
+			return types.Interval{Micros: x}, fits
+		})
+	case *array.MonthInterval:
+		return fill(out, rows, func(row int) (types.Interval, bool) { return types.Interval{Months: int32(a.Value(row))}, true })
+	case *array.DayTimeInterval:
+		return fill(out, rows, func(row int) (types.Interval, bool) {
+			return types.Interval{Days: a.Value(row).Days, Micros: int64(a.Value(row).Milliseconds) * 1000}, true
+		})
+	case *array.MonthDayNanoInterval:
+		return fill(out, rows, func(row int) (types.Interval, bool) {
+			x := a.Value(row)
+			return types.Interval{Months: x.Months, Days: x.Days, Micros: x.Nanoseconds / 1000}, true
+		})
+	}
+	return nil // only the null type is left, whose rows are all absent
+}
