@@ -46,13 +46,28 @@ func (o *Overload) cost(args []Arg) (total int, ok bool) {
 	return total, true
 }
 
+// AnyDecimal stands, for [Arg.Cost] and [Cheapest], for whichever decimal type holds the argument.
+var AnyDecimal = types.Type{Kind: types.KindDecimal}
+
+// Cheapest returns the candidate that all arguments reach by the cheapest implicit casts.
+func Cheapest(args []Arg, candidates ...types.Type) (best types.Type, found bool) {
+	bestCost := 0
+	for _, candidate := range candidates {
+		overload := Overload{Params: []types.Type{candidate}, Variadic: true}
+		if cost, ok := overload.cost(args); ok && (!found || cost < bestCost) {
+			best, bestCost, found = candidate, cost, true
+		}
+	}
+	return best, found
+}
+
 // Cost returns the cost of passing the argument as a type, if that needs no explicit cast.
 func (a Arg) Cost(to types.Type) (int, bool) {
 	const literalDiscount = 90
 	switch {
 	case a.Lambda != nil:
 		return 0, false
-	case a.Type == to:
+	case a.Type == to, to == AnyDecimal && a.Type.Kind == types.KindDecimal:
 		return 0, true
 	case a.Literal && a.Fits(to):
 		return types.Preference(to.Kind) - literalDiscount, true
@@ -62,31 +77,43 @@ func (a Arg) Cost(to types.Type) (int, bool) {
 
 // Fits reports whether a literal can be read as a type.
 func (a Arg) Fits(t types.Type) bool {
-	if a.Type == types.Varchar {
-		return t != types.Null
-	}
-	if !a.Type.IsInteger() || !t.IsInteger() {
+	switch {
+	case a.Type == types.Varchar:
+		return t != types.Null && t != AnyDecimal
+	case !a.Type.IsInteger():
 		return false
+	case t.IsInteger():
+		return a.Value.Int128().Within(t.Range())
 	}
-	lo, hi := t.Range()
-	return !a.Value.Int128().Less(lo) && !hi.Less(a.Value.Int128())
+	return t.Layout() == types.Float
 }
 
-// Common returns the type in which the arguments meet. Literals give way to the rest.
-func Common(args ...Arg) (types.Type, error) {
+// Common returns the type in which the arguments meet, as the arms of a CASE do. Literals give way to the rest.
+func Common(args ...Arg) (types.Type, error) { return Meet(types.Common, args...) }
+
+// Meet is [Common] by another rule for two types, such as [types.Ordered] or [types.Equated].
+func Meet(rule func(a, b types.Type) (types.Type, bool), args ...Arg) (types.Type, error) {
+	// Arguments are taken from the firmest type to the most pliant.
+	pliancy := func(arg Arg) int {
+		switch {
+		case !arg.Literal:
+			return 0
+		case arg.Type != types.Varchar:
+			return 1
+		}
+		return 2
+	}
 	common := types.Null
-	for _, literals := range []bool{false, true} {
-		for _, quoted := range []bool{false, true} {
-			for _, arg := range args {
-				if arg.Literal != literals || (arg.Literal && arg.Type == types.Varchar) != quoted || arg.Literal && arg.Fits(common) {
-					continue
-				}
-				merged, ok := types.Common(common, arg.Type)
-				if !ok {
-					return common, fault.New(fault.Invalid, "cannot mix values of types %s and %s; add a cast", common, arg.Type)
-				}
-				common = merged
+	for turn := range 3 {
+		for _, arg := range args {
+			if pliancy(arg) != turn || arg.Literal && arg.Fits(common) {
+				continue
 			}
+			merged, ok := rule(common, arg.Type)
+			if !ok {
+				return common, fault.New(fault.Invalid, "cannot mix values of types %s and %s; add a cast", common, arg.Type)
+			}
+			common = merged
 		}
 	}
 	return common, nil

@@ -1,10 +1,12 @@
 package types
 
+import "slices"
+
 // preference ranks the targets of implicit casts: overloads with a lower sum win.
 var preference = map[Kind]int{
 	KindBigInt: 101, KindInteger: 102, KindHugeInt: 103, KindDouble: 104, KindDecimal: 105,
 	KindTimestampNS: 119, KindTimestamp: 120, KindTimestampMS: 121, KindTimestampS: 122, KindTimestampTZ: 123,
-	KindVarchar: 149, KindStruct: 160, KindMap: 160, KindList: 160,
+	KindVarchar: 149, KindJSON: 150, KindStruct: 160, KindMap: 160, KindList: 160,
 }
 
 // Preference returns the cost of an implicit cast to a kind.
@@ -18,32 +20,50 @@ func Preference(to Kind) int {
 // Converts reports whether a value of one type is cast to the other unasked.
 func Converts(from, to Type) bool {
 	switch {
-	case from == to, from.Kind == KindNull:
+	case from == to, from.Kind == KindNull, to.Kind == KindJSON:
 		return true
 	case from.IsNested():
 		if from.Kind != to.Kind || len(from.Fields()) != len(to.Fields()) {
 			return false
 		}
-		for i, field := range from.Fields() {
-			if !Converts(field.Type, to.Fields()[i].Type) {
+		for i, source := range Sources(from, to) {
+			if source < 0 || !Converts(from.Fields()[source].Type, to.Fields()[i].Type) {
 				return false
 			}
 		}
 		return true
 	case from.IsInteger() && to.IsInteger():
-		fromLo, fromHi := from.Range()
-		toLo, toHi := to.Range()
-		return !fromLo.Less(toLo) && !toHi.Less(fromHi)
-	case from.IsInteger(), from.Kind == KindDecimal:
+		lo, hi := from.Range()
+		return lo.Within(to.Range()) && hi.Within(to.Range())
+	case from.IsExact():
 		return to.Kind == KindDecimal || to.Layout() == Float
 	case from.Kind == KindFloat:
 		return to.Kind == KindDouble
 	case from.Kind == KindDate:
 		return to.IsTimestamp()
+	case from.Kind == KindTimestampNS:
+		return to.Kind == KindTimestamp
 	case from.IsTimestamp():
-		return to.IsTimestamp() && from.Kind < to.Kind || from.Kind == KindTimestampNS && to.Kind == KindTimestamp
+		return to.IsTimestamp() && from.Kind < to.Kind
 	}
 	return from.Kind == KindJSON && to.Kind == KindVarchar
+}
+
+// Sources returns, for each field of to, the field of from that a cast fills it from, or -1.
+// Fields pair up by name, or by position if either type has no names.
+func Sources(from, to Type) []int {
+	sources := make([]int, len(to.Fields()))
+	for i, field := range to.Fields() {
+		switch {
+		case field.Name != "" && !from.IsTuple():
+			sources[i] = from.FieldIndex(field.Name)
+		case i < len(from.Fields()):
+			sources[i] = i
+		default:
+			sources[i] = -1
+		}
+	}
+	return sources
 }
 
 // AsDecimal returns the decimal type that holds every value of an integer or decimal type.
@@ -55,19 +75,66 @@ func (t Type) AsDecimal() Type {
 	return Decimal(min(len(hi.String()), MaxPrecision), 0)
 }
 
+// WholeDigits returns the digits that an integer or decimal type has before the point.
+func (t Type) WholeDigits() int { return int(t.AsDecimal().Precision - t.Scale) }
+
 // Common returns the type in which values of a and b meet, as in the arms of a CASE.
+// Where two decimals need too many digits, it drops some after the point.
 func Common(a, b Type) (Type, bool) {
+	if a.Kind == KindDecimal && b.Kind == KindDecimal {
+		whole := max(a.WholeDigits(), b.WholeDigits())
+		scale := min(int(max(a.Scale, b.Scale)), MaxPrecision-whole)
+		return Decimal(whole+scale, scale), true
+	}
+	return meet(a, b, Common)
+}
+
+// Ordered returns the type in which < and > compare values of a and b. It drops no digit after the point.
+func Ordered(a, b Type) (Type, bool) { return meet(a, b, Ordered) }
+
+// Equated is [Ordered] for = and IN, which also read text as the other side's type.
+func Equated(a, b Type) (Type, bool) {
+	if t, ok := meet(a, b, Equated); ok {
+		return t, true
+	}
+	for _, weak := range []Type{Varchar, Boolean} {
+		if b == weak {
+			a, b = b, a
+		}
+		if a == weak {
+			return b, weak == Varchar || b.IsNumeric()
+		}
+	}
+	return Type{}, false
+}
+
+// United is [Common] for the columns of a set operation, which also meet as text.
+func United(a, b Type) (Type, bool) {
+	if a.IsNested() && b.IsNested() {
+		return meet(a, b, United)
+	}
+	if t, ok := Common(a, b); ok {
+		return t, true
+	}
+	t, ok := Equated(a, b)
+	if (a == Varchar || b == Varchar) && t != Blob && t != UUID && !t.IsNested() {
+		return Varchar, true
+	}
+	return t, ok
+}
+
+// meet holds what the rules above share. Members of nested types meet by the given rule.
+func meet(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
 	switch {
-	case a == b, b.Kind == KindNull:
+	case a == b, b.Kind == KindNull, a.IsInteger() && b == Boolean:
 		return a, true
-	case a.Kind == KindNull:
+	case a.Kind == KindNull, a == Boolean && b.IsInteger():
 		return b, true
-	case a.IsNested() || b.IsNested():
-		return commonNested(a, b)
-	case a.Kind == KindDecimal && (b.Kind == KindDecimal || b.IsInteger()), b.Kind == KindDecimal && a.IsInteger():
-		a, b = a.AsDecimal(), b.AsDecimal()
+	case a.IsNested() && b.IsNested():
+		return meetNested(a, b, rule)
+	case a.IsExact() && b.IsExact() && (a.Kind == KindDecimal || b.Kind == KindDecimal):
 		scale := int(max(a.Scale, b.Scale))
-		return Decimal(min(int(max(a.Precision-a.Scale, b.Precision-b.Scale))+scale, MaxPrecision), scale), true
+		return Decimal(min(max(a.WholeDigits(), b.WholeDigits())+scale, MaxPrecision), scale), true
 	case Converts(a, b) && (a.Kind < b.Kind || !Converts(b, a)):
 		return b, true
 	case Converts(b, a):
@@ -82,21 +149,22 @@ func Common(a, b Type) (Type, bool) {
 	return Type{}, false
 }
 
-func commonNested(a, b Type) (Type, bool) {
-	if a.Kind != b.Kind || len(a.Fields()) != len(b.Fields()) {
+// meetNested pairs the members of two types. Structs with names meet in one that has the fields of both.
+func meetNested(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
+	if a.IsTuple() && !b.IsTuple() {
+		a, b = b, a
+	}
+	if a.Kind != b.Kind || b.IsTuple() && len(a.Fields()) != len(b.Fields()) {
 		return Type{}, false
 	}
-	fields := make([]Field, len(a.Fields()))
-	for i, field := range a.Fields() {
-		other := b.Fields()[i]
-		t, ok := Common(field.Type, other.Type)
-		if !ok {
+	fields := slices.Clone(a.Fields())
+	for i, source := range Sources(a, b) {
+		other, ok := b.Fields()[i], true
+		if source < 0 {
+			fields = append(fields, other)
+		} else if fields[source].Type, ok = rule(fields[source].Type, other.Type); !ok {
 			return Type{}, false
 		}
-		if field.Name == "" {
-			field.Name = other.Name
-		}
-		fields[i] = Field{field.Name, t}
 	}
 	switch a.Kind {
 	case KindList:

@@ -144,4 +144,35 @@ func (x Int128) Big() *big.Int {
 	return b.Add(b.Lsh(b, 64), new(big.Int).SetUint64(x.Lo))
 }
 
-func (x Int128) String() string { return x.Big().String() }
+func (x Int128) String() string { return string(AppendDecimal(nil, x, 0)) }
+
+// Sign returns -1, 0 or 1.
+func (x Int128) Sign() int { return x.Compare(Int128{}) }
+
+// Within reports whether lo <= x <= hi.
+func (x Int128) Within(lo, hi Int128) bool { return !x.Less(lo) && !hi.Less(x) }
+
+// DivRound divides by a positive number, rounding halves away from zero.
+func (x Int128) DivRound(divisor Int128) Int128 {
+	quotient, rest := x.QuoRem(divisor)
+	if rest = rest.Abs(); !rest.Less(divisor.Sub(rest)) {
+		return quotient.Add(Int128Of(x.Hi>>63 | 1))
+	}
+	return quotient
+}
+
+// Int128OfFloat converts a whole number, and reports whether it fits.
+func Int128OfFloat(x float64) (Int128, bool) {
+	size := math.Abs(x)
+	switch {
+	case size < 0x1p63:
+		return Int128Of(int64(x)), true
+	case size < 0x1p127:
+		wide := Int128{Lo: uint64(math.Mod(size, 0x1p64)), Hi: int64(size / 0x1p64)}
+		if x < 0 {
+			wide = wide.Neg()
+		}
+		return wide, true
+	}
+	return Int128{}, false
+}

@@ -43,7 +43,21 @@ func Struct(fields ...Field) Type {
 			members[i] = QuoteName(field.Name) + " " + members[i]
 		}
 	}
-	return intern(KindStruct, "STRUCT("+strings.Join(members, ", ")+")", slices.Clone(fields))
+	keyword := "STRUCT("
+	if len(fields) > 0 && fields[0].Name == "" {
+		keyword = "TUPLE("
+	}
+	return intern(KindStruct, keyword+strings.Join(members, ", ")+")", slices.Clone(fields))
+}
+
+// IsTuple reports whether t is a struct whose fields have no names.
+func (t Type) IsTuple() bool {
+	return t.Kind == KindStruct && len(t.Fields()) > 0 && t.Fields()[0].Name == ""
+}
+
+// FieldIndex returns the position of a struct's field, in any letter case, or -1.
+func (t Type) FieldIndex(name string) int {
+	return slices.IndexFunc(t.Fields(), func(field Field) bool { return strings.EqualFold(field.Name, name) })
 }
 
 // Element returns the element type of a list or a map.

@@ -175,6 +175,9 @@ func (t Type) IsUnsigned() bool { return KindUTinyInt <= t.Kind && t.Kind <= Kin
 // IsNumeric reports whether t is an integer, floating-point or decimal type.
 func (t Type) IsNumeric() bool { return KindTinyInt <= t.Kind && t.Kind <= KindDecimal }
 
+// IsExact reports whether t is an integer or decimal type.
+func (t Type) IsExact() bool { return t.IsInteger() || t.Kind == KindDecimal }
+
 // IsTimestamp reports whether t is a timestamp of any unit, with or without a zone.
 func (t Type) IsTimestamp() bool { return KindTimestampS <= t.Kind && t.Kind <= KindTimestampTZ }
 

@@ -1,0 +1,30 @@
+package types
+
+import "math/bits"
+
+// AddInt64 returns x+y, and reports whether it fits.
+func AddInt64(x, y int64) (int64, bool) {
+	sum := x + y
+	return sum, (x^sum)&(y^sum) >= 0
+}
+
+// SubInt64 returns x-y, and reports whether it fits.
+func SubInt64(x, y int64) (int64, bool) {
+	difference := x - y
+	return difference, (x^y)&(x^difference) >= 0
+}
+
+// MulInt64 returns x*y, and reports whether it fits.
+func MulInt64(x, y int64) (int64, bool) {
+	hi, lo := bits.Mul64(uint64(x), uint64(y))
+	return int64(lo), int64(hi)-x>>63&y-y>>63&x == int64(lo)>>63
+}
+
+// DivRoundInt64 divides by a positive number, rounding halves away from zero.
+func DivRoundInt64(x, divisor int64) int64 {
+	quotient, rest := x/divisor, x%divisor
+	if rest = max(rest, -rest); rest >= divisor-rest {
+		return quotient + (x>>63 | 1)
+	}
+	return quotient
+}

@@ -1,0 +1,114 @@
+package types
+
+import (
+	"strconv"
+	"time"
+)
+
+// AppendDate appends the text of a DATE.
+func AppendDate(dst []byte, days int64) []byte {
+	if !Date.IsFinite(days) {
+		return appendInfinity(dst, days)
+	}
+	year, month, day := CivilFromDays(days)
+	dst = appendPadded(dst, uint64(max(year, 1-year)), 4)
+	dst = appendTwoDigits(appendTwoDigits(dst, '-', month), '-', day)
+	if year < 1 {
+		return append(dst, " (BC)"...)
+	}
+	return dst
+}
+
+// AppendTime appends the text of a TIME.
+func AppendTime(dst []byte, micros int64) []byte {
+	return appendClock(dst, uint64(micros), MicrosPerSecond)
+}
+
+// AppendTimestamp appends the text of a value of any timestamp type. Only TIMESTAMPTZ uses the zone.
+func AppendTimestamp(dst []byte, t Type, ticks int64, zone *time.Location) []byte {
+	if !t.IsFinite(ticks) {
+		return appendInfinity(dst, ticks)
+	}
+	var offset int64
+	if t.Kind == KindTimestampTZ {
+		offset = ZoneOffset(zone, ticks)
+	}
+	perSecond := t.TicksPerSecond()
+	days, rest := FloorDivMod(ticks, perSecond*SecondsPerDay)
+	carry, rest := FloorDivMod(rest+offset*perSecond, perSecond*SecondsPerDay)
+	dst = appendClock(append(AppendDate(dst, days+carry), ' '), uint64(rest), uint64(perSecond))
+	if t.Kind == KindTimestampTZ {
+		return AppendZoneOffset(dst, offset)
+	}
+	return dst
+}
+
+// AppendZoneOffset appends an offset from UTC as +HH, with minutes and seconds if it has any.
+func AppendZoneOffset(dst []byte, seconds int64) []byte {
+	sign := byte('+')
+	if seconds < 0 {
+		sign, seconds = '-', -seconds
+	}
+	dst = appendTwoDigits(dst, sign, seconds/3600)
+	if seconds%3600 != 0 {
+		dst = appendTwoDigits(dst, ':', seconds/60%60)
+	}
+	if seconds%60 != 0 {
+		dst = appendTwoDigits(dst, ':', seconds%60)
+	}
+	return dst
+}
+
+// AppendInterval appends the text of an INTERVAL.
+func AppendInterval(dst []byte, interval Interval) []byte {
+	start := len(dst)
+	for _, part := range [...]struct {
+		count int32
+		unit  string
+	}{{interval.Months / 12, " year"}, {interval.Months % 12, " month"}, {interval.Days, " day"}} {
+		if part.count == 0 {
+			continue
+		}
+		dst = append(strconv.AppendInt(dst, int64(part.count), 10), part.unit...)
+		if part.count != 1 && part.count != -1 {
+			dst = append(dst, 's')
+		}
+		dst = append(dst, ' ')
+	}
+	switch {
+	case interval.Micros < 0:
+		return appendClock(append(dst, '-'), uint64(-interval.Micros), MicrosPerSecond)
+	case interval.Micros == 0 && len(dst) > start:
+		return dst[:len(dst)-1]
+	}
+	return AppendTime(dst, interval.Micros)
+}
+
+// appendClock appends HH:MM:SS and the fraction of a second, if any, without trailing zeros.
+func appendClock(dst []byte, ticks, perSecond uint64) []byte {
+	seconds, fraction := ticks/perSecond, ticks%perSecond
+	dst = appendPadded(dst, seconds/3600, 2)
+	dst = appendTwoDigits(appendTwoDigits(dst, ':', int64(seconds/60%60)), ':', int64(seconds%60))
+	if fraction == 0 {
+		return dst
+	}
+	// The leading 1 of the sum keeps the fraction's zeros, and then gives way to the point.
+	point := len(dst)
+	dst = strconv.AppendUint(dst, perSecond+fraction, 10)
+	dst[point] = '.'
+	for dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
+	}
+	return dst
+}
+
+func appendTwoDigits(dst []byte, separator byte, x int64) []byte {
+	return append(dst, separator, byte('0'+x/10), byte('0'+x%10))
+}
+
+func appendInfinity(dst []byte, sign int64) []byte {
+	if sign < 0 {
+		dst = append(dst, '-')
+	}
+	return append(dst, "infinity"...)
+}

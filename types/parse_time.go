@@ -1,0 +1,274 @@
+package types
+
+import (
+	"math"
+	"strings"
+	"time"
+)
+
+const (
+	nanosPerSecond = 1_000_000_000
+	nanosPerMicro  = nanosPerSecond / MicrosPerSecond
+)
+
+// moment is a date as written, with the time of day and the zone that followed it, if any.
+type moment struct {
+	days, nanos int64
+	offset      int64 // seconds ahead of UTC
+	hasOffset   bool
+	zone        string
+}
+
+// ParseDate reads a DATE, and ignores a time after it.
+func ParseDate(s string) (int64, bool) {
+	m, ok := parseMoment(s)
+	return m.days, ok
+}
+
+// ParseTime reads a TIME, and ignores a date before it and an offset after it.
+func ParseTime(s string) (int64, bool) {
+	var m moment
+	text := cursor{TrimSpace(s)}
+	if text.timeOfDay(&m) && m.zone == "" {
+		return m.nanos / nanosPerMicro, true
+	}
+	m, ok := parseMoment(s)
+	return m.nanos / nanosPerMicro % MicrosPerDay, ok && Date.IsFinite(m.days)
+}
+
+// ParseTimestamp reads a value of a timestamp type. TIMESTAMPTZ is read in the zone
+// that the text gives, or else in the given one; the other types ignore zones.
+func ParseTimestamp(s string, t Type, zone *time.Location) (int64, bool) {
+	m, ok := parseMoment(s)
+	if !ok || !Date.IsFinite(m.days) {
+		return (m.days>>63 | 1) * TimestampInfinity, ok
+	}
+	perSecond, ticks := int64(MicrosPerSecond), m.nanos/nanosPerMicro
+	if t.Kind == KindTimestampNS {
+		perSecond, ticks = nanosPerSecond, m.nanos
+	}
+	if t.Kind == KindTimestampTZ {
+		ticks -= m.offset * perSecond
+	}
+	wide, _ := Int128Of(m.days).MulChecked(Int128Of(perSecond * SecondsPerDay))
+	if ticks, ok = wide.Add(Int128Of(ticks)).Int64(); !ok || !t.IsFinite(ticks) {
+		return 0, false
+	}
+	if t.Kind != KindTimestampTZ || m.hasOffset {
+		return DivRoundInt64(ticks, perSecond/t.TicksPerSecond()), true
+	}
+	if m.zone != "" {
+		var err error
+		if zone, err = LoadZone(m.zone); err != nil {
+			return 0, false
+		}
+	}
+	ticks = FromWall(zone, ticks)
+	return ticks, t.IsFinite(ticks)
+}
+
+func parseMoment(s string) (m moment, ok bool) {
+	text := cursor{TrimSpace(s)}
+	sign := int64(1)
+	if text.take('-') {
+		sign = -1
+	}
+	if !text.atDigit() {
+		if text.takeWord("infinity") || text.takeWord("inf") {
+			return moment{days: sign * DateInfinity}, text.rest == ""
+		}
+		return m, text.takeWord("epoch") && text.rest == ""
+	}
+	if m.days, ok = text.date(sign); !ok || text.rest == "" {
+		return m, ok
+	}
+	if !text.take('T') && !text.take(' ') {
+		return m, false
+	}
+	text.skipSpace()
+	ok = text.timeOfDay(&m)
+	return m, ok
+}
+
+// date takes a year, a month and a day, with the same separator twice.
+func (c *cursor) date(sign int64) (int64, bool) {
+	year, _ := c.number(1, 9)
+	if c.rest == "" || strings.IndexByte(`-/\ `, c.rest[0]) < 0 {
+		return 0, false
+	}
+	separator := c.rest[0]
+	c.take(separator)
+	month, _ := c.number(1, 2)
+	if month < 1 || month > 12 || !c.take(separator) {
+		return 0, false
+	}
+	day, _ := c.number(1, 2)
+	if year *= sign; c.takeWord(" (BC)") {
+		if year < 1 {
+			return 0, false
+		}
+		year = 1 - year
+	}
+	days := DaysFromCivil(year, month, day)
+	return days, day >= 1 && day <= DaysInMonth(year, month) && Date.IsFinite(days)
+}
+
+// clock takes what follows the hours in H:MM[:SS[.F]], and returns it in nanoseconds. The text may end after a colon.
+func (c *cursor) clock() (int64, bool) {
+	if !c.take(':') {
+		return 0, false
+	}
+	var seconds, nanos int64
+	minutes, ok := c.number(1, 2)
+	if ok && c.take(':') {
+		if seconds, ok = c.number(1, 2); ok && c.take('.') {
+			nanos = c.nanos()
+		}
+	}
+	return (minutes*60+seconds)*nanosPerSecond + nanos, (ok || c.rest == "") && minutes < 60 && seconds < 60
+}
+
+// timeOfDay takes the rest of the text as a time and perhaps a zone.
+func (c *cursor) timeOfDay(m *moment) bool {
+	hours, hasHours := c.number(1, 2)
+	nanos, ok := c.clock()
+	m.nanos = hours*3600*nanosPerSecond + nanos
+	if !hasHours || !ok || m.nanos > SecondsPerDay*nanosPerSecond {
+		return false
+	}
+	spaced := c.take(' ')
+	switch {
+	case c.rest == "":
+		return true
+	case c.rest == "Z":
+		m.hasOffset = true
+		return true
+	case c.rest[0] == '+' || c.rest[0] == '-':
+		m.offset, m.hasOffset = c.zoneOffset()
+		return m.hasOffset
+	}
+	m.zone = c.rest
+	return spaced && !strings.ContainsAny(m.zone, " \t")
+}
+
+// zoneOffset takes the rest of the text as ±HH[[:]MM[:SS]].
+func (c *cursor) zoneOffset() (int64, bool) {
+	negative := c.sign()
+	var seconds int64
+	for unit := int64(3600); unit > 0 && (unit == 3600 || c.rest != ""); unit /= 60 {
+		if unit < 3600 {
+			c.take(':')
+		}
+		count, ok := c.number(2, 2)
+		if !ok {
+			return 0, false
+		}
+		seconds += count * unit
+	}
+	if negative {
+		seconds = -seconds
+	}
+	return seconds, c.rest == ""
+}
+
+// intervalUnits gives the length of each unit, by each of its names.
+var intervalUnits = func() map[string]Interval {
+	units := map[string]Interval{}
+	for names, length := range map[string]Interval{
+		"millennium millennia millenniums millenium mil mils":     {Months: 12000},
+		"century centuries cent c":                                {Months: 1200},
+		"decade decades dec decs":                                 {Months: 120},
+		"year years y yr yrs":                                     {Months: 12},
+		"quarter quarters":                                        {Months: 3},
+		"month months mon mons":                                   {Months: 1},
+		"week weeks w weekofyear":                                 {Days: 7},
+		"day days d dayofmonth":                                   {Days: 1},
+		"hour hours h hr hrs":                                     {Micros: MicrosPerHour},
+		"minute minutes m min mins":                               {Micros: MicrosPerMinute},
+		"second seconds s sec secs":                               {Micros: MicrosPerSecond},
+		"millisecond milliseconds ms msec msecs msecond mseconds": {Micros: 1000},
+		"microsecond microseconds us usec usecs usecond useconds": {Micros: 1},
+	} {
+		for name := range strings.FieldsSeq(names) {
+			units[name] = length
+		}
+	}
+	return units
+}()
+
+// intervalSum adds up the terms of an interval with room to spare.
+type intervalSum struct{ months, days, micros Int128 }
+
+// add adds count and billionths of a unit. A fraction of a month or a day passes
+// down to the next part, but a fraction of a year is cut to whole months.
+func (s *intervalSum) add(unit Interval, count, billionths int64) {
+	part := func(total *Int128, length, carried int64) (rest int64) {
+		whole, _ := Int128Of(count).MulChecked(Int128Of(length))
+		fraction := billionths*length + carried
+		*total = total.Add(whole).Add(Int128Of(fraction / nanosPerSecond))
+		return fraction % nanosPerSecond
+	}
+	rest := part(&s.months, int64(unit.Months), 0)
+	if unit.Months >= 12 {
+		rest = 0
+	}
+	rest = part(&s.days, int64(unit.Days), rest*DaysPerMonth)
+	s.micros = s.micros.Add(Int128Of(DivRoundInt64(rest*SecondsPerDay, nanosPerMicro)))
+	if rest = part(&s.micros, unit.Micros, 0); unit.Micros > 1 {
+		s.micros = s.micros.Add(Int128Of(DivRoundInt64(rest, nanosPerSecond)))
+	}
+}
+
+// ParseInterval reads terms such as "2 days" or "1:30:00", and perhaps "ago". A lone number counts seconds.
+func ParseInterval(s string) (Interval, bool) {
+	text := cursor{TrimSpace(s)}
+	text.take('@')
+	var sum intervalSum
+	for first := true; first || text.rest != ""; first = false {
+		if text.skipSpace(); !first && strings.EqualFold(text.rest, "ago") {
+			sum = intervalSum{sum.months.Neg(), sum.days.Neg(), sum.micros.Neg()}
+			break
+		}
+		if !text.intervalTerm(&sum, first) {
+			return Interval{}, false
+		}
+	}
+	micros, ok := sum.micros.Int64()
+	lo, hi := Int128Of(math.MinInt32), Int128Of(math.MaxInt32)
+	return Interval{int32(sum.months.Lo), int32(sum.days.Lo), micros}, ok && sum.months.Within(lo, hi) && sum.days.Within(lo, hi)
+}
+
+func (c *cursor) intervalTerm(sum *intervalSum, first bool) bool {
+	sign := ""
+	if c.take('-') {
+		sign = "-"
+	}
+	wide, ok := ParseDecimal(sign+c.digitRun(), 0)
+	count, fits := wide.Int64()
+	if !ok || !fits {
+		return false
+	}
+	direction := int64(1 - 2*len(sign))
+	if strings.HasPrefix(c.rest, ":") {
+		nanos, ok := c.clock()
+		sum.add(Interval{Micros: MicrosPerHour}, count, 0)
+		sum.add(Interval{Micros: 1}, direction*nanos/nanosPerMicro, 0)
+		return ok
+	}
+	var billionths int64
+	if c.take('.') {
+		billionths = direction * c.nanos()
+	}
+	c.skipSpace()
+	letters := 0
+	for letters < len(c.rest) && (c.rest[letters]|0x20)-'a' < 26 {
+		letters++
+	}
+	unit, ok := intervalUnits[strings.ToLower(c.rest[:letters])]
+	if first && c.rest == "" {
+		unit, ok = Interval{Micros: MicrosPerSecond}, true
+	}
+	c.rest = c.rest[letters:]
+	sum.add(unit, count, billionths)
+	return ok
+}

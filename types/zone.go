@@ -1,0 +1,104 @@
+package types
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // zones must not depend on the host
+
+	"chevron/fault"
+)
+
+// zones caches the zones found so far by their lower-case names.
+var zones sync.Map
+
+// zoneAbbreviations holds the common short names that are not in the IANA database.
+var zoneAbbreviations = map[string]string{
+	"pst": "America/Los_Angeles", "cst": "America/Chicago", "ast": "America/Anchorage", "jst": "Asia/Tokyo",
+	"ist": "Asia/Kolkata", "aet": "Australia/Sydney", "ect": "Europe/Paris", "nst": "Pacific/Auckland",
+}
+
+var (
+	fixedZoneName = regexp.MustCompile(`^(?:utc|gmt)([+-])(\d\d?)(?::?([0-5]\d))?$`)
+	zoneNameWord  = regexp.MustCompile(`[a-z]+`)
+)
+
+// LoadZone returns the time zone with an IANA name, in any letter case, or a name such as UTC+2.
+func LoadZone(name string) (*time.Location, error) {
+	key := strings.ToLower(name)
+	if zone, ok := zones.Load(key); ok {
+		return zone.(*time.Location), nil
+	}
+	zone := findZone(name, key)
+	if zone == nil {
+		return nil, fault.New(fault.Invalid, "there is no time zone %q; use a name such as 'UTC' or 'Europe/Paris'", name)
+	}
+	zones.Store(key, zone)
+	return zone, nil
+}
+
+func findZone(name, lower string) *time.Location {
+	if parts := fixedZoneName.FindStringSubmatch(lower); parts != nil {
+		hours, _ := strconv.Atoi(parts[1] + parts[2])
+		minutes, _ := strconv.Atoi(parts[1] + "0" + parts[3])
+		return time.FixedZone(strings.ToUpper(name), hours*3600+minutes*60)
+	}
+	capitalized := zoneNameWord.ReplaceAllStringFunc(lower, func(word string) string {
+		switch word {
+		case "us", "utc", "gmt":
+			return strings.ToUpper(word)
+		case "of", "au", "es":
+			return word
+		}
+		return strings.ToUpper(word[:1]) + word[1:]
+	})
+	for _, spelling := range []string{zoneAbbreviations[lower], name, capitalized, strings.ToUpper(name)} {
+		// To the time package, these two mean UTC and the host's zone.
+		if spelling == "" || spelling == "Local" {
+			continue
+		}
+		if zone, err := time.LoadLocation(spelling); err == nil {
+			return zone
+		}
+	}
+	return nil
+}
+
+// ZoneOffset returns the seconds by which a zone's clocks are ahead of UTC at an instant. A nil zone is UTC.
+func ZoneOffset(zone *time.Location, micros int64) int64 {
+	if zone == nil || zone == time.UTC {
+		return 0
+	}
+	_, offset := time.UnixMicro(micros).In(zone).Zone()
+	return int64(offset)
+}
+
+// ToWall returns what a zone's clocks show at an instant. Infinities stay, and what would pass them becomes one.
+func ToWall(zone *time.Location, micros int64) int64 {
+	return shiftSeconds(micros, ZoneOffset(zone, micros))
+}
+
+// FromWall is the inverse of [ToWall]. A time that clocks show twice is the later
+// instant, and one that they skip is read with the offset from before the change.
+func FromWall(zone *time.Location, wall int64) int64 {
+	if zone == nil || zone == time.UTC {
+		return wall
+	}
+	after := ZoneOffset(zone, shiftSeconds(wall, SecondsPerDay))
+	if instant := shiftSeconds(wall, -after); ZoneOffset(zone, instant) == after {
+		return instant
+	}
+	return shiftSeconds(wall, -ZoneOffset(zone, shiftSeconds(wall, -SecondsPerDay)))
+}
+
+func shiftSeconds(micros, seconds int64) int64 {
+	if !Timestamp.IsFinite(micros) {
+		return micros
+	}
+	if shifted, ok := AddInt64(micros, seconds*MicrosPerSecond); ok {
+		return max(shifted, -TimestampInfinity)
+	}
+	return (micros>>63 | 1) * TimestampInfinity
+}
