@@ -1,0 +1,56 @@
+package integration
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"chevron/integration/oracle"
+	"chevron/integration/server"
+)
+
+var queryTimeout = flag.Duration("query-timeout", time.Minute, "how long one query may take")
+
+var binary = sync.OnceValues(func() (server.Binary, error) { return server.Build(context.Background(), "checked") })
+
+// must ends the test at an error that leaves nothing to check.
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// serve runs a server over a lake until the test ends.
+func serve(t *testing.T, lake string) *server.Supervisor {
+	t.Helper()
+	binary, err := binary()
+	must(t, err)
+	chevron := &server.Supervisor{Binary: binary, Lake: lake, Timeout: *queryTimeout}
+	t.Cleanup(func() { must(t, chevron.Close()) })
+	return chevron
+}
+
+// openOracle returns an empty DuckDB that lasts until the test ends. With one
+// thread, its row order and its sums of floats are the same in every run.
+func openOracle(t *testing.T) *oracle.DB {
+	t.Helper()
+	db, err := oracle.Open("", "threads=1")
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	return db
+}
+
+// conformance returns a path among the public test files, or skips the test.
+func conformance(t *testing.T, path string) string {
+	t.Helper()
+	dir := os.Getenv("CHEVRON_CONFORMANCE")
+	if dir == "" {
+		t.Skipf("set CHEVRON_CONFORMANCE to a folder that holds %s", path)
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,69 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+
+	"chevron/integration/answer"
+)
+
+// Client is one Flight SQL session.
+type Client struct {
+	flight  *flightsql.Client
+	headers metadata.MD
+}
+
+// Connect opens a session as the stock drivers do: by a handshake, whose token
+// then goes with every call.
+func (p *Process) Connect(ctx context.Context) (*Client, error) {
+	client, err := flightsql.NewClientCtx(ctx, p.Address, nil, []flight.ClientMiddleware{flight.NewClientCookieMiddleware()},
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	if err != nil {
+		return nil, err
+	}
+	authenticated, err := client.Client.AuthenticateBasicToken(ctx, "integration", "")
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("handshake: %w", err), client.Close())
+	}
+	headers, _ := metadata.FromOutgoingContext(authenticated)
+	return &Client{client, headers}, nil
+}
+
+// Close closes the connection.
+func (c *Client) Close() error { return c.flight.Close() }
+
+// Stream runs a statement and hands its batches to consume.
+func (c *Client) Stream(ctx context.Context, statement string, consume func(array.RecordReader) error) error {
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, c.headers))
+	defer cancel()
+	info, err := c.flight.Execute(ctx, statement)
+	if err != nil {
+		return err
+	}
+	if len(info.Endpoint) != 1 {
+		return fmt.Errorf("the FlightInfo has %d endpoints, want 1", len(info.Endpoint))
+	}
+	stream, err := c.flight.DoGet(ctx, info.Endpoint[0].Ticket)
+	if err != nil {
+		return err
+	}
+	defer stream.Release()
+	return consume(stream)
+}
+
+// Query returns a statement's answer.
+func (c *Client) Query(ctx context.Context, statement string) (result *answer.Result, err error) {
+	err = c.Stream(ctx, statement, func(stream array.RecordReader) error {
+		result, err = answer.Read(stream)
+		return err
+	})
+	return result, err
+}

@@ -1,0 +1,123 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"chevron/integration/answer"
+)
+
+// Settings are the session settings that must never change an answer.
+type Settings struct {
+	TinyBatches bool
+	NoRules     bool
+}
+
+// Sweep is every combination of settings, the default first.
+var Sweep = []Settings{{}, {TinyBatches: true}, {NoRules: true}, {TinyBatches: true, NoRules: true}}
+
+func (s Settings) statements() []string {
+	var statements []string
+	if s.TinyBatches {
+		statements = append(statements, "SET batch_size = 3")
+	}
+	if s.NoRules {
+		statements = append(statements, "SET disabled_rules = 'all'")
+	}
+	return statements
+}
+
+func (s Settings) String() string {
+	if s == (Settings{}) {
+		return "default settings"
+	}
+	return fmt.Sprintf("%q", s.statements())
+}
+
+// Supervisor keeps a server running over a lake, with a session for each
+// combination of settings. After a statement that kills the server or runs out
+// of time, the next one gets a new server. It is not safe for concurrent use.
+type Supervisor struct {
+	Binary  Binary
+	Lake    string
+	Timeout time.Duration // for each statement
+
+	process  *Process
+	sessions map[Settings]*Client
+}
+
+// Query returns a statement's answer. An error that is no [Refusal] carries what the server printed.
+func (s *Supervisor) Query(ctx context.Context, settings Settings, statement string) (*answer.Result, error) {
+	session, err := s.session(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	s.process.output.take()
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	result, err := session.Query(ctx, statement)
+	if _, refused := Refusal(err); err == nil || refused {
+		return result, err
+	}
+	output := s.process.output
+	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded || ctx.Err() != nil {
+		err = errors.Join(err, s.Close())
+	}
+	return nil, fmt.Errorf("%w\n%s", err, output.take())
+}
+
+func (s *Supervisor) session(ctx context.Context, settings Settings) (session *Client, err error) {
+	if s.process == nil {
+		if s.process, err = s.Binary.Serve(s.Lake); err != nil {
+			return nil, err
+		}
+		s.sessions = map[Settings]*Client{}
+	}
+	if session, ok := s.sessions[settings]; ok {
+		return session, nil
+	}
+	if session, err = s.process.Connect(ctx); err != nil {
+		return nil, err
+	}
+	for _, statement := range settings.statements() {
+		if _, err := session.Query(ctx, statement); err != nil {
+			// Flattened, so that it cannot pass for a refusal of the caller's statement.
+			return nil, errors.Join(errors.New(statement+": "+err.Error()), session.Close())
+		}
+	}
+	s.sessions[settings] = session
+	return session, nil
+}
+
+// Close stops the server, if one is running.
+func (s *Supervisor) Close() (err error) {
+	if s.process == nil {
+		return nil
+	}
+	for _, session := range s.sessions {
+		err = errors.Join(err, session.Close())
+	}
+	s.process.Stop()
+	s.process = nil
+	return err
+}
+
+// Refusal returns the status of an error by which the server declined a
+// statement in good order. An internal error, a crash or a timeout is no refusal.
+func Refusal(err error) (*status.Status, bool) {
+	var carrier interface{ GRPCStatus() *status.Status }
+	if !errors.As(err, &carrier) {
+		return nil, false
+	}
+	switch refusal := carrier.GRPCStatus(); refusal.Code() {
+	case codes.Internal, codes.Unknown, codes.Unavailable, codes.DeadlineExceeded, codes.Canceled:
+		return nil, false
+	default:
+		return refusal, true
+	}
+}

@@ -1,0 +1,1 @@
+CALL dsdgen(sf = $scale);

@@ -1,0 +1,92 @@
+// Package workload defines the suites that are tested and timed: how each
+// one's tables are generated, and its queries.
+package workload
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"chevron/integration/dataset"
+	"chevron/integration/oracle"
+)
+
+//go:embed queries tables
+var files embed.FS
+
+// Query is a named query.
+type Query struct{ Name, SQL string }
+
+// Suite is a workload. Its tables are made by tables/NAME.sql, in which $scale
+// stands for the scale factor.
+type Suite struct {
+	Name string
+	// standard is DuckDB's table function that lists the queries of a TPC suite.
+	// Other suites keep theirs in queries/NAME.sql.
+	standard string
+}
+
+// The suites. At scale 1, the main table of Everyday and of Operators has ten million rows.
+var (
+	TPCH      = Suite{Name: "tpch", standard: "tpch_queries"}
+	TPCDS     = Suite{Name: "tpcds", standard: "tpcds_queries"}
+	Everyday  = Suite{Name: "everyday"}
+	Operators = Suite{Name: "operators"}
+)
+
+// Find returns the suite of a name.
+func Find(name string) (Suite, error) {
+	suites := []Suite{TPCH, TPCDS, Everyday, Operators}
+	i := slices.IndexFunc(suites, func(s Suite) bool { return s.Name == name })
+	if i < 0 {
+		return Suite{}, fmt.Errorf("there is no suite %q; choose from %v", name, suites)
+	}
+	return suites[i], nil
+}
+
+func (s Suite) String() string { return s.Name }
+
+// Dataset returns the suite's tables at a scale, generating them on first use.
+func (s Suite) Dataset(ctx context.Context, scale float64) (*dataset.Dataset, error) {
+	script, err := files.ReadFile("tables/" + s.Name + ".sql")
+	if err != nil {
+		return nil, err
+	}
+	factor := strconv.FormatFloat(scale, 'f', -1, 64)
+	return dataset.Open(ctx, s.Name+"-sf"+factor, strings.ReplaceAll(string(script), "$scale", factor))
+}
+
+// Queries returns the suite's queries.
+func (s Suite) Queries(ctx context.Context) (queries []Query, err error) {
+	if s.standard == "" {
+		return readQueries(s.Name)
+	}
+	err = oracle.With("", nil, func(db *oracle.DB) error {
+		texts, err := db.Strings(ctx, "SELECT query FROM "+s.standard+"() ORDER BY query_nr")
+		for i, text := range texts {
+			queries = append(queries, Query{fmt.Sprintf("q%02d", i+1), text})
+		}
+		return err
+	})
+	return queries, err
+}
+
+// TPCHVariants returns TPC-H queries as people write them by hand, with explicit joins and other constants.
+func TPCHVariants() ([]Query, error) { return readQueries("tpch-variants") }
+
+// readQueries reads a file in which each query follows a line "-- name: NAME".
+func readQueries(name string) ([]Query, error) {
+	text, err := files.ReadFile("queries/" + name + ".sql")
+	if err != nil {
+		return nil, err
+	}
+	var queries []Query
+	for _, section := range strings.Split(string(text), "-- name: ")[1:] {
+		name, sql, _ := strings.Cut(section, "\n")
+		queries = append(queries, Query{name, strings.TrimSpace(sql)})
+	}
+	return queries, nil
+}

@@ -1,0 +1,54 @@
+package integration
+
+import (
+	"testing"
+
+	"chevron/integration/dataset"
+	"chevron/integration/server"
+	"chevron/integration/workload"
+)
+
+func TestTPCH(t *testing.T) {
+	variants, err := workload.TPCHVariants()
+	must(t, err)
+	checkSuite(t, workload.TPCH, 0.1, variants, dataset.Layout{}, dataset.Layout{Arrow: true}, dataset.Layout{Analyzed: true})
+}
+
+func TestTPCDS(t *testing.T) {
+	checkSuite(t, workload.TPCDS, 0.1, nil, dataset.Layout{}, dataset.Layout{Analyzed: true})
+}
+
+func TestEveryday(t *testing.T) {
+	checkSuite(t, workload.Everyday, 0.02, nil, dataset.Layout{}, dataset.Layout{Arrow: true, Zstd: true, Shuffled: true})
+}
+
+func TestOperators(t *testing.T) { checkSuite(t, workload.Operators, 0.02, nil, dataset.Layout{}) }
+
+// checkSuite has a subtest for each layout and query: -run TestTPCH/arrow/q17.
+func checkSuite(t *testing.T, suite workload.Suite, scale float64, more []workload.Query, layouts ...dataset.Layout) {
+	t.Parallel()
+	queries, err := suite.Queries(t.Context())
+	must(t, err)
+	queries = append(queries, more...)
+	data, err := suite.Dataset(t.Context(), scale)
+	must(t, err)
+	t.Cleanup(func() { must(t, data.Close()) })
+
+	for _, layout := range layouts {
+		t.Run(layout.String(), func(t *testing.T) {
+			lake, err := data.Lake(t.Context(), layout)
+			must(t, err)
+			chevron := serve(t, lake)
+			if layout.Analyzed {
+				must(t, chevron.Binary.Analyze(t.Context(), lake))
+			}
+			for _, query := range queries {
+				t.Run(query.Name, func(t *testing.T) {
+					got, err := chevron.Query(t.Context(), server.Settings{}, query.SQL)
+					must(t, err)
+					must(t, data.Verify(t.Context(), query.SQL, got))
+				})
+			}
+		})
+	}
+}
