@@ -20,6 +20,7 @@ const (
 // serves one goroutine. Infinities pass through it.
 type Zone struct {
 	location *time.Location
+	utc      bool
 	periods  [256]period
 }
 
@@ -31,11 +32,14 @@ func NewZone(location *time.Location) *Zone {
 	if location == nil {
 		location = time.UTC
 	}
-	return &Zone{location: location}
+	return &Zone{location: location, utc: IsUTC(location)}
 }
 
 // IsUTC reports whether a location is UTC or nil, in which case nothing needs converting.
 func IsUTC(location *time.Location) bool { return location == nil || location.String() == "UTC" }
+
+// IsUTC reports whether the zone is UTC.
+func (z *Zone) IsUTC() bool { return z.utc }
 
 // Name returns the name of the zone.
 func (z *Zone) Name() string { return z.location.String() }
@@ -62,11 +66,25 @@ func (z *Zone) offsetAt(second int64) int64 {
 }
 
 // Wall returns what the zone's clocks show at an instant.
-func (z *Zone) Wall(instant int64) int64 { return shifted(instant, z.Offset(instant)) }
+func (z *Zone) Wall(instant int64) int64 {
+	if z.utc {
+		return instant
+	}
+	return z.wall(instant)
+}
+
+func (z *Zone) wall(instant int64) int64 { return shifted(instant, z.Offset(instant)) }
 
 // Instant returns when the zone's clocks show a time. Of two such instants it is
 // the later; a time that the clocks skip is read with the offset before the skip.
 func (z *Zone) Instant(wall int64) int64 {
+	if z.utc {
+		return wall
+	}
+	return z.instant(wall)
+}
+
+func (z *Zone) instant(wall int64) int64 {
 	second := FloorDiv(wall, microsPerSecond)
 	offset := z.offsetAt(second + secondsPerDay)
 	if z.offsetAt(second-offset) != offset {
