@@ -1,0 +1,247 @@
+package unnest
+
+import (
+	"slices"
+
+	"chevron/logical"
+)
+
+// decorrelation is the removal of one dependent join.
+type decorrelation struct {
+	*unnester
+	// left is the join's left side, which becomes a Ref to with once a domain is needed.
+	left logical.Node
+	with *logical.With
+	// outer has the columns of left that the right side uses.
+	outer logical.ColSet
+	// tags has the columns that hold only values of the domain.
+	tags logical.ColSet
+	// shared has what became of each correlated With or Recursive. The latter has no node.
+	shared map[logical.SharedID]flat
+}
+
+// flat is a correlated plan restated: for each outer row, it has the rows of node
+// that meet the conditions. Only those use outer columns, and none is volatile.
+type flat struct {
+	node       logical.Node
+	conditions []logical.Expr
+}
+
+func (u *unnester) newDecorrelation(n *logical.Join) *decorrelation {
+	return &decorrelation{
+		unnester: u, left: n.Left, shared: map[logical.SharedID]flat{},
+		outer: n.Right.Props().Outer.Intersect(n.Left.Props().Output),
+	}
+}
+
+func (d *decorrelation) finish(result logical.Node) logical.Node {
+	if d.with == nil {
+		return result
+	}
+	return around(*d.with, result)
+}
+
+// domain returns the distinct values of some outer columns, and the tag of each.
+func (d *decorrelation) domain(columns logical.ColSet) (flat, logical.Renaming) {
+	if d.with == nil {
+		with, ref := d.share(d.left)
+		d.with, d.left = &with, ref
+	}
+	left, outer := d.left.(*logical.Ref), columns.List()
+	ref := d.Read(left.ID, left.Like, mapped(outer, func(id logical.ColumnID) logical.ColumnID {
+		return left.Sources[slices.Index(left.Columns, id)]
+	}))
+	d.tags = d.tags.With(ref.Columns...)
+	domain := d.tagged(logical.New(&logical.Aggregate{Input: ref, Keys: ref.Props().Output}), ref.Columns, outer)
+	return domain, d.standIns(domain)
+}
+
+// tagged returns the rows of node in which each tag has the value of its outer column.
+func (d *decorrelation) tagged(node logical.Node, tags, outer []logical.ColumnID) flat {
+	f := flat{node: node}
+	for i, tag := range tags {
+		f.conditions = append(f.conditions, d.notDistinct(tag, outer[i]))
+	}
+	return f
+}
+
+func (d *decorrelation) notDistinct(a, b logical.ColumnID) logical.Expr {
+	return &logical.Compare{Op: logical.NotDistinct, Left: d.Ref(a), Right: d.Ref(b)}
+}
+
+// joinDomain applies the conditions in a join with the domain, which also gives the needed outer columns a tag.
+func (d *decorrelation) joinDomain(f flat, needed logical.ColSet) flat {
+	domain, tags := d.domain(logical.ColumnsOf(f.conditions...).Intersect(d.outer).Union(needed))
+	return flat{logical.NewJoin(logical.InnerJoin, f.node, domain.node, mapped(f.conditions, tags.Expr)), domain.conditions}
+}
+
+// equated returns a condition as an equality of an expression over inner, on its left, with one over outer rows.
+func (d *decorrelation) equated(condition logical.Expr, inner logical.ColSet) (*logical.Compare, bool) {
+	c, ok := condition.(*logical.Compare)
+	if !ok || c.Op != logical.Equal && c.Op != logical.NotDistinct {
+		return nil, false
+	}
+	for _, c := range []*logical.Compare{c, {Op: c.Op, Left: c.Right, Right: c.Left}} {
+		if left := logical.ColumnsOf(c.Left); !left.IsEmpty() && left.SubsetOf(inner) && !logical.ColumnsOf(c.Right).Intersects(inner) {
+			return c, true
+		}
+	}
+	return nil, false
+}
+
+// standIn returns the column of inner and the outer column that a condition equates, or zeros.
+func (d *decorrelation) standIn(condition logical.Expr, inner logical.ColSet) (column, outer logical.ColumnID) {
+	if c, ok := d.equated(condition, inner); ok {
+		left, isColumn := c.Left.(*logical.ColumnRef)
+		if right, isOuter := c.Right.(*logical.ColumnRef); isColumn && isOuter && d.outer.Has(right.ID) {
+			return left.ID, right.ID
+		}
+	}
+	return 0, 0
+}
+
+// standIns maps outer columns to the columns of f that are known to equal them.
+func (d *decorrelation) standIns(f flat) logical.Renaming {
+	columns := map[logical.ColumnID]logical.ColumnID{}
+	for _, condition := range slices.Backward(f.conditions) {
+		if column, outer := d.standIn(condition, f.node.Props().Output); column != 0 {
+			columns[outer] = column
+		}
+	}
+	return logical.Renaming{Columns: columns}
+}
+
+// divide splits conjuncts over the columns inner into those that can be applied
+// at once, with stand-ins for the outer columns, and those that must be lifted.
+func (d *decorrelation) divide(conjuncts []logical.Expr, inner logical.ColSet) (local, lifted []logical.Expr) {
+	standIns := logical.Renaming{Columns: map[logical.ColumnID]logical.ColumnID{}}
+	defining := make([]bool, len(conjuncts))
+	for i, conjunct := range conjuncts {
+		if column, outer := d.standIn(conjunct, inner); column != 0 && standIns.Column(outer) == outer {
+			standIns.Columns[outer], defining[i] = column, true
+		}
+	}
+	for i, conjunct := range conjuncts {
+		restated := conjunct
+		if !defining[i] && !logical.CanFail(conjunct) {
+			restated = standIns.Expr(conjunct)
+		}
+		if logical.ColumnsOf(restated).Intersects(d.outer) {
+			lifted = append(lifted, conjunct)
+		} else {
+			local = append(local, restated)
+		}
+	}
+	return local, lifted
+}
+
+// nameKeys computes the inner side of each equality as a column, and returns those
+// columns: for one outer row, all rows of f agree in them.
+func (d *decorrelation) nameKeys(f flat) (_ flat, keys logical.ColSet) {
+	f.conditions = slices.Clone(f.conditions)
+	for i, condition := range f.conditions {
+		if c, ok := d.equated(condition, f.node.Props().Output); ok {
+			key, ok := c.Left.(*logical.ColumnRef)
+			if !ok {
+				key = d.compute(&f.node, c.Left)
+				f.conditions[i] = &logical.Compare{Op: c.Op, Left: key, Right: c.Right}
+			}
+			keys = keys.With(key.ID)
+		}
+	}
+	return f, keys
+}
+
+// isExact reports whether every row of f is one that some outer row asks for.
+func (d *decorrelation) isExact(f flat) bool {
+	return !slices.ContainsFunc(f.conditions, func(condition logical.Expr) bool {
+		column, _ := d.standIn(condition, f.node.Props().Output)
+		return !d.tags.Has(column)
+	})
+}
+
+// bind gives each needed outer column a stand-in and, if asked, makes f exact.
+func (d *decorrelation) bind(f flat, needed logical.ColSet, exact bool) flat {
+	if exact && !d.isExact(f) {
+		return d.joinDomain(f, needed)
+	}
+	if needed.IsEmpty() {
+		return f
+	}
+	named, _ := d.nameKeys(f)
+	standIns := d.standIns(named)
+	for outer := range needed.All() {
+		if standIns.Column(outer) == outer {
+			return d.joinDomain(f, needed)
+		}
+	}
+	return named
+}
+
+// pin returns f with columns that tell apart the rows of different outer rows. A
+// node that treats rows apart by these and by its own keys lets the conditions pass.
+func (d *decorrelation) pin(f flat, own logical.ColSet) (flat, logical.ColSet) {
+	named, keys := d.nameKeys(f)
+	used := logical.ColumnsOf(named.conditions...).Intersect(named.node.Props().Output)
+	if used.SubsetOf(keys.Union(own)) && !isScattered(f) {
+		return named, keys
+	}
+	return d.nameKeys(d.joinDomain(f, logical.ColSet{}))
+}
+
+// tag returns a plan with a column for each of some outer ones, among them all that f uses,
+// in which the rows of f for an outer row are those that are not distinct from it.
+func (d *decorrelation) tag(f flat, outer logical.ColSet, exact bool) (logical.Node, []logical.ColumnID) {
+	if f = d.bind(f, outer, exact); len(f.conditions) > outer.Len() {
+		f = d.joinDomain(f, outer)
+	}
+	var notNull []logical.Expr
+	for id := range logical.RejectsNulls(f.conditions...).Intersect(f.node.Props().Output).All() {
+		notNull = append(notNull, &logical.Not{Input: &logical.IsNull{Input: d.Ref(id)}})
+	}
+	return logical.NewFilter(f.node, notNull), renamed(d.standIns(f), outer.List())
+}
+
+// isScattered reports whether the conditions are all that connects some inputs of
+// inner joins in f, which would form a cross product if the conditions were lifted.
+func isScattered(f flat) bool {
+	var groups []logical.ColSet
+	connect := func(columns logical.ColSet) {
+		var merged logical.ColSet
+		groups = slices.DeleteFunc(groups, func(group logical.ColSet) bool {
+			if group.Intersects(columns) {
+				merged = merged.Union(group)
+			}
+			return group.Intersects(columns)
+		})
+		groups = append(groups, merged)
+	}
+	var visit func(n logical.Node)
+	visit = func(n logical.Node) {
+		switch n := n.(type) {
+		case *logical.Project:
+			visit(n.Input)
+			return
+		case *logical.Join:
+			if !isPlainInner(n) {
+				groups = append(groups, n.Props().Output)
+				return
+			}
+		case *logical.Filter:
+		default:
+			if n.Props().MaxRows > 1 {
+				groups = append(groups, n.Props().Output)
+			}
+			return
+		}
+		for _, input := range n.Inputs() {
+			visit(input)
+		}
+		for _, conjunct := range logical.ExprsOf(n) {
+			connect(logical.ColumnsOf(conjunct))
+		}
+	}
+	visit(f.node)
+	used := logical.ColumnsOf(f.conditions...)
+	return len(slices.DeleteFunc(groups, func(group logical.ColSet) bool { return !group.Intersects(used) })) > 1
+}
