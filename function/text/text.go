@@ -1,7 +1,106 @@
-// Package text defines the functions of strings: editing, patterns and JSON.
+// Package text defines the functions of strings and blobs.
+//
+// Positions and lengths count code points from 1, unless a name says grapheme.
+// Most text is ASCII, so a function that must count first checks for that, eight
+// bytes at a time. A result shares the bytes of its argument wherever it can.
 package text
 
-import "chevron/function"
+import (
+	"slices"
+	"strings"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
 
 // Families lists the functions of this package.
-var Families = []function.Family{}
+var Families = []function.Family{
+	{Title: "Strings", Definitions: slices.Concat(
+		measuringFunctions, searchingFunctions, substringFunctions, caseFunctions, editingFunctions, concatFunctions, splittingFunctions)},
+	{Title: "Patterns", Definitions: slices.Concat(likeFunctions)},
+}
+
+var (
+	varchar  = types.Varchar
+	varchars = types.List(varchar)
+	bigint   = types.BigInt
+	words    = strings.Fields
+)
+
+// only returns the overloads of a function that has one.
+func only(overload function.Overload) []function.Overload { return []function.Overload{overload} }
+
+// keep copies a string that was built in a buffer to the result vector.
+func keep(out *vector.Vector, text []byte) (string, error) {
+	if err := out.Claim(int64(len(text))); err != nil {
+		return "", err
+	}
+	return out.Keep(text), nil
+}
+
+// room claims the bytes of count times a text and some more, and returns them with length 0.
+func room(out *vector.Vector, count int64, size, more int) ([]byte, error) {
+	bytes := min(count, 2*vector.MaxValueBytes)*int64(size) + int64(more)
+	if err := out.Claim(bytes); err != nil {
+		return nil, err
+	}
+	return out.Scratch(int(bytes))[:0], nil
+}
+
+// appending returns the kernels of a function that appends its result to a buffer.
+func appending[A types.Element](write func(dst []byte, a A) ([]byte, error)) func(*function.Site) function.Kernel {
+	return func(*function.Site) function.Kernel {
+		var buffer []byte
+		return func(args []*vector.Vector, out *vector.Vector) (err error) {
+			as, results := vector.Values[A](args[0]), vector.Values[string](out)
+			for i := 0; i < len(as) && err == nil; i++ {
+				if buffer, err = write(buffer[:0], as[i]); err == nil {
+					results[i], err = keep(out, buffer)
+				}
+			}
+			return err
+		}
+	}
+}
+
+// optional returns the rows of an argument that a call may leave out, or else nil.
+func optional[T types.Element](args []*vector.Vector, i int) []T {
+	if i >= len(args) {
+		return nil
+	}
+	return vector.Values[T](args[i])
+}
+
+// lister collects lists of strings, a row at a time.
+type lister struct {
+	items []string
+	start int
+}
+
+func (l *lister) add(item string) { l.items = append(l.items, item) }
+
+// endRow makes a row of out the items that were added since the last.
+func (l *lister) endRow(out *vector.Vector, row int) error {
+	const bytesPerItem = 16
+	length := len(l.items) - l.start
+	vector.Values[vector.Range](out)[row] = vector.Range{Offset: uint32(l.start), Length: uint32(length)}
+	l.start = len(l.items)
+	return out.Claim(bytesPerItem * int64(length))
+}
+
+// finish hands the items to out, where they live until the lister's next use.
+func (l *lister) finish(out *vector.Vector) {
+	vector.Wrap(out.Child(0), l.items, nil)
+	l.items, l.start = l.items[:0], 0
+}
+
+// forNested returns a Bind that hands a call to another function if its first argument is of some nested kind.
+func forNested(names map[types.Kind]string) func(*function.Call) (*function.Scalar, error) {
+	return func(call *function.Call) (*function.Scalar, error) {
+		if len(call.Args) == 0 || names[call.Args[0].Type.Kind] == "" {
+			return nil, nil
+		}
+		return call.Scalar(names[call.Args[0].Type.Kind], call.Args...)
+	}
+}

@@ -1,0 +1,103 @@
+package text
+
+import (
+	"encoding/binary"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"chevron/function"
+	"chevron/vector"
+)
+
+var caseFunctions = []function.Definition{
+	{Name: "lower", Aliases: words("lcase"), Usage: "lower(text)", Summary: "The text in lower case.", Overloads: lowerCase.overloads()},
+	{Name: "upper", Aliases: words("ucase"), Usage: "upper(text)", Summary: "The text in upper case.", Overloads: upperCase.overloads()},
+	{
+		Name: "nfc_normalize", Usage: "nfc_normalize(text)", Summary: "The text in Unicode's composed normal form.",
+		Overloads: only(function.Signature(varchar, 0, function.Map(norm.NFC.String), varchar)),
+	},
+	{
+		Name: "strip_accents", Usage: "strip_accents(text)", Summary: "The text without combining marks.",
+		Overloads: only(function.Stateful(varchar, 0, stripAccents, varchar)),
+	},
+}
+
+// letterCase maps each character by itself, so that text keeps its length in characters.
+type letterCase struct {
+	first byte // the first of the 26 ASCII letters that change
+	of    func(rune) rune
+}
+
+var (
+	lowerCase = letterCase{'A', unicode.ToLower}
+	upperCase = letterCase{'a', func(r rune) rune {
+		if r == 'ß' {
+			return 'ẞ'
+		}
+		return unicode.ToUpper(r)
+	}}
+)
+
+func (c letterCase) overloads() []function.Overload {
+	return only(function.Stateful(varchar, 0, func(*function.Site) function.Kernel {
+		var buffer []byte
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			// The results are written end to end. One that is left behind when the buffer grows stays valid.
+			buffer = buffer[:0]
+			results := vector.Values[string](out)
+			for i, s := range vector.Values[string](args[0]) {
+				start := len(buffer)
+				buffer = c.append(buffer, s)
+				results[i] = vector.AsString(buffer[start:])
+			}
+			return out.Claim(int64(min(len(buffer), vector.MaxValueBytes)))
+		}
+	}, varchar))
+}
+
+func (c letterCase) append(dst []byte, s string) []byte {
+	start := len(dst)
+	dst = slices.Grow(dst, len(s))[:start+len(s)]
+	mapped, seen := dst[start:], uint64(0)
+	if len(s) < 8 {
+		for i := range len(s) {
+			seen |= uint64(s[i])
+			mapped[i] = s[i] ^ byte(vector.Bit(s[i]-c.first < 26))<<5
+		}
+	}
+	// Adding these sets a byte's top bit if it is from the first letter on, or past the last.
+	fromFirst, pastLast := lowBits*uint64(0x80-c.first), lowBits*uint64(0x80-c.first-26)
+	for next := 0; len(s) >= 8 && next < len(s); next += 8 {
+		at := min(next, len(s)-8)
+		w := word(s[at:])
+		seen |= w
+		binary.LittleEndian.PutUint64(mapped[at:], w^((w+fromFirst)&^(w+pastLast)&highBits)>>2)
+	}
+	if seen&highBits == 0 {
+		return dst
+	}
+	dst = dst[:start]
+	for _, r := range s {
+		dst = utf8.AppendRune(dst, c.of(r))
+	}
+	return dst
+}
+
+func stripAccents(*function.Site) function.Kernel {
+	var decomposed, bare []byte
+	return function.Each(func(row function.Row, s string) (string, error) {
+		if isASCII(s) {
+			return s, nil
+		}
+		decomposed, bare = norm.NFD.AppendString(decomposed[:0], s), bare[:0]
+		for _, r := range vector.AsString(decomposed) {
+			if !unicode.IsMark(r) {
+				bare = utf8.AppendRune(bare, r)
+			}
+		}
+		return keep(row.Out, norm.NFC.Bytes(bare))
+	})
+}

@@ -1,0 +1,162 @@
+package text
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/graphemes"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var measuringFunctions = []function.Definition{
+	{
+		Name: "length", Aliases: words("len char_length character_length"), Usage: "length(text)",
+		Summary:   "The number of characters, or of the elements of a list.",
+		Bind:      forNested(map[types.Kind]string{types.KindList: "array_length"}),
+		Overloads: only(function.Signature(bigint, 0, lengthKernel, varchar)),
+	},
+	{
+		Name: "length_grapheme", Usage: "length_grapheme(text)", Summary: "The number of grapheme clusters.",
+		Overloads: only(function.Signature(bigint, function.Costly, function.Map(func(s string) int64 { return int64(clusters.count(s)) }), varchar)),
+	},
+	{Name: "strlen", Usage: "strlen(text)", Summary: "The number of bytes.", Overloads: only(function.Signature(bigint, 0, byteLength(1), varchar))},
+	{
+		Name: "octet_length", Usage: "octet_length(blob)", Summary: "The number of bytes.",
+		Overloads: only(function.Signature(bigint, 0, byteLength(1), types.Blob)),
+	},
+	{Name: "bit_length", Usage: "bit_length(text)", Summary: "The number of bits.", Overloads: only(function.Signature(bigint, 0, byteLength(8), varchar))},
+	{Name: "ascii", Usage: "ascii(text)", Summary: "The first code point, or 0.", Overloads: firstCodePoint(0)},
+	{Name: "unicode", Aliases: words("ord"), Usage: "unicode(text)", Summary: "The first code point, or -1.", Overloads: firstCodePoint(-1)},
+	{
+		Name: "chr", Usage: "chr(code)", Summary: "The character with a code point.",
+		Overloads: only(function.Stateful(varchar, function.CanFail|function.Injective, appending(appendCodePoint), types.Integer)),
+	},
+}
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+func word(s string) uint64 { return binary.LittleEndian.Uint64(vector.AsBytes(s)) }
+
+func isASCII(s string) bool {
+	var seen uint64
+	if len(s) < 8 {
+		for i := range len(s) {
+			seen |= uint64(s[i])
+		}
+		return seen < utf8.RuneSelf
+	}
+	for seen = word(s[len(s)-8:]); len(s) > 8; s = s[8:] {
+		seen |= word(s)
+	}
+	return seen&highBits == 0
+}
+
+// countRunes counts the bytes that start a character, which are all but those of the form 10xxxxxx.
+func countRunes(s string) int {
+	count := len(s)
+	if isASCII(s) {
+		return count
+	}
+	for ; len(s) >= 8; s = s[8:] {
+		w := word(s)
+		count -= bits.OnesCount64(w &^ (w << 1) & highBits)
+	}
+	for i := range len(s) {
+		count -= vector.Bit(!utf8.RuneStart(s[i]))
+	}
+	return count
+}
+
+// skipRunes returns the bytes that the first n characters take.
+func skipRunes(s string, n int) int {
+	if n = min(n, len(s)); isASCII(s[:n]) {
+		return n
+	}
+	for at := range len(s) {
+		if utf8.RuneStart(s[at]) {
+			if n--; n < 0 {
+				return at
+			}
+		}
+	}
+	return len(s)
+}
+
+// runeWidth returns the bytes of the first character, and 0 if there is none.
+func runeWidth(s string) int {
+	_, width := utf8.DecodeRuneInString(s)
+	return width
+}
+
+// character is what a function takes for one: a code point or a grapheme cluster.
+type character struct {
+	count func(s string) int
+	skip  func(s string, n int) (bytes int)
+}
+
+var (
+	codePoints = character{countRunes, skipRunes}
+	clusters   = character{countClusters, skipClusters}
+)
+
+func countClusters(s string) (count int) {
+	if isASCII(s) {
+		return len(s)
+	}
+	for each := graphemes.FromString(s); each.Next(); {
+		count++
+	}
+	return count
+}
+
+func skipClusters(s string, n int) (bytes int) {
+	if isASCII(s) {
+		return min(n, len(s))
+	}
+	for each := graphemes.FromString(s); n > 0 && each.Next(); n-- {
+		bytes = each.End()
+	}
+	return bytes
+}
+
+func lengthKernel(args []*vector.Vector, out *vector.Vector) error {
+	results := vector.Values[int64](out)
+	for i, s := range vector.Values[string](args[0]) {
+		results[i] = int64(countRunes(s))
+	}
+	return nil
+}
+
+func byteLength(scale int64) function.Kernel {
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		results := vector.Values[int64](out)
+		for i, s := range vector.Values[string](args[0]) {
+			results[i] = scale * int64(len(s))
+		}
+		return nil
+	}
+}
+
+func firstCodePoint(ifEmpty int64) []function.Overload {
+	return only(function.Signature(types.Integer, 0, function.Map(func(s string) int64 {
+		for _, r := range s {
+			return int64(r)
+		}
+		return ifEmpty
+	}), varchar))
+}
+
+func appendCodePoint(dst []byte, code int64) ([]byte, error) {
+	if code != int64(rune(code)) || !utf8.ValidRune(rune(code)) {
+		return nil, fault.New(fault.Data, "%d is not a Unicode code point", code)
+	}
+	return utf8.AppendRune(dst, rune(code)), nil
+}

@@ -1,0 +1,123 @@
+package text
+
+import (
+	"strings"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var likeFunctions = []function.Definition{
+	{Name: "~~", Usage: "text LIKE pattern", Summary: "Whether text matches a pattern, in which `%` is any text and `_` any character.", Bind: like{}.bind},
+	{Name: "!~~", Usage: "text NOT LIKE pattern", Summary: "The opposite of LIKE.", Bind: like{negated: true}.bind},
+	{Name: "~~*", Usage: "text ILIKE pattern", Summary: "LIKE in any letter case.", Bind: like{ignoreCase: true}.bind},
+	{Name: "!~~*", Usage: "text NOT ILIKE pattern", Summary: "The opposite of ILIKE.", Bind: like{ignoreCase: true, negated: true}.bind},
+	{Name: "like_escape", Usage: "like_escape(text, pattern, escape)", Summary: "`text LIKE pattern ESCAPE escape`.", Bind: like{escapes: true}.bind},
+	{
+		Name: "not_like_escape", Usage: "not_like_escape(text, pattern, escape)", Summary: "`text NOT LIKE pattern ESCAPE escape`.",
+		Bind: like{escapes: true, negated: true}.bind,
+	},
+	{
+		Name: "ilike_escape", Usage: "ilike_escape(text, pattern, escape)", Summary: "`text ILIKE pattern ESCAPE escape`.",
+		Bind: like{escapes: true, ignoreCase: true}.bind,
+	},
+	{
+		Name: "not_ilike_escape", Usage: "not_ilike_escape(text, pattern, escape)", Summary: "`text NOT ILIKE pattern ESCAPE escape`.",
+		Bind: like{escapes: true, ignoreCase: true, negated: true}.bind,
+	},
+	{
+		Name: "~~~", Usage: "text GLOB pattern", Summary: "Whether text matches a pattern with `*`, `?` and sets such as `[a-z]` or `[!0-9]`.",
+		Bind: like{glob: true}.bind,
+	},
+}
+
+// like is one of the operators that match a [wildcard].
+type like struct{ glob, ignoreCase, escapes, negated bool }
+
+func (l like) compile(pattern, escape string) (*wildcard, error) {
+	if l.glob {
+		return compileGlob(pattern), nil
+	}
+	return compileLike(pattern, escape, l.ignoreCase)
+}
+
+func (l like) bind(call *function.Call) (*function.Scalar, error) {
+	overload := function.Stateful(types.Boolean, function.Costly, l.matchEach, varchar, varchar)
+	if l.escapes {
+		overload.Params, overload.Traits = append(overload.Params, varchar), function.Costly|function.CanFail
+	}
+	scalar, err := call.Choose(only(overload))
+	if err != nil {
+		return nil, err
+	}
+	pattern, constantPattern := call.Args[1].Text()
+	escape, constantEscape := "", true
+	if l.escapes {
+		escape, constantEscape = call.Args[2].Text()
+	}
+	if !constantPattern || !constantEscape {
+		return scalar, nil
+	}
+	w, err := l.compile(pattern, escape)
+	scalar.Traits &^= function.CanFail
+	scalar.New = func(*function.Site) function.Kernel {
+		m := &matcher{like: l}
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			m.match(vector.Values[bool](out), vector.Values[string](args[0]), w)
+			return nil
+		}
+	}
+	return scalar, err
+}
+
+// matchEach returns the kernel for a pattern or escape that may change from row to row.
+func (l like) matchEach(*function.Site) function.Kernel {
+	byEscape := function.Memo[*function.Memo[*wildcard]]{Compile: func(escape string) (*function.Memo[*wildcard], error) {
+		return &function.Memo[*wildcard]{Compile: func(pattern string) (*wildcard, error) { return l.compile(pattern, escape) }}, nil
+	}}
+	m := &matcher{like: l}
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		texts, escapes, results := vector.Values[string](args[0]), optional[string](args, 2), vector.Values[bool](out)
+		for i, pattern := range vector.Values[string](args[1]) {
+			escape := ""
+			if l.escapes {
+				escape = escapes[i]
+			}
+			patterns, _ := byEscape.Get(escape)
+			w, err := patterns.Get(pattern)
+			if err != nil {
+				return err
+			}
+			m.match(results[i:i+1], texts[i:i+1], w)
+		}
+		return nil
+	}
+}
+
+// matcher is one goroutine's use of an operator.
+type matcher struct {
+	like
+	lowered []byte
+}
+
+func (m *matcher) match(results []bool, texts []string, w *wildcard) {
+	results = results[:len(texts)]
+	switch {
+	case m.ignoreCase:
+		for i, s := range texts {
+			m.lowered = lowerCase.append(m.lowered[:0], s)
+			results[i] = w.matches(vector.AsString(m.lowered)) != m.negated
+		}
+	case len(w.middle) > 0 && w.middle[0].literal != "":
+		// Most rows lack the first literal, and are done with one search.
+		for i, s := range texts {
+			results[i] = (strings.Contains(s, w.middle[0].literal) && w.matches(s)) != m.negated
+		}
+	default:
+		prefix, suffix := w.first.literal, w.last.literal
+		for i, s := range texts {
+			results[i] = (strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) && w.matches(s)) != m.negated
+		}
+	}
+}
