@@ -8,16 +8,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
+
+	"chevron/internal/civil"
 )
 
 // String returns v as a cast to VARCHAR does in UTC, and "NULL" for NULL.
-func (v Value) String() string { return v.Text(time.UTC) }
+func (v Value) String() string { return v.Text(nil) }
 
-// Text is [Value.String] in a time zone.
-func (v Value) Text(zone *time.Location) string {
+// Text is [Value.String] in a time zone. nil is UTC.
+func (v Value) Text(zone *civil.Zone) string {
 	switch x := v.data.(type) {
 	case bool:
 		return strconv.FormatBool(x)
@@ -47,7 +48,7 @@ func (v Value) Text(zone *time.Location) string {
 }
 
 // AppendInt appends the text of a value of a type with the [Int] layout. Only TIMESTAMPTZ uses the zone.
-func (t Type) AppendInt(dst []byte, x int64, zone *time.Location) []byte {
+func (t Type) AppendInt(dst []byte, x int64, zone *civil.Zone) []byte {
 	switch {
 	case t.Kind == KindDecimal:
 		return t.AppendWide(dst, Int128Of(x))

@@ -2,7 +2,8 @@ package types
 
 import (
 	"strconv"
-	"time"
+
+	"chevron/internal/civil"
 )
 
 // AppendDate appends the text of a DATE.
@@ -10,7 +11,7 @@ func AppendDate(dst []byte, days int64) []byte {
 	if !Date.IsFinite(days) {
 		return appendInfinity(dst, days)
 	}
-	year, month, day := CivilFromDays(days)
+	year, month, day := civil.Date(days)
 	dst = appendPadded(dst, uint64(max(year, 1-year)), 4)
 	dst = appendTwoDigits(appendTwoDigits(dst, '-', month), '-', day)
 	if year < 1 {
@@ -25,18 +26,19 @@ func AppendTime(dst []byte, micros int64) []byte {
 }
 
 // AppendTimestamp appends the text of a value of any timestamp type. Only TIMESTAMPTZ uses the zone.
-func AppendTimestamp(dst []byte, t Type, ticks int64, zone *time.Location) []byte {
+func AppendTimestamp(dst []byte, t Type, ticks int64, zone *civil.Zone) []byte {
 	if !t.IsFinite(ticks) {
 		return appendInfinity(dst, ticks)
 	}
 	var offset int64
-	if t.Kind == KindTimestampTZ {
-		offset = ZoneOffset(zone, ticks)
+	if t.Kind == KindTimestampTZ && zone != nil {
+		offset = zone.Offset(ticks)
 	}
 	perSecond := t.TicksPerSecond()
-	days, rest := FloorDivMod(ticks, perSecond*SecondsPerDay)
-	carry, rest := FloorDivMod(rest+offset*perSecond, perSecond*SecondsPerDay)
-	dst = appendClock(append(AppendDate(dst, days+carry), ' '), uint64(rest), uint64(perSecond))
+	perDay := perSecond * SecondsPerDay
+	clock := civil.FloorMod(ticks, perDay) + offset*perSecond
+	dst = AppendDate(dst, civil.FloorDiv(ticks, perDay)+civil.FloorDiv(clock, perDay))
+	dst = appendClock(append(dst, ' '), uint64(civil.FloorMod(clock, perDay)), uint64(perSecond))
 	if t.Kind == KindTimestampTZ {
 		return AppendZoneOffset(dst, offset)
 	}

@@ -3,7 +3,8 @@ package types
 import (
 	"math"
 	"strings"
-	"time"
+
+	"chevron/internal/civil"
 )
 
 const (
@@ -38,10 +39,10 @@ func ParseTime(s string) (int64, bool) {
 
 // ParseTimestamp reads a value of a timestamp type. TIMESTAMPTZ is read in the zone
 // that the text gives, or else in the given one; the other types ignore zones.
-func ParseTimestamp(s string, t Type, zone *time.Location) (int64, bool) {
+func ParseTimestamp(s string, t Type, zone *civil.Zone) (int64, bool) {
 	m, ok := parseMoment(s)
 	if !ok || !Date.IsFinite(m.days) {
-		return (m.days>>63 | 1) * TimestampInfinity, ok
+		return (m.days>>63 | 1) * civil.InfiniteTimestamp, ok
 	}
 	perSecond, ticks := int64(MicrosPerSecond), m.nanos/nanosPerMicro
 	if t.Kind == KindTimestampNS {
@@ -57,14 +58,16 @@ func ParseTimestamp(s string, t Type, zone *time.Location) (int64, bool) {
 	if t.Kind != KindTimestampTZ || m.hasOffset {
 		return DivRoundInt64(ticks, perSecond/t.TicksPerSecond()), true
 	}
+	if zone == nil {
+		zone = civil.NewZone(nil)
+	}
 	if m.zone != "" {
 		var err error
-		if zone, err = LoadZone(m.zone); err != nil {
+		if zone, err = zone.Named(m.zone); err != nil {
 			return 0, false
 		}
 	}
-	ticks = FromWall(zone, ticks)
-	return ticks, t.IsFinite(ticks)
+	return zone.Instant(ticks), true
 }
 
 func parseMoment(s string) (m moment, ok bool) {
@@ -75,7 +78,7 @@ func parseMoment(s string) (m moment, ok bool) {
 	}
 	if !text.atDigit() {
 		if text.takeWord("infinity") || text.takeWord("inf") {
-			return moment{days: sign * DateInfinity}, text.rest == ""
+			return moment{days: sign * civil.InfiniteDate}, text.rest == ""
 		}
 		return m, text.takeWord("epoch") && text.rest == ""
 	}
@@ -99,7 +102,7 @@ func (c *cursor) date(sign int64) (int64, bool) {
 	separator := c.rest[0]
 	c.take(separator)
 	month, _ := c.number(1, 2)
-	if month < 1 || month > 12 || !c.take(separator) {
+	if !c.take(separator) {
 		return 0, false
 	}
 	day, _ := c.number(1, 2)
@@ -109,8 +112,7 @@ func (c *cursor) date(sign int64) (int64, bool) {
 		}
 		year = 1 - year
 	}
-	days := DaysFromCivil(year, month, day)
-	return days, day >= 1 && day <= DaysInMonth(year, month) && Date.IsFinite(days)
+	return civil.CheckedDays(year, month, day)
 }
 
 // clock takes what follows the hours in H:MM[:SS[.F]], and returns it in nanoseconds. The text may end after a colon.

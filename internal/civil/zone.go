@@ -2,12 +2,7 @@ package civil
 
 import (
 	"math"
-	"strings"
 	"time"
-	_ "time/tzdata" // the binary must know the zones on a machine that does not
-	"unicode"
-
-	"chevron/fault"
 )
 
 const (
@@ -22,6 +17,7 @@ type Zone struct {
 	location *time.Location
 	utc      bool
 	periods  [256]period
+	others   map[*time.Location]*Zone
 }
 
 // period is the seconds [from, to), in which a zone keeps one offset.
@@ -104,27 +100,4 @@ func shifted(micros, seconds int64) int64 {
 		return min(micros, last-by) + by
 	}
 	return max(micros, -last-by) + by
-}
-
-// LoadLocation returns the zone with an IANA name, which may be in the wrong letter case.
-func LoadLocation(name string) (*time.Location, error) {
-	if name != "" && name != "Local" {
-		for _, spelling := range []string{name, strings.ToUpper(name), capitalized(name)} {
-			if location, err := time.LoadLocation(spelling); err == nil {
-				return location, nil
-			}
-		}
-	}
-	return nil, fault.New(fault.Invalid, "there is no time zone %q; use a name such as 'UTC' or 'Europe/Paris'", name)
-}
-
-func capitalized(name string) string {
-	inWord := false
-	return strings.Map(func(r rune) rune {
-		first := !inWord
-		if inWord = unicode.IsLetter(r); first {
-			return unicode.ToUpper(r)
-		}
-		return unicode.ToLower(r)
-	}, name)
 }

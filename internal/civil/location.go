@@ -1,4 +1,4 @@
-package types
+package civil
 
 import (
 	"regexp"
@@ -25,8 +25,8 @@ var (
 	zoneNameWord  = regexp.MustCompile(`[a-z]+`)
 )
 
-// LoadZone returns the time zone with an IANA name, in any letter case, or a name such as UTC+2.
-func LoadZone(name string) (*time.Location, error) {
+// LoadLocation returns the time zone with an IANA name, in any letter case, or a name such as UTC+2.
+func LoadLocation(name string) (*time.Location, error) {
 	key := strings.ToLower(name)
 	if zone, ok := zones.Load(key); ok {
 		return zone.(*time.Location), nil
@@ -66,39 +66,17 @@ func findZone(name, lower string) *time.Location {
 	return nil
 }
 
-// ZoneOffset returns the seconds by which a zone's clocks are ahead of UTC at an instant. A nil zone is UTC.
-func ZoneOffset(zone *time.Location, micros int64) int64 {
-	if zone == nil || zone == time.UTC {
-		return 0
+// Named returns the converter of another zone, which z keeps for the next time.
+func (z *Zone) Named(name string) (*Zone, error) {
+	location, err := LoadLocation(name)
+	if err != nil {
+		return nil, err
 	}
-	_, offset := time.UnixMicro(micros).In(zone).Zone()
-	return int64(offset)
-}
-
-// ToWall returns what a zone's clocks show at an instant. Infinities stay, and what would pass them becomes one.
-func ToWall(zone *time.Location, micros int64) int64 {
-	return shiftSeconds(micros, ZoneOffset(zone, micros))
-}
-
-// FromWall is the inverse of [ToWall]. A time that clocks show twice is the later
-// instant, and one that they skip is read with the offset from before the change.
-func FromWall(zone *time.Location, wall int64) int64 {
-	if zone == nil || zone == time.UTC {
-		return wall
+	if z.others[location] == nil {
+		if z.others == nil {
+			z.others = map[*time.Location]*Zone{}
+		}
+		z.others[location] = NewZone(location)
 	}
-	after := ZoneOffset(zone, shiftSeconds(wall, SecondsPerDay))
-	if instant := shiftSeconds(wall, -after); ZoneOffset(zone, instant) == after {
-		return instant
-	}
-	return shiftSeconds(wall, -ZoneOffset(zone, shiftSeconds(wall, -SecondsPerDay)))
-}
-
-func shiftSeconds(micros, seconds int64) int64 {
-	if !Timestamp.IsFinite(micros) {
-		return micros
-	}
-	if shifted, ok := AddInt64(micros, seconds*MicrosPerSecond); ok {
-		return max(shifted, -TimestampInfinity)
-	}
-	return (micros>>63 | 1) * TimestampInfinity
+	return z.others[location], nil
 }
