@@ -1,0 +1,110 @@
+package aggregate
+
+import (
+	"math"
+
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+func bindAverage(call *function.Call) (*function.Aggregate, error) {
+	t, err := valueType(call, 1, 1)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.IsExact():
+		return average(sum(t), types.Double, divideExact), nil
+	case takes(call, types.Double):
+		return average(sum(types.Double), types.Double, function.Map2(func(total float64, n int64) float64 { return total / float64(n) })), nil
+	}
+	return nil, call.Mismatch()
+}
+
+// average returns the aggregate that divides a total by the count of its values.
+// The count is 0 only where the total is NULL.
+func average(total *function.Aggregate, result types.Type, divide function.Kernel) *function.Aggregate {
+	total.Empty = types.NullOf(total.Result)
+	parts := []*function.Aggregate{total, count(total.Params[0])}
+	return &function.Aggregate{
+		Params: total.Params, Result: result, Traits: ofValues, Parts: parts,
+		State: []types.Type{total.State[0], types.BigInt},
+		Combine: &function.Scalar{
+			Name: "mean_of", Params: []types.Type{total.Result, types.BigInt}, Result: result, New: function.Stateless(divide),
+		},
+		New: func(account *memory.Account) function.Accumulator {
+			return &averager{
+				total: total.New(account), count: parts[1].New(account), divide: divide,
+				results: []*vector.Vector{vector.New(total.Result), vector.New(types.BigInt)},
+			}
+		},
+	}
+}
+
+func divideExact(args []*vector.Vector, out *vector.Vector) error {
+	scale := math.Pow10(int(args[0].Type().Scale))
+	counts, results := vector.Values[int64](args[1]), vector.Values[float64](out)
+	if totals, ok := args[0].Int64s(); ok {
+		for i, total := range totals {
+			results[i] = float64(total) / (float64(counts[i]) * scale)
+		}
+		return nil
+	}
+	for i, total := range vector.Values[types.Int128](args[0]) {
+		results[i] = total.Float64() / (float64(counts[i]) * scale)
+	}
+	return nil
+}
+
+type averager struct {
+	total, count function.Accumulator
+	divide       function.Kernel
+	results      []*vector.Vector
+}
+
+func (a *averager) Grow(n int) error {
+	if err := a.total.Grow(n); err != nil {
+		return err
+	}
+	return a.count.Grow(n)
+}
+
+func (a *averager) Clear() {
+	a.total.Clear()
+	a.count.Clear()
+}
+
+func (a *averager) Update(groups []uint32, args []*vector.Vector) error {
+	if err := a.total.Update(groups, args); err != nil {
+		return err
+	}
+	return a.count.Update(groups, args)
+}
+
+func (a *averager) Merge(groups []uint32, state []*vector.Vector) error {
+	if err := a.total.Merge(groups, state[:1]); err != nil {
+		return err
+	}
+	return a.count.Merge(groups, state[1:])
+}
+
+func (a *averager) Save(from, to int, state []*vector.Vector) error {
+	if err := a.total.Save(from, to, state[:1]); err != nil {
+		return err
+	}
+	return a.count.Save(from, to, state[1:])
+}
+
+func (a *averager) Finish(from, to int, out *vector.Vector) error {
+	if err := a.total.Finish(from, to, a.results[0]); err != nil {
+		return err
+	}
+	if err := a.count.Finish(from, to, a.results[1]); err != nil {
+		return err
+	}
+	out.Reset(to - from)
+	err := a.divide(a.results, out)
+	out.AddNulls(a.results[0].Nulls())
+	return err
+}

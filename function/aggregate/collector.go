@@ -1,0 +1,226 @@
+package aggregate
+
+import (
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// collection describes an aggregate that keeps its rows, and computes a result from those of each group.
+type collection struct {
+	// columns has the types of the leading arguments, which are kept. Any others are constants.
+	columns []types.Type
+	// required is the number of leading arguments in which a NULL rules a row out.
+	required int
+	// distinct is the number of leading arguments on which rows that agree count as one, or 0 to keep all rows.
+	distinct int
+	// newFinisher returns what computes results, for one goroutine.
+	newFinisher func(account *memory.Account) finisher
+}
+
+// finisher writes to out, which has been Reset, a result for each group.
+type finisher func(groups *arranged, out *vector.Vector) error
+
+// arranged is the rows of some groups, one group after another and in their order of arrival.
+// The vectors are flat, and a finisher may reorder their elements.
+type arranged struct {
+	ranges  []vector.Range
+	columns []*vector.Vector
+	// counts says how many rows each one stands for, in a distinct collection.
+	counts []int64
+}
+
+// The state of a collection is a list of its rows, with their counts if they are distinct.
+func (c collection) aggregate(result types.Type, traits function.AggregateTrait, params ...types.Type) *function.Aggregate {
+	var fields []types.Field
+	for _, t := range c.columns {
+		fields = append(fields, types.Field{Type: t})
+	}
+	if c.distinct > 0 {
+		fields = append(fields, types.Field{Type: types.BigInt})
+	}
+	return &function.Aggregate{
+		Params: params, Result: result, Traits: traits | function.Holistic, State: []types.Type{types.List(types.Struct(fields...))},
+		New: func(account *memory.Account) function.Accumulator {
+			return &collector{
+				collection: c, account: account, finish: c.newFinisher(account),
+				table: vector.NewTable(c.columns, account), batch: vector.NewBatch(c.columns),
+			}
+		},
+	}
+}
+
+// collector appends rows as they come, each with its group, and sorts them by group only when they are read.
+type collector struct {
+	collection
+	account *memory.Account
+	finish  finisher
+	size    int // the number of groups
+	table   *vector.Table
+	groups  []uint32
+	tally   tally
+
+	// While sorted is set, order[starts[g]:starts[g+1]] is the rows of group g.
+	sorted        bool
+	starts, order []uint32
+
+	present      function.Present
+	batch        *vector.Batch
+	reserved     int64 // what the account holds for gathered rows
+	shown        arranged
+	rows, owners []uint32
+}
+
+func (c *collector) Grow(n int) error {
+	if n > c.size {
+		c.size, c.sorted = n, false
+	}
+	return nil
+}
+
+func (c *collector) Clear() {
+	c.table.Clear()
+	c.tally.clear()
+	c.size, c.groups, c.sorted = 0, c.groups[:0], false
+}
+
+func (c *collector) Update(groups []uint32, args []*vector.Vector) error {
+	groups, args = c.present.Rows(groups, args[:len(c.columns)], args[:c.required])
+	return c.add(groups, args, nil)
+}
+
+// add takes in rows, each of which stands for a count of them, or for one if counts is nil.
+func (c *collector) add(groups []uint32, columns []*vector.Vector, counts []int64) error {
+	if len(groups) == 0 {
+		return nil
+	}
+	c.sorted = false
+	if c.distinct > 0 {
+		return c.addDistinct(groups, columns, counts)
+	}
+	if err := c.table.Append(&vector.Batch{Rows: len(groups), Columns: columns}); err != nil {
+		return err
+	}
+	if err := memory.Resize(c.account, &c.groups, c.table.Rows); err != nil {
+		return err
+	}
+	copy(c.groups[len(c.groups)-len(groups):], groups)
+	return nil
+}
+
+func (c *collector) Merge(groups []uint32, state []*vector.Vector) error {
+	saved, nulls := state[0].Child(0).AppendChildren(nil), state[0].Nulls()
+	flush := func() error {
+		for i, column := range c.batch.Columns {
+			column.Gather(saved[i], c.rows)
+		}
+		var counts []int64
+		if c.distinct > 0 {
+			counts = vector.Sized(&c.shown.counts, len(c.rows))
+			vector.Pick(counts, vector.Values[int64](saved[len(c.columns)]), c.rows)
+		}
+		err := c.add(c.owners, c.batch.Columns, counts)
+		c.rows, c.owners = c.rows[:0], c.owners[:0]
+		return err
+	}
+	c.rows, c.owners = c.rows[:0], c.owners[:0]
+	for i, r := range vector.Values[vector.Range](state[0]) {
+		if nulls != nil && nulls[i] {
+			continue
+		}
+		for k := range r.Length {
+			c.rows, c.owners = append(c.rows, r.Offset+k), append(c.owners, groups[i])
+			if len(c.rows) == vector.DefaultSize {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return flush()
+}
+
+// sort orders the rows by group with a counting sort, which is stable.
+func (c *collector) sort() error {
+	c.starts = c.starts[:0]
+	if err := memory.Extend(c.account, &c.starts, c.size+2); err != nil {
+		return err
+	}
+	if err := memory.Resize(c.account, &c.order, len(c.groups)); err != nil {
+		return err
+	}
+	// The counts sit two places on, so that placing the rows leaves each group's start in its own place.
+	starts, order := c.starts, c.order
+	for _, group := range c.groups {
+		starts[group+2]++
+	}
+	for i := 2; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	for row, group := range c.groups {
+		order[starts[group+1]] = uint32(row)
+		starts[group+1]++
+	}
+	c.sorted = true
+	return nil
+}
+
+// arrange gathers the rows of groups [from, to) into the given columns.
+func (c *collector) arrange(from, to int, columns []*vector.Vector) (*arranged, error) {
+	if !c.sorted {
+		if err := c.sort(); err != nil {
+			return nil, err
+		}
+	}
+	first := c.starts[from]
+	rows := c.order[first:c.starts[to]]
+	// Gathered rows take about what stored ones do, and as much again while they are worked on.
+	if need := 2 * (c.table.Bytes()/int64(max(c.table.Rows, 1)) + 1) * int64(len(rows)); need > c.reserved {
+		if err := c.account.Reserve(need - c.reserved); err != nil {
+			return nil, err
+		}
+		c.reserved = need
+	}
+	shown := &c.shown
+	for i := range vector.Sized(&shown.ranges, to-from) {
+		start, end := c.starts[from+i], c.starts[from+i+1]
+		shown.ranges[i] = vector.Range{Offset: start - first, Length: end - start}
+	}
+	shown.columns = columns
+	c.table.Gather(&vector.Batch{Columns: columns}, rows)
+	if c.distinct > 0 {
+		vector.Pick(vector.Sized(&shown.counts, len(rows)), c.tally.counts, rows)
+	}
+	return shown, nil
+}
+
+func (c *collector) Save(from, to int, state []*vector.Vector) error {
+	state[0].Reset(to - from)
+	rows := state[0].Child(0)
+	if !c.sorted {
+		if err := c.sort(); err != nil {
+			return err
+		}
+	}
+	rows.Reset(int(c.starts[to] - c.starts[from]))
+	columns := rows.AppendChildren(nil)
+	groups, err := c.arrange(from, to, columns[:len(c.columns)])
+	if err != nil {
+		return err
+	}
+	copy(vector.Values[vector.Range](state[0]), groups.ranges)
+	if c.distinct > 0 {
+		vector.Wrap(columns[len(c.columns)], groups.counts, nil)
+	}
+	return nil
+}
+
+func (c *collector) Finish(from, to int, out *vector.Vector) error {
+	groups, err := c.arrange(from, to, c.batch.Columns)
+	if err != nil {
+		return err
+	}
+	out.Reset(to - from)
+	return c.finish(groups, out)
+}

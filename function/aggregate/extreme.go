@@ -1,0 +1,81 @@
+package aggregate
+
+import (
+	"math"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// direction is the sign of a comparison that a better value wins.
+type direction int
+
+const (
+	least    direction = -1
+	greatest direction = 1
+)
+
+func bindExtreme(wanted direction) func(*function.Call) (*function.Aggregate, error) {
+	return func(call *function.Call) (*function.Aggregate, error) {
+		t, err := valueType(call, 1, 1)
+		if err != nil {
+			return nil, err
+		}
+		fn := extreme(t, wanted)
+		if fn.Role = function.RoleMin; wanted == greatest {
+			fn.Role = function.RoleMax
+		}
+		return fn, nil
+	}
+}
+
+func extreme(t types.Type, wanted direction) *function.Aggregate {
+	switch layout := t.Layout(); {
+	case layout == types.Int && wanted == least:
+		return associative(t, function.IgnoresDuplicates, math.MaxInt64, leastInts)
+	case layout == types.Int:
+		return associative(t, function.IgnoresDuplicates, math.MinInt64, greatestInts)
+	case layout == types.Float && wanted == least:
+		return associative(t, function.IgnoresDuplicates, math.NaN(), leastFloats)
+	case layout == types.Float:
+		return associative(t, function.IgnoresDuplicates, math.Inf(-1), greatestFloats)
+	}
+	return contest{required: []int{0}, wanted: wanted}.aggregate(ofValues|function.IgnoresDuplicates, t)
+}
+
+func leastInts(states []int64, groups []uint32, values []int64) {
+	if len(states) == 1 {
+		states[0] = min(states[0], vector.BoundsOf(values, nil).Min)
+		return
+	}
+	for i, x := range values[:len(groups)] {
+		states[groups[i]] = min(states[groups[i]], x)
+	}
+}
+
+func greatestInts(states []int64, groups []uint32, values []int64) {
+	if len(states) == 1 {
+		states[0] = max(states[0], vector.BoundsOf(values, nil).Max)
+		return
+	}
+	for i, x := range values[:len(groups)] {
+		states[groups[i]] = max(states[groups[i]], x)
+	}
+}
+
+func leastFloats(states []float64, groups []uint32, values []float64) {
+	for i, x := range values[:len(groups)] {
+		if state := &states[groups[i]]; x < *state || math.IsNaN(*state) {
+			*state = x
+		}
+	}
+}
+
+func greatestFloats(states []float64, groups []uint32, values []float64) {
+	for i, x := range values[:len(groups)] {
+		if state := &states[groups[i]]; x > *state || math.IsNaN(x) {
+			*state = x
+		}
+	}
+}

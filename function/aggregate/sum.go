@@ -1,0 +1,190 @@
+package aggregate
+
+import (
+	"math/bits"
+
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+func bindSum(call *function.Call) (*function.Aggregate, error) {
+	t, err := valueType(call, 1, 1)
+	switch {
+	case err != nil:
+		return nil, err
+	case t == types.Boolean, t == types.Null:
+		return sum(types.TinyInt), nil
+	case t.IsExact():
+		return sum(t), nil
+	case takes(call, types.Double):
+		return sum(types.Double), nil
+	}
+	return nil, call.Mismatch()
+}
+
+// sum returns the sum of doubles, or of a type with the Int or Wide layout.
+func sum(t types.Type) *function.Aggregate {
+	fn := &function.Aggregate{
+		Name: "sum", Params: []types.Type{t}, Result: types.HugeInt, Traits: ofValues, Role: function.RoleSum,
+		New: func(account *memory.Account) function.Accumulator { return &exactSum{account: account} },
+	}
+	switch t.Kind {
+	case types.KindDecimal:
+		fn.Result = types.Decimal(types.MaxPrecision, int(t.Scale))
+	case types.KindDouble:
+		fn.Result = t
+		fn.New = func(account *memory.Account) function.Accumulator {
+			return &column[float64]{account: account, update: sumFloats}
+		}
+	}
+	fn.State = []types.Type{fn.Result}
+	return fn
+}
+
+func sumFloats(totals []float64, groups []uint32, values []float64) {
+	if len(totals) == 1 {
+		total := totals[0]
+		for _, x := range values {
+			total += x
+		}
+		totals[0] = total
+		return
+	}
+	for i, x := range values[:len(groups)] {
+		totals[groups[i]] += x
+	}
+}
+
+// exactSum adds up integers and decimals: in tagged int64s for as long as no total can leave them, then in 128 bits.
+type exactSum struct {
+	account *memory.Account
+	tagged  []int64
+	// reach is no less than the size of any total. unmeasured counts the rows added since it was exact.
+	reach      uint64
+	unmeasured int
+
+	// Once wide is set, totals and empty take the place of tagged.
+	wide    bool
+	totals  []types.Int128
+	empty   []bool
+	widened []types.Int128
+}
+
+const maxReach = 1<<62 - 1
+
+func (s *exactSum) Grow(n int) error {
+	if !s.wide {
+		return memory.Extend(s.account, &s.tagged, n)
+	}
+	if err := memory.Extend(s.account, &s.totals, n); err != nil {
+		return err
+	}
+	return extendWith(s.account, &s.empty, n, true)
+}
+
+func (s *exactSum) Clear() {
+	s.tagged, s.totals, s.empty = s.tagged[:0], s.totals[:0], s.empty[:0]
+	s.reach, s.unmeasured, s.wide = 0, 0, false
+}
+
+func (s *exactSum) Update(groups []uint32, args []*vector.Vector) error {
+	if len(groups) == 0 {
+		return nil
+	}
+	values, narrow := args[0].Int64s()
+	if !s.wide && !(narrow && s.makeRoom(len(values), args[0].Enclosing().Magnitude())) {
+		if err := s.widen(); err != nil {
+			return err
+		}
+	}
+	switch nulls := args[0].Nulls(); {
+	case s.wide:
+		return s.addWide(groups, args[0].Int128s(&s.widened), nulls)
+	case nulls != nil:
+		sumPresent(s.tagged, groups, values, nulls)
+	case len(s.tagged) == 1:
+		s.tagged[0] = (s.tagged[0] + 2*sumAll(values)) | 1
+	case len(s.tagged) <= fewGroups && len(groups) >= minRowsForLanes:
+		sumFewGroups(s.tagged, groups, values)
+	default:
+		sumGroups(s.tagged, groups, values)
+	}
+	return nil
+}
+
+// makeRoom reports whether tagged totals can take rows more values of at most the given size.
+func (s *exactSum) makeRoom(rows int, size uint64) bool {
+	over, growth := bits.Mul64(uint64(rows), size)
+	if over != 0 || growth > maxReach {
+		return false
+	}
+	// The totals are measured only as often as the rows in between pay for.
+	if s.reach+growth > maxReach && s.unmeasured >= len(s.tagged) {
+		s.reach, s.unmeasured = vector.BoundsOf(s.tagged, nil).Magnitude()/2+1, 0
+	}
+	s.reach, s.unmeasured = s.reach+growth, s.unmeasured+rows
+	return s.reach <= maxReach
+}
+
+func (s *exactSum) widen() error {
+	s.wide = true
+	if err := s.Grow(len(s.tagged)); err != nil {
+		return err
+	}
+	for group, total := range s.tagged {
+		s.totals[group], s.empty[group] = types.Int128Of(total>>1), total&1 == 0
+	}
+	memory.Free(s.account, s.tagged)
+	s.tagged = nil
+	return nil
+}
+
+func (s *exactSum) addWide(groups []uint32, values []types.Int128, nulls []bool) error {
+	for i, group := range groups {
+		if nulls != nil && nulls[i] {
+			continue
+		}
+		total, ok := s.totals[group].AddChecked(values[i])
+		if !ok {
+			return errOverflow(types.HugeInt)
+		}
+		s.totals[group], s.empty[group] = total, false
+	}
+	return nil
+}
+
+func (s *exactSum) Merge(groups []uint32, state []*vector.Vector) error {
+	return s.Update(groups, state)
+}
+
+func (s *exactSum) Save(from, to int, state []*vector.Vector) error {
+	return s.Finish(from, to, state[0])
+}
+
+func (s *exactSum) Finish(from, to int, out *vector.Vector) error {
+	if s.wide {
+		lo, hi := out.Type().Range()
+		for _, total := range s.totals[from:to] {
+			if !total.Within(lo, hi) {
+				return errOverflow(out.Type())
+			}
+		}
+		out.SetInt128s(s.totals[from:to])
+		out.AddNulls(flagsIfAny(s.empty[from:to]))
+		return nil
+	}
+	results, all := out.ResetNarrow(to-from), int64(1)
+	for i, total := range s.tagged[from:to] {
+		results[i] = total >> 1
+		all &= total
+	}
+	if all == 0 {
+		nulls := out.WritableNulls()
+		for i, total := range s.tagged[from:to] {
+			nulls[i] = total&1 == 0
+		}
+	}
+	return nil
+}

@@ -1,0 +1,241 @@
+package cast
+
+import (
+	"math"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// number converts among booleans, integers, decimals and floats.
+func (c conversion) number() method {
+	fromFloat, toFloat := c.from.Layout() == types.Float, c.to.Layout() == types.Float
+	switch {
+	case c.from == types.Boolean:
+		return c.fromBoolean()
+	case c.to == types.Boolean && fromFloat:
+		return stateless(0, each(c, func(x float64) (bool, bool) { return x != 0, true }))
+	case c.to == types.Boolean:
+		return method{0, exactToBoolean}
+	case c.from == types.Real && toFloat:
+		return stateless(ordered, alias)
+	case fromFloat && toFloat:
+		return stateless(function.CanFail|function.Increasing, each(c, func(x float64) (float64, bool) {
+			rounded := float64(float32(x))
+			return rounded, math.IsInf(rounded, 0) == math.IsInf(x, 0)
+		}))
+	case fromFloat:
+		return method{function.CanFail | function.Increasing, c.floatToExact}
+	case toFloat:
+		return c.exactToFloat()
+	}
+	return c.rescale()
+}
+
+func (c conversion) fromBoolean() method {
+	rest := c.between(types.TinyInt, c.to).number()
+	traits := ordered
+	if c.to.Kind == types.KindDecimal && c.to.WholeDigits() == 0 {
+		traits |= function.CanFail
+	}
+	return method{traits, func() kernel {
+		bits, convert := vector.New(types.TinyInt), rest.new()
+		return func(in, out *vector.Vector) error {
+			values := bits.ResetNarrow(in.Len())
+			for i, flag := range vector.Values[bool](in) {
+				values[i] = int64(vector.Bit(flag))
+			}
+			bits.AddNulls(in.Nulls())
+			return convert(bits, out)
+		}
+	}}
+}
+
+func exactToBoolean() kernel {
+	var buffer []types.Int128
+	return func(in, out *vector.Vector) error {
+		flags := vector.Values[bool](out)
+		for i, x := range in.Int128s(&buffer) {
+			flags[i] = x != types.Int128{}
+		}
+		return nil
+	}
+}
+
+// exactWriter finishes a cast to an integer or decimal type that goes through Int128.
+type exactWriter struct {
+	conversion
+	lo, hi   types.Int128
+	values   []types.Int128
+	rejected []int
+}
+
+func (c conversion) newExactWriter() *exactWriter {
+	w := &exactWriter{conversion: c}
+	w.lo, w.hi = c.to.Range()
+	return w
+}
+
+func (w *exactWriter) set(row int, x types.Int128, ok bool) {
+	if !ok || !x.Within(w.lo, w.hi) {
+		x, w.rejected = types.Int128{}, append(w.rejected, row)
+	}
+	w.values[row] = x
+}
+
+func (w *exactWriter) start(rows int) {
+	vector.Sized(&w.values, rows)
+	w.rejected = w.rejected[:0]
+}
+
+func (w *exactWriter) finish(in, out *vector.Vector) error {
+	out.SetInt128s(w.values)
+	for _, row := range w.rejected {
+		if err := w.reject(in, out, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rescale converts among integers and decimals. It rounds halves away from zero.
+func (c conversion) rescale() method {
+	shift := int(c.to.Scale) - int(c.from.Scale)
+	factor := types.PowersOfTen[max(shift, -shift)]
+	scale := func(x types.Int128) (types.Int128, bool) {
+		if shift < 0 {
+			return x.DivRound(factor), true
+		}
+		return x.MulChecked(factor)
+	}
+	traits := function.Increasing
+	if shift >= 0 {
+		traits = ordered
+	}
+	fromLo, fromHi := c.from.Range()
+	for _, end := range []types.Int128{fromLo, fromHi} {
+		if x, ok := scale(end); !ok || !x.Within(c.to.Range()) {
+			traits |= function.CanFail
+		}
+	}
+	if shift == 0 && !traits.Has(function.CanFail) {
+		return stateless(traits, alias)
+	}
+	return method{traits, func() kernel {
+		w := c.newExactWriter()
+		return func(in, out *vector.Vector) error {
+			if small, ok := factor.Int64(); ok && rescaleNarrow(in, out, small, shift < 0) {
+				return nil
+			}
+			w.start(in.Len())
+			for i, x := range in.Int128s(&w.values) {
+				scaled, ok := scale(x)
+				w.set(i, scaled, ok)
+			}
+			return w.finish(in, out)
+		}
+	}}
+}
+
+// rescaleNarrow multiplies or divides by factor, if the bounds of in prove that the results fit out and int64.
+func rescaleNarrow(in, out *vector.Vector, factor int64, divide bool) bool {
+	values, ok := in.Int64s()
+	if !ok {
+		return false
+	}
+	bounds := in.Enclosing()
+	if divide {
+		bounds = vector.Bounds{Min: types.DivRoundInt64(bounds.Min, factor), Max: types.DivRoundInt64(bounds.Max, factor)}
+	} else {
+		lo, loFits := types.MulInt64(bounds.Min, factor)
+		hi, hiFits := types.MulInt64(bounds.Max, factor)
+		bounds, ok = vector.Bounds{Min: lo, Max: hi}, loFits && hiFits
+	}
+	switch {
+	case !ok || !bounds.Fits(out.Type()):
+		return false
+	case factor == 1:
+		out.Alias(in)
+		return true
+	}
+	results := out.ResetNarrow(len(values))[:len(values)]
+	if divide {
+		for i, x := range values {
+			results[i] = types.DivRoundInt64(x, factor)
+		}
+	} else {
+		for i, x := range values {
+			results[i] = x * factor
+		}
+	}
+	out.SetBounds(bounds)
+	return true
+}
+
+// floatToExact rounds halves to even for an integer, and away from zero for a decimal.
+func (c conversion) floatToExact() kernel {
+	w, factor := c.newExactWriter(), math.Pow10(int(c.to.Scale))
+	return func(in, out *vector.Vector) error {
+		w.start(in.Len())
+		for i, x := range vector.Values[float64](in) {
+			switch {
+			case c.to.Kind != types.KindDecimal:
+				x = math.RoundToEven(x)
+			case c.from.Kind == types.KindFloat:
+				x = float64(float32(math.Round(x * factor)))
+			default:
+				x = math.Round(x * factor)
+			}
+			whole, ok := types.Int128OfFloat(x)
+			w.set(i, whole, ok)
+		}
+		return w.finish(in, out)
+	}
+}
+
+func (c conversion) exactToFloat() method {
+	convert, digits := scaleToFloats[float64], 15
+	exact := uint64(1) << 53
+	if c.to == types.Real {
+		convert, digits, exact = scaleToFloats[float32], 6, 1<<24
+	}
+	traits := function.Increasing
+	if int(c.from.AsDecimal().Precision) <= digits {
+		traits = ordered
+	}
+	return method{traits, func() kernel {
+		var buffer []types.Int128
+		return func(in, out *vector.Vector) error {
+			convert(in, vector.Values[float64](out), exact, &buffer)
+			return nil
+		}
+	}}
+}
+
+// scaleToFloats divides by the scale. Digits beyond exact, the greatest integer
+// that F counts up to, are converted apart on each side of the point.
+func scaleToFloats[F float32 | float64](in *vector.Vector, results []float64, exact uint64, buffer *[]types.Int128) {
+	scale := in.Type().Scale
+	divisor := F(math.Pow10(int(scale)))
+	values, narrow := in.Int64s()
+	switch {
+	case narrow && scale == 0:
+		for i, x := range values {
+			results[i] = float64(F(x))
+		}
+	case narrow && in.Enclosing().Magnitude() <= exact:
+		for i, x := range values {
+			results[i] = float64(F(x) / divisor)
+		}
+	default:
+		for i, x := range in.Int128s(buffer) {
+			if size := x.Abs(); size.Hi == 0 && size.Lo <= exact {
+				results[i] = float64(F(x.Float64()) / divisor)
+				continue
+			}
+			whole, fraction := x.QuoRem(types.PowersOfTen[scale])
+			results[i] = float64(F(whole.Float64()) + F(fraction.Float64())/divisor)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package cast
+
+import (
+	"chevron/function"
+	"chevron/internal/civil"
+	"chevron/types"
+)
+
+// temporal converts among dates and timestamps, and from timestamps to TIME.
+func (c conversion) temporal() method {
+	from, to := c.from, c.to
+	var traits function.Trait
+	var convert func(ticks int64) (int64, bool)
+	switch perSecond := to.TicksPerSecond(); {
+	case to == types.Time:
+		traits = function.CanFail
+		convert = func(ticks int64) (int64, bool) {
+			micros, _ := retick(ticks, from.TicksPerSecond(), perSecond)
+			return civil.FloorMod(micros, types.MicrosPerDay), true
+		}
+	case to == types.Date:
+		traits = function.Increasing
+		convert = func(ticks int64) (int64, bool) {
+			micros, _ := retick(ticks, from.TicksPerSecond(), perSecond)
+			return civil.FloorDiv(micros, types.MicrosPerDay), true
+		}
+	case from == types.Date:
+		traits = function.CanFail | ordered
+		convert = func(days int64) (int64, bool) { return types.MulInt64(days, perSecond*types.SecondsPerDay) }
+	default:
+		if traits = function.Increasing; perSecond >= from.TicksPerSecond() {
+			traits = ordered
+		}
+		if perSecond > from.TicksPerSecond() {
+			traits |= function.CanFail
+		}
+		convert = func(ticks int64) (int64, bool) { return retick(ticks, from.TicksPerSecond(), perSecond) }
+	}
+	zoned := (from == types.TimestampTZ || to == types.TimestampTZ) && !civil.IsUTC(c.env.Zone)
+	switch {
+	case zoned && from == types.Date:
+		traits &^= function.Injective // a zone may skip a whole day
+	case zoned:
+		traits &^= ordered // clocks go back
+	case traits == ordered:
+		return stateless(traits, alias)
+	}
+	return method{traits, func() kernel {
+		zone := c.zone()
+		return each(c, func(x int64) (int64, bool) {
+			if !from.IsFinite(x) {
+				return (x>>63 | 1) * to.Infinity(), to != types.Time
+			}
+			if zoned && from.Kind == types.KindTimestampTZ {
+				x = zone.Wall(x)
+			}
+			x, ok := convert(x)
+			if zoned && to.Kind == types.KindTimestampTZ {
+				x = zone.Instant(x)
+			}
+			return x, ok
+		})
+	}}
+}
+
+// retick changes the unit of a count, given how many of each make a second.
+func retick(ticks, from, to int64) (int64, bool) {
+	switch {
+	case from == to:
+		return ticks, true
+	case from < to:
+		return types.MulInt64(ticks, to/from)
+	}
+	return types.DivRoundInt64(ticks, from/to), true
+}

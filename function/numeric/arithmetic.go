@@ -1,0 +1,226 @@
+package numeric
+
+import (
+	"slices"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/function/temporal"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var arithmetic = []function.Definition{
+	{
+		Name: "+", Aliases: []string{"add"}, Usage: "x + y", Bind: bindPlus, Overloads: temporal.Operators["+"],
+		Summary: "Adds numbers, moves a date or time forward, or joins two lists.",
+	},
+	{
+		Name: "-", Aliases: []string{"subtract"}, Usage: "x - y or -x", Bind: bindMinus, Overloads: temporal.Operators["-"],
+		Summary: "Subtracts or negates numbers, moves a date or time back, or gives the time between two.",
+	},
+	{
+		Name: "*", Aliases: []string{"multiply"}, Usage: "x * y", Bind: multiplication.bind, Overloads: temporal.Operators["*"],
+		Summary: "Multiplies numbers, or an interval by a number.",
+	},
+	{
+		Name: "/", Usage: "x / y", Bind: bindDivide, Overloads: temporal.Operators["/"],
+		Summary: "Divides numbers as floats, or an interval by a number.",
+	},
+	{
+		Name: "//", Aliases: []string{"divide"}, Usage: "x // y", Bind: bindQuotient, Overloads: temporal.Operators["//"],
+		Summary: "Divides integers towards zero, and other numbers as floats. Dividing by zero is an error.",
+	},
+	{
+		Name: "%", Aliases: []string{"mod"}, Usage: "x % y", Bind: bindRemainder,
+		Summary: "The remainder of a division, with the sign of x.",
+	},
+}
+
+// operator is +, - or *. Each is monotone in either operand, so the
+// results for the corners of its operands' bounds enclose all the rest.
+type operator struct {
+	symbol  string
+	role    function.Role
+	ints    loops[int64]
+	floats  loops[float64]
+	checked func(x, y types.Int128) (types.Int128, bool)
+}
+
+var (
+	addition       = &operator{"+", function.RoleAdd, addLoops[int64](), addLoops[float64](), types.Int128.AddChecked}
+	subtraction    = &operator{"-", function.RoleSubtract, subtractLoops[int64](), subtractLoops[float64](), types.Int128.SubChecked}
+	multiplication = &operator{"*", function.RoleMultiply, multiplyLoops[int64](), multiplyLoops[float64](), types.Int128.MulChecked}
+)
+
+func bindPlus(call *function.Call) (*function.Scalar, error) {
+	if t, ok := unaryType(call); ok {
+		return identity(call, t), nil
+	}
+	if len(call.Args) == 2 && (call.Args[0].Type.Kind == types.KindList || call.Args[1].Type.Kind == types.KindList) {
+		return call.Scalar("list_concat", call.Args...)
+	}
+	return addition.bind(call)
+}
+
+func bindMinus(call *function.Call) (*function.Scalar, error) {
+	t, ok := unaryType(call)
+	switch {
+	case !ok:
+		return subtraction.bind(call)
+	case t.Layout() == types.Float:
+		return floatScalar(call, t, function.Injective, function.Map(func(x float64) float64 { return -x })), nil
+	}
+	return newScalar(call, t, function.Injective|failsIfInteger(t), func() function.Kernel {
+		general := wideKernel("-", func(x, _ types.Int128) (types.Int128, bool) { return x.Neg(), x != types.MinInt128 })
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			if args[0].HoldsInt64s() {
+				if bounds, ok := subtraction.bounds(vector.Bounds{}, args[0].Enclosing()); ok && bounds.Fits(t) {
+					subtractFromConstant(out.ResetNarrow(out.Len()), int64s(args[0]), 0)
+					out.SetBounds(bounds)
+					return nil
+				}
+			}
+			return general(args, out)
+		}
+	}), nil
+}
+
+// unaryType returns the type in which a function of one number of any type takes it.
+func unaryType(call *function.Call) (types.Type, bool) {
+	t, ok := operandType(call, 1, numbers)
+	if t == function.AnyDecimal {
+		return call.Args[0].Type, ok
+	}
+	return t, ok
+}
+
+func identity(call *function.Call, t types.Type) *function.Scalar {
+	return newScalar(call, t, function.Increasing|function.Injective, func() function.Kernel {
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			out.Alias(args[0])
+			return nil
+		}
+	})
+}
+
+// failsIfInteger returns the traits of dropping or changing a sign. Only a decimal's range is symmetric.
+func failsIfInteger(t types.Type) function.Trait {
+	if t.IsInteger() {
+		return function.CanFail
+	}
+	return 0
+}
+
+func (op *operator) bind(call *function.Call) (*function.Scalar, error) {
+	t, ok := operandType(call, 2, numbers)
+	if !ok {
+		return nil, nil
+	}
+	scalar := newScalar(call, t, function.CanFail|op.monotony(call.Args), op.newExactKernel)
+	switch {
+	case t.Layout() == types.Float:
+		scalar = floatScalar(call, t, 0, floatKernel(op.floats))
+	case t == function.AnyDecimal:
+		if err := op.typeDecimals(scalar, call.Args); err != nil {
+			return nil, err
+		}
+	}
+	scalar.Role = op.role
+	return scalar, nil
+}
+
+// monotony returns how exact results follow the operand that is not a constant.
+func (op *operator) monotony(args []function.Arg) function.Trait {
+	constant, onRight := constantOf(args[1])
+	if !onRight {
+		var onLeft bool
+		if constant, onLeft = constantOf(args[0]); !onLeft {
+			return 0
+		}
+	}
+	switch {
+	case op.role == function.RoleMultiply && constant.Sign() == 0:
+		return 0
+	case op.role == function.RoleMultiply && constant.Sign() < 0, op.role == function.RoleSubtract && !onRight:
+		return function.Injective
+	}
+	return function.Increasing | function.Injective
+}
+
+// decimalOperands returns the decimal types of two arguments. A bare NULL is like the other.
+func decimalOperands(args []function.Arg) (x, y types.Type) {
+	x, y = args[0].Type, args[1].Type
+	if x == types.Null {
+		x = y
+	} else if y == types.Null {
+		y = x
+	}
+	return x.AsDecimal(), y.AsDecimal()
+}
+
+// typeDecimals gives an operation on decimals its types. It can fail only if they cut its digits short.
+func (op *operator) typeDecimals(scalar *function.Scalar, args []function.Arg) error {
+	x, y := decimalOperands(args)
+	scale, limit := int(max(x.Scale, y.Scale)), types.MaxPrecision
+	digits := max(x.WholeDigits(), y.WholeDigits()) + scale + 1
+	if op.role == function.RoleMultiply {
+		scale, digits = int(x.Scale+y.Scale), int(x.Precision+y.Precision)
+		if max(x.Precision, y.Precision) <= types.MaxIntPrecision && scale < types.MaxIntPrecision {
+			limit = types.MaxIntPrecision
+		}
+	}
+	if scale > types.MaxPrecision {
+		return fault.New(fault.Data, "%s * %s needs %d digits after the point, and the most is %d; cast to DOUBLE or to a smaller scale",
+			x, y, scale, types.MaxPrecision)
+	}
+	scalar.Result = types.Decimal(min(digits, limit), scale)
+	if scalar.Params = slices.Repeat([]types.Type{scalar.Result}, 2); op.role == function.RoleMultiply {
+		scalar.Params = []types.Type{x, y}
+	}
+	if digits <= limit {
+		scalar.Traits &^= function.CanFail
+	}
+	return nil
+}
+
+func floatKernel(l loops[float64]) function.Kernel {
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		l.run(vector.Values[float64](out), args[0], args[1], vector.Values[float64])
+		return nil
+	}
+}
+
+func (op *operator) newExactKernel() function.Kernel {
+	general := wideKernel(op.symbol, op.checked)
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		if x, y := args[0], args[1]; x.HoldsInt64s() && y.HoldsInt64s() {
+			if bounds, ok := op.bounds(x.Enclosing(), y.Enclosing()); ok {
+				results := out.ResetNarrow(out.Len())
+				op.ints.run(results, x, y, int64s)
+				if !bounds.Fits(out.Type()) {
+					bounds = vector.BoundsOf(results, nil)
+				}
+				if bounds.Fits(out.Type()) {
+					out.SetBounds(bounds)
+					return nil
+				}
+			}
+		}
+		return general(args, out)
+	}
+}
+
+// bounds encloses the results for operands within x and y, if they all fit int64.
+func (op *operator) bounds(x, y vector.Bounds) (vector.Bounds, bool) {
+	bounds := vector.NoBounds
+	for _, corner := range [...][2]int64{{x.Min, y.Min}, {x.Min, y.Max}, {x.Max, y.Min}, {x.Max, y.Max}} {
+		wide, _ := op.checked(types.Int128Of(corner[0]), types.Int128Of(corner[1]))
+		result, fits := wide.Int64()
+		if !fits {
+			return bounds, false
+		}
+		bounds = bounds.Union(vector.Bounds{Min: result, Max: result})
+	}
+	return bounds, true
+}
