@@ -65,16 +65,7 @@ func (b *branch) where(rows []uint32) ([]uint32, error) {
 	if err != nil {
 		return nil, err
 	}
-	passed, nulls := vector.Where(&b.passed, vector.Values[bool](result), true), result.Nulls()
-	if nulls == nil {
-		return passed, nil
-	}
-	n := 0
-	for _, at := range passed {
-		passed[n] = at
-		n += vector.Bit(!nulls[at])
-	}
-	return passed[:n], nil
+	return vector.WhereTrue(&b.passed, result), nil
 }
 
 // merger puts together a result whose rows were computed in pieces.

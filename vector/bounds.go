@@ -75,3 +75,9 @@ func (v *Vector) Narrow() {
 		narrow[i] = int64(wide[i].Lo)
 	}
 }
+
+// TightenBounds makes the bounds of a vector that holds int64s those of its rows.
+func (v *Vector) TightenBounds() {
+	v.bounded = false
+	v.ComputeBounds()
+}

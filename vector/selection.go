@@ -51,3 +51,17 @@ func Bit(flag bool) int {
 	}
 	return 0
 }
+
+// WhereTrue returns the rows for which a BOOLEAN vector is true, in *buffer.
+func WhereTrue(buffer *[]uint32, condition *Vector) []uint32 {
+	rows, nulls := Where(buffer, Values[bool](condition), true), condition.Nulls()
+	if nulls == nil {
+		return rows
+	}
+	n := 0
+	for _, row := range rows {
+		rows[n] = row
+		n += Bit(!nulls[row])
+	}
+	return rows[:n]
+}

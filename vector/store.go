@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"errors"
 	"math"
 	"unsafe"
 
@@ -25,6 +26,8 @@ type Store struct {
 	data     []byte   // fixed-width elements, or the text of all strings
 	ends     []uint64 // a 0, then where each string ends in data
 	nulls    []bool   // nil until the first NULL
+	// base is set for as long as all strings have come as codes of this one frozen base. data then has the codes.
+	base *Vector
 	children []*Store
 
 	picked    *Vector
@@ -58,7 +61,20 @@ func (s *Store) Int64s() ([]int64, Bounds, bool) {
 }
 
 // String returns a row of a store with the Bytes layout.
-func (s *Store) String(row int) string { return AsString(s.data[s.ends[row]:s.ends[row+1]]) }
+func (s *Store) String(row int) string {
+	if s.base != nil {
+		return elements[string](s.base)[stored[uint32](s)[row]]
+	}
+	return AsString(s.data[s.ends[row]:s.ends[row+1]])
+}
+
+// Dictionary returns all rows as codes of a frozen base, or nil if they are not held so.
+func (s *Store) Dictionary() (base *Vector, codes []uint32) {
+	if s.base == nil {
+		return nil, nil
+	}
+	return s.base, stored[uint32](s)
+}
 
 func stored[T any](s *Store) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s.data))), s.length)
@@ -67,7 +83,7 @@ func stored[T any](s *Store) []T {
 // Clear empties the store and keeps its memory.
 func (s *Store) Clear() {
 	memory.Free(s.account, s.nulls)
-	s.length, s.data, s.ends, s.nulls = 0, s.data[:0], s.ends[:0], nil
+	s.length, s.data, s.ends, s.nulls, s.base = 0, s.data[:0], s.ends[:0], nil, nil
 	s.narrow, s.bounds = s.typ.Layout() == types.Wide, NoBounds
 	for _, child := range s.children {
 		child.Clear()
@@ -111,31 +127,30 @@ func (s *Store) Append(v *Vector) error {
 	if v.length > MaxStoreRows-s.length {
 		return fault.New(fault.Exhausted, "an operator would hold more than %d rows in memory", uint64(MaxStoreRows))
 	}
-	v = v.unpacked()
 	var err error
 	switch s.typ.Layout() {
 	case types.Bytes:
-		err = s.appendStrings(elements[string](v), v.nulls)
+		err = s.appendText(v)
 	case types.Repeated:
-		err = s.appendLists(v)
+		err = s.appendLists(v.unpacked())
 	case types.Record:
 		for i := 0; i < len(s.children) && err == nil; i++ {
-			err = s.children[i].Append(v.children[i])
+			err = s.children[i].Append(v.Child(i))
 		}
 	default:
-		err = s.appendFixed(v)
+		err = s.appendFixed(v.unpacked())
 	}
 	if err != nil {
 		return err
 	}
 	s.length += v.length
-	if v.nulls == nil && s.nulls == nil {
+	if !v.MayHaveNulls() && s.nulls == nil {
 		return nil
 	}
 	if err := memory.Extend(s.account, &s.nulls, s.length); err != nil {
 		return err
 	}
-	copy(s.nulls[s.length-v.length:], v.nulls)
+	copy(s.nulls[s.length-v.length:], v.Nulls())
 	return nil
 }
 
@@ -170,6 +185,47 @@ func (s *Store) appendFixed(v *Vector) error {
 		s.bounds = s.bounds.Union(bounds)
 	}
 	return nil
+}
+
+func (s *Store) appendText(v *Vector) error {
+	if v.form == Dictionary && v.base.IsFrozen() && (s.length == 0 || s.base == v.base) {
+		s.base = v.base
+		room, err := s.extend(4 * v.length)
+		copy(room, unsafe.Slice((*byte)(unsafe.Pointer(&v.codes[0])), len(room)))
+		return err
+	}
+	if s.base != nil {
+		if err := s.decode(); err != nil {
+			return err
+		}
+	}
+	return s.appendStrings(Values[string](v), v.Nulls())
+}
+
+// decode turns the codes held so far into strings.
+func (s *Store) decode() error {
+	coded, part := *s, New(s.typ)
+	defer memory.Free(s.account, coded.data)
+	s.base, s.data, s.length = nil, nil, 0
+	for s.length < coded.length {
+		coded.Slice(part, s.length, min(s.length+DefaultSize, coded.length))
+		if err := s.appendStrings(Values[string](part), part.Nulls()); err != nil {
+			return err
+		}
+		s.length += part.length
+	}
+	return nil
+}
+
+// Reserve makes room in an empty store for all rows of the given ones.
+func (s *Store) Reserve(parts []*Store) error {
+	var data, ends int
+	for _, part := range parts {
+		data, ends = data+len(part.data), ends+len(part.ends)
+	}
+	err := errors.Join(memory.Resize(s.account, &s.data, data+8), memory.Resize(s.account, &s.ends, ends))
+	s.data, s.ends = s.data[:0], s.ends[:0]
+	return err
 }
 
 func (s *Store) appendStrings(values []string, nulls []bool) error {
@@ -219,75 +275,3 @@ func (r Range) appendRows(rows []uint32) []uint32 {
 	return rows
 }
 
-// Slice makes out show rows [from, to).
-func (s *Store) Slice(out *Vector, from, to int) {
-	switch s.typ.Layout() {
-	case types.Bytes:
-		out.Reset(to - from)
-		values := elements[string](out)
-		for i := range values {
-			values[i] = s.String(from + i)
-		}
-	case types.Repeated:
-		out.Reset(to - from)
-		ranges := elements[Range](out)
-		if copy(ranges, stored[Range](s)[from:to]) > 0 {
-			first, last := ranges[0].Offset, ranges[len(ranges)-1]
-			s.children[0].Slice(out.children[0], int(first), int(last.Offset+last.Length))
-			for i := range ranges {
-				ranges[i].Offset -= first
-			}
-		}
-	case types.Record:
-		out.Reset(to - from)
-		for i, child := range s.children {
-			child.Slice(out.children[i], from, to)
-		}
-	default:
-		whole := s.fixedView()
-		out.Slice(&whole, from, to)
-	}
-	if s.nulls != nil {
-		out.nulls = s.nulls[from:to]
-	}
-}
-
-// fixedView returns all elements of a fixed-width store as a vector.
-func (s *Store) fixedView() Vector {
-	v := Vector{typ: s.typ}
-	v.view = view{narrow: s.narrow, length: s.length, data: unsafe.Pointer(unsafe.SliceData(s.data)), bounds: s.bounds}
-	v.bounded = v.HoldsInt64s()
-	return v
-}
-
-// Gather makes out the given rows.
-func (s *Store) Gather(out *Vector, rows []uint32) {
-	out.reset(len(rows), s.narrow)
-	switch s.typ.Layout() {
-	case types.Bytes:
-		values := elements[string](out)
-		for i, row := range rows {
-			values[i] = s.String(int(row))
-		}
-	case types.Repeated:
-		ranges, childRows := elements[Range](out), out.own.codes[:0]
-		Pick(ranges, stored[Range](s), rows)
-		for i, r := range ranges {
-			ranges[i].Offset = uint32(len(childRows))
-			childRows = r.appendRows(childRows)
-		}
-		out.own.codes = childRows
-		s.children[0].Gather(out.children[0], childRows)
-	case types.Record:
-		for i, child := range s.children {
-			child.Gather(out.children[i], rows)
-		}
-	default:
-		whole := s.fixedView()
-		out.pickElements(0, &whole, rows)
-		out.bounds, out.bounded = whole.bounds, whole.bounded
-	}
-	if s.nulls != nil {
-		Pick(out.WritableNulls(), s.nulls, rows)
-	}
-}

@@ -90,3 +90,12 @@ func (t *Table) Free() {
 		column.Free()
 	}
 }
+
+// Project returns a table for reading the given columns of t.
+func (t *Table) Project(columns []int) *Table {
+	projected := &Table{Rows: t.Rows, Columns: make([]*Store, len(columns))}
+	for i, column := range columns {
+		projected.Columns[i] = t.Columns[column]
+	}
+	return projected
+}

@@ -89,7 +89,7 @@ type Account struct {
 	used, peak atomic.Int64
 
 	mu       sync.Mutex
-	children []*Account
+	children map[*Account]struct{}
 	buffers  map[*byte]int // the size class of each pooled buffer that is out
 }
 
@@ -104,7 +104,10 @@ func (a *Account) Open(name string) *Account {
 	child := &Account{budget: a.budget, parent: a, name: name}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.children = append(a.children, child)
+	if a.children == nil {
+		a.children = map[*Account]struct{}{}
+	}
+	a.children[child] = struct{}{}
 	return child
 }
 
@@ -170,7 +173,6 @@ func (a *Account) Peak() int64 {
 }
 
 // Close releases all that a and its children hold. Their buffers die with it.
-// The account may be used again.
 func (a *Account) Close() {
 	if a == nil {
 		return
@@ -179,11 +181,16 @@ func (a *Account) Close() {
 	children, buffers := a.children, a.buffers
 	a.children, a.buffers = nil, nil
 	a.mu.Unlock()
-	for _, child := range children {
+	for child := range children {
 		child.Close()
 	}
 	for start, class := range buffers {
 		recycle(start, class)
 	}
 	a.Release(a.Used())
+	if a.parent != nil {
+		a.parent.mu.Lock()
+		defer a.parent.mu.Unlock()
+		delete(a.parent.children, a)
+	}
 }

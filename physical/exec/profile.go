@@ -1,0 +1,73 @@
+package exec
+
+import (
+	"sync/atomic"
+	"time"
+
+	"chevron/vector"
+)
+
+// Profile is a node of the plan as it runs: what was expected of it, and what it did.
+type Profile struct {
+	// Kind is scan, join, aggregate, sort or another word.
+	Kind string
+	// Describe returns a line that says what the node does.
+	Describe func() string
+	// Table is set for a scan.
+	Table string
+	// Children has the inputs: for a join, probe and then build.
+	Children  []*Profile
+	Estimated float64
+
+	// Rows counts the rows emitted, and RowsRead those that a scan had left after pruning.
+	Rows, RowsRead atomic.Int64
+	// Nanos is the time of all workers in this node alone, if the query is timed.
+	Nanos atomic.Int64
+	// Spilled counts the bytes written to disk.
+	Spilled atomic.Int64
+}
+
+// Profiled returns an operator that counts towards a profile and stops when the query should.
+func Profiled(operator Operator, profile *Profile) Operator { return &profiled{operator, profile} }
+
+type profiled struct {
+	operator Operator
+	profile  *Profile
+}
+
+func (p *profiled) Run(q *Query, out Sink) error {
+	parent := q.running
+	q.enter(p.profile)
+	defer q.enter(parent)
+	return p.operator.Run(q, func(w *Worker, batch *vector.Batch) error {
+		p.profile.Rows.Add(int64(batch.Rows))
+		if err := w.Check(); err != nil {
+			return err
+		}
+		w.switchTo(parent)
+		err := out(w, batch)
+		w.switchTo(p.profile)
+		return err
+	})
+}
+
+// Profile returns the profile of the operator whose Run is innermost.
+func (q *Query) Profile() *Profile { return q.running }
+
+func (q *Query) enter(profile *Profile) {
+	q.running = profile
+	q.workers[0].switchTo(profile)
+}
+
+// switchTo charges the time since the last switch, and returns the profile that got it.
+func (w *Worker) switchTo(profile *Profile) *Profile {
+	if !w.query.Timed {
+		return nil
+	}
+	previous, now := w.profile, time.Now()
+	if previous != nil {
+		previous.Nanos.Add(int64(now.Sub(w.since)))
+	}
+	w.profile, w.since = profile, now
+	return previous
+}

@@ -1,0 +1,48 @@
+package physical
+
+import (
+	"chevron/catalog"
+	"chevron/eval"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+func (l *lowerer) filter(n *logical.Filter, needed logical.ColSet) stream {
+	input, columns := l.lower(n.Input, needed.Union(logical.ColumnsOf(n.Conjuncts...))), needed.List()
+	operator := &selection{input.operator, eval.CompileFilter(n.Conjuncts, input.columns), positionsOf(columns, input.columns), l.typesOf(columns)}
+	return l.profiled(n, "filter", operator, columns, input)
+}
+
+// selection emits some columns of the rows that pass a filter.
+type selection struct {
+	input  exec.Operator
+	filter *eval.Filter
+	output []int
+	types  []types.Type
+}
+
+func (s *selection) Run(q *exec.Query, out exec.Sink) error {
+	type selector struct {
+		passes      catalog.Predicate
+		all, picked *vector.Batch
+	}
+	account := q.Account.Open("a filter")
+	defer account.Close()
+	selectors := exec.NewLocal(q, func() *selector {
+		return &selector{s.filter.NewPredicate(q.Context, account), new(vector.Batch), vector.NewBatch(s.types)}
+	})
+	return s.input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+		local := selectors.Of(w)
+		rows, err := local.passes(batch)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		if local.all.Project(batch, s.output); len(rows) == batch.Rows {
+			return out(w, local.all)
+		}
+		local.picked.Gather(local.all, rows)
+		return out(w, local.picked)
+	})
+}

@@ -1,0 +1,129 @@
+// Package group is hash aggregation.
+//
+// Each worker aggregates its rows in a table of its own. If the groups are few,
+// the tables are merged at the end and that is all. Otherwise a table that grows
+// too large is written out as a run of partial states, ordered by partition, and
+// starts again; each partition is then merged by itself, in parallel and within the cache.
+//
+// A partition is a range of the first key if that is a dense integer, which keeps
+// clustered keys together and lets the merge index an array, and otherwise a range of hashes.
+package group
+
+import (
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// Group emits the keys of each group, then the result of each call.
+type Group struct {
+	Input exec.Operator
+	// Keys are columns of the input.
+	Keys     []int
+	KeyTypes []types.Type
+	Calls    []Call
+	// InputRows and Groups are estimates.
+	InputRows, Groups float64
+	// FirstKey encloses the first key if that is an integer of known range, and is otherwise empty.
+	FirstKey vector.Bounds
+}
+
+// Call is an aggregate of some columns of the input.
+type Call struct {
+	Fn   *function.Aggregate
+	Args []int
+	// Filter is a BOOLEAN column that picks the rows that count, or -1.
+	Filter int
+}
+
+// Table sizes, in groups.
+const (
+	// cachedGroups is how many keep a table in the processor's cache.
+	cachedGroups = 1 << 16
+	// maxLocalGroups is the most that a worker keeps where keys are expected to come again and again.
+	maxLocalGroups = 1 << 21
+	// fewGroups is how many one worker merges faster than they could be partitioned.
+	fewGroups = 1 << 13
+)
+
+// Run implements [exec.Operator].
+func (g *Group) Run(q *exec.Query, out exec.Sink) error {
+	account := q.Account.Open("an aggregation")
+	defer account.Close()
+	if g.needsOrder() {
+		return g.runInOrder(q, account, out)
+	}
+	limit := cachedGroups
+	if g.Groups <= maxLocalGroups && 2*g.Groups*float64(q.Workers()) <= g.InputRows {
+		limit = 2 * maxLocalGroups
+	}
+	partitions := newPartitioning(g, q.Workers())
+	locals := exec.NewLocal(q, func() *local {
+		return &local{table: newTable(g, min(int(g.Groups), limit), account), partitioning: partitions}
+	})
+	err := g.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+		l := locals.Of(w)
+		if err := l.update(batch); err != nil || l.groups() < limit {
+			return err
+		}
+		return l.flush(w)
+	})
+	if err != nil {
+		return err
+	}
+	all, groups, flushed := locals.All(), 0, false
+	for _, l := range all {
+		groups, flushed = groups+l.groups(), flushed || len(l.runs) > 0
+	}
+	if flushed || groups > fewGroups && len(all) > 1 {
+		return g.mergePartitions(q, all, partitions, account, out)
+	}
+	if len(all) == 0 {
+		return newTable(g, 0, account).finish(q, nil, out)
+	}
+	return all[0].finish(q, all[1:], out)
+}
+
+func (g *Group) needsOrder() bool {
+	for _, call := range g.Calls {
+		if call.Fn.Traits.Has(function.NeedsOrder) {
+			return true
+		}
+	}
+	return false
+}
+
+// runInOrder feeds one table in the order of the input, so that list(), first() and the like are repeatable.
+func (g *Group) runInOrder(q *exec.Query, account *memory.Account, out exec.Sink) error {
+	t := newTable(g, min(int(g.Groups), maxLocalGroups), account)
+	err := g.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+		if err := w.AwaitTurn(); err != nil {
+			return err
+		}
+		return t.update(batch)
+	})
+	if err != nil {
+		return err
+	}
+	return t.finish(q, nil, out)
+}
+
+// finish merges other workers' tables into t and emits the groups.
+func (t *table) finish(q *exec.Query, others []*local, out exec.Sink) error {
+	return q.Parallel(1, func(w *exec.Worker, _ int) error {
+		for _, other := range others {
+			for from := 0; from < other.groups(); from += vector.DefaultSize {
+				saved, err := other.save(from, min(from+vector.DefaultSize, other.groups()))
+				if err == nil {
+					err = t.merge(saved)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return t.emit(q, w, out)
+	})
+}

@@ -1,0 +1,142 @@
+// Package join is the hash join, for every kind of join.
+//
+// The build side is collected into a table and indexed by a 64-bit code of its
+// keys. Integer keys that fit are the code; other keys are hashed, and their
+// equality is checked with the rest of the condition. The index is
+//
+//	an array          if the codes are dense
+//	a ranked bitmap   if they are sparse within a moderate range
+//	a hash table      otherwise
+//
+// and always yields, for a probe row, the chain of build rows with its code.
+// A join with no keys is the case in which all rows share one code.
+// Inequalities narrow a chain by binary search; see [Band].
+package join
+
+import (
+	"chevron/eval"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// Keep says which rows of one side a join emits by themselves, apart from the pairs that they are in.
+type Keep uint8
+
+// The choices.
+const (
+	KeepNone      Keep = iota
+	KeepUnmatched      // as an outer or anti join does
+	KeepMatched        // as a semi join does
+	KeepMarked         // all, with a last column that says whether they matched
+)
+
+// Side is one input of a join.
+type Side struct {
+	Input   exec.Operator
+	Columns []types.Type
+	// Keys has the columns that must equal the other side's.
+	Keys []int
+	// Output has the columns to emit.
+	Output []int
+	Keep   Keep
+}
+
+// Condition is a test of pairs. Its batch has the given probe columns, then the build columns.
+type Condition struct {
+	Filter       *eval.Filter
+	Probe, Build []int
+}
+
+// Join emits the probe side's output columns, then the build side's, then any mark.
+type Join struct {
+	Probe, Build Side
+	// NullsMatch says, for each key, whether NULL equals NULL.
+	NullsMatch []bool
+	// Gate, if set, takes probe batches and passes the rows that can match at all.
+	Gate *eval.Filter
+	// Residual, if set, is the rest of the condition.
+	Residual *Condition
+	// Pairs says to emit matching pairs, and Single to fail if a probe row is in two.
+	Pairs, Single bool
+	// FirstOnly pairs a probe row with its first match alone, in the order of the build input.
+	FirstOnly bool
+	// Band, if set, cuts chains short by inequalities that Residual also has.
+	Band      *Band
+	Summaries []Summary
+}
+
+// Summary is a runtime filter to make from some build columns.
+type Summary struct {
+	ID      logical.FilterID
+	Columns []int
+	Op      logical.CompareOp
+}
+
+// Run implements [exec.Operator].
+func (j *Join) Run(q *exec.Query, out exec.Sink) error {
+	account := q.Account.Open("a join")
+	defer account.Close()
+	rows, err := exec.Collect(q, j.Build.Input, j.Build.Columns, account)
+	if err != nil {
+		return err
+	}
+	if rows.Len() == 0 && (j.Probe.Keep == KeepNone || j.Probe.Keep == KeepMatched) {
+		return nil
+	}
+	built, err := newTable(q, j, rows, account)
+	if err != nil {
+		return err
+	}
+	for _, summary := range j.Summaries {
+		filter, err := built.summarize(q, summary)
+		if err != nil {
+			return err
+		}
+		q.Filters[summary.ID] = filter
+		defer delete(q.Filters, summary.ID)
+	}
+	probers := exec.NewLocal(q, func() *prober { return newProber(q, j, built, out) })
+	err = j.Probe.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error { return probers.Of(w).probe(w, batch) })
+	if err != nil || j.Build.Keep == KeepNone {
+		return err
+	}
+	return j.emitBuildRows(q, built, probers)
+}
+
+// emitBuildRows emits the build rows that are kept for having, or not having, matched.
+func (j *Join) emitBuildRows(q *exec.Query, built *table, probers *exec.Local[prober]) error {
+	var marks [][]uint64
+	for _, p := range probers.All() {
+		if p.buildMatched != nil {
+			marks = append(marks, p.buildMatched)
+		}
+	}
+	return q.Ranges(built.Rows, func(w *exec.Worker, from, to int) error {
+		p := probers.Of(w)
+		matched := vector.Sized(&p.matched, to-from)
+		clear(matched)
+		for _, words := range marks {
+			for i := range matched {
+				matched[i] = uint64(vector.Bit(matched[i]))|words[(from+i)/64]>>((from+i)%64)&1 != 0
+			}
+		}
+		kept := j.Build.Keep.pick(&p.kept, matched)
+		rows := vector.Sized(&p.buildRows, len(kept))
+		for i, at := range kept {
+			rows[i] = uint32(from) + at
+		}
+		p.output.padProbe(len(rows))
+		p.output.setBuild(rows)
+		return p.output.emit(w, len(rows), matched)
+	})
+}
+
+// pick returns the positions of the rows to keep.
+func (k Keep) pick(buffer *[]uint32, matched []bool) []uint32 {
+	if k == KeepMarked {
+		return vector.Sequence(len(matched))
+	}
+	return vector.Where(buffer, matched, k == KeepMatched)
+}

@@ -1,0 +1,74 @@
+package join
+
+import (
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// output puts together one worker's result batches.
+type output struct {
+	*Join
+	built *table
+	sink  exec.Sink
+	// own has a vector for each column of batch, which may show the probe batch's in its place.
+	own   []*vector.Vector
+	batch vector.Batch
+}
+
+func (s *Side) types(columns []int) []types.Type {
+	picked := make([]types.Type, len(columns))
+	for i, column := range columns {
+		picked[i] = s.Columns[column]
+	}
+	return picked
+}
+
+func (j *Join) marks() bool { return j.Probe.Keep == KeepMarked || j.Build.Keep == KeepMarked }
+
+func newOutput(j *Join, built *table, sink exec.Sink) *output {
+	columns := append(j.Probe.types(j.Probe.Output), j.Build.types(j.Build.Output)...)
+	if j.marks() {
+		columns = append(columns, types.Boolean)
+	}
+	o := &output{Join: j, built: built, sink: sink, own: vector.NewBatch(columns).Columns}
+	o.batch.Columns = append(o.batch.Columns, o.own...)
+	return o
+}
+
+// setProbe shows the given rows of a probe batch. whole says that they are all of it, in order.
+func (o *output) setProbe(probe *vector.Batch, rows []uint32, whole bool) {
+	for i, column := range o.Probe.Output {
+		if o.batch.Columns[i] = probe.Columns[column]; !whole {
+			o.own[i].Gather(probe.Columns[column], rows)
+			o.batch.Columns[i] = o.own[i]
+		}
+	}
+}
+
+func (o *output) setBuild(rows []uint32) {
+	for i, column := range o.Build.Output {
+		o.built.gather(o.own[len(o.Probe.Output)+i], column, rows)
+	}
+}
+
+func (o *output) padProbe(rows int) { o.pad(0, len(o.Probe.Output), rows) }
+
+func (o *output) padBuild(rows int) { o.pad(len(o.Probe.Output), len(o.Build.Output), rows) }
+
+func (o *output) pad(first, columns, rows int) {
+	for i := first; i < first+columns && rows > 0; i++ {
+		o.own[i].SetConstant(types.NullOf(o.own[i].Type()), rows)
+		o.batch.Columns[i] = o.own[i]
+	}
+}
+
+func (o *output) emit(w *exec.Worker, rows int, matched []bool) error {
+	if rows == 0 {
+		return nil
+	}
+	if o.batch.Rows = rows; o.marks() {
+		vector.Wrap(o.own[len(o.own)-1], matched, nil)
+	}
+	return o.sink(w, &o.batch)
+}

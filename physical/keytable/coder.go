@@ -1,0 +1,178 @@
+package keytable
+
+import (
+	"math"
+	"math/bits"
+
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// uncodable is the width of a column that has no codes, which makes the index hashed.
+const uncodable = 65
+
+// maxInterned is how many distinct values of a column are worth numbering on their own.
+const maxInterned = 1 << 16
+
+// coder gives the values of one key column codes of a fixed number of bits.
+type coder struct {
+	bits int
+
+	// An integer's code is 1 + its distance from origin. 0 is NULL.
+	seen   vector.Bounds
+	origin int64
+	values []int64
+	nulls  []bool
+
+	// Any other value's code is its number in interned.
+	interned *Table
+	account  *memory.Account
+	numbers  []uint32
+	// For a frozen base, entries has the number of each entry, or unknown.
+	base     *vector.Vector
+	entries  []uint32
+	complete bool     // no entry is unknown
+	rows     []uint32 // if not nil, each row's position in numbers
+	missing  []uint32
+	picked   *vector.Vector
+}
+
+const unknown = math.MaxUint32
+
+func (c *coder) free() { c.account.Close() }
+
+// admit prepares to encode v, and reports whether the codes given so far are void.
+func (c *coder) admit(v *vector.Vector, account *memory.Account) (changed bool, err error) {
+	old := *c
+	switch bounds, isInteger := v.ComputeBounds(); {
+	case isInteger && c.interned == nil:
+		c.cover(bounds)
+	case c.bits > 0 && c.interned == nil, !c.worthInterning(v):
+		c.bits = uncodable
+		return true, nil
+	case c.interned == nil:
+		c.account = account.Open("a table of keys")
+		c.interned = &Table{Keys: vector.NewTable([]types.Type{v.Type()}, c.account), account: c.account}
+	}
+	if err := c.load(v); err != nil {
+		return false, err
+	}
+	if c.interned != nil && c.interned.Len() > 1<<c.bits {
+		c.bits = bits.Len(uint(c.interned.Len()))
+	}
+	return c.bits != old.bits || c.origin != old.origin, nil
+}
+
+// worthInterning reports whether numbering v costs less than hashing the whole key would.
+func (c *coder) worthInterning(v *vector.Vector) bool {
+	if v.Form() != vector.Flat && v.Base().Len() <= maxInterned {
+		return c.interned == nil || c.interned.Len() <= 16*maxInterned
+	}
+	return c.interned == nil || c.interned.Len() <= maxInterned/64
+}
+
+// cover widens the codes to hold bounds, with the room to spare on the side that grew.
+func (c *coder) cover(bounds vector.Bounds) {
+	if c.bits == 0 {
+		c.bits, c.seen = 1, vector.NoBounds
+	}
+	if bounds.IsEmpty() {
+		return
+	}
+	old := c.seen
+	c.seen = c.seen.Union(bounds)
+	if !old.IsEmpty() && c.seen.Min >= c.origin && uint64(c.seen.Max-c.origin) < 1<<c.bits-1 {
+		return
+	}
+	if c.seen.Width() >= math.MaxInt64 {
+		c.bits = uncodable
+		return
+	}
+	c.origin = c.seen.Min
+	if old.IsEmpty() {
+		c.bits = bits.Len64(c.seen.Width() + 1)
+		return
+	}
+	c.bits = max(c.bits+1, bits.Len64(c.seen.Width()+1))
+	if spare := int64(1<<min(c.bits, 63) - 2 - c.seen.Width()); bounds.Min < old.Min && spare > 0 && c.origin-spare < c.origin {
+		c.origin -= spare
+	}
+}
+
+// load makes v, whose values the codes cover, the rows to encode.
+func (c *coder) load(v *vector.Vector) (err error) {
+	c.rows = nil
+	switch {
+	case c.interned == nil:
+		c.values, _ = v.Int64s()
+		c.nulls = v.Nulls()
+	case v.Form() == vector.Dictionary && v.Base().IsFrozen():
+		return c.loadDictionary(v)
+	default:
+		c.numbers, err = c.interned.Insert([]*vector.Vector{v}, v.Len())
+	}
+	return err
+}
+
+// loadDictionary interns each entry when a row first uses it, and a short base all at once.
+func (c *coder) loadDictionary(v *vector.Vector) error {
+	if base := v.Base(); base != c.base {
+		c.base, c.complete = base, false
+		vector.Fill(vector.Sized(&c.entries, base.Len()), unknown)
+	}
+	c.numbers, c.rows = c.entries, v.Codes()
+	if c.complete {
+		return nil
+	}
+	wanted := c.rows
+	if c.complete = len(c.entries) <= vector.DefaultSize/8; c.complete {
+		wanted = vector.Sequence(len(c.entries))
+	}
+	c.missing = c.missing[:0]
+	for _, entry := range wanted {
+		if c.entries[entry] == unknown {
+			c.entries[entry], c.missing = 0, append(c.missing, entry)
+		}
+	}
+	if len(c.missing) == 0 {
+		return nil
+	}
+	if c.picked == nil {
+		c.picked = vector.New(v.Type())
+	}
+	c.picked.Gather(c.base, c.missing)
+	numbers, err := c.interned.Insert([]*vector.Vector{c.picked}, len(c.missing))
+	for i, number := range numbers {
+		c.entries[c.missing[i]] = number
+	}
+	return err
+}
+
+// encode adds the loaded rows' codes to the packed ones, or sets them for the first column.
+func (c *coder) encode(packed []uint64, shift uint, first bool) {
+	keep := ^uint64(0)
+	if shift &= 63; first {
+		keep = 0
+	}
+	switch zero := c.origin - 1; {
+	case c.rows != nil:
+		numbers := c.numbers
+		for i, entry := range c.rows[:len(packed)] {
+			packed[i] = packed[i]&keep | uint64(numbers[entry])<<shift
+		}
+	case c.interned != nil:
+		for i, number := range c.numbers[:len(packed)] {
+			packed[i] = packed[i]&keep | uint64(number)<<shift
+		}
+	case c.nulls == nil:
+		for i, x := range c.values[:len(packed)] {
+			packed[i] = packed[i]&keep | uint64(x-zero)<<shift
+		}
+	default:
+		nulls := c.nulls[:len(packed)]
+		for i, x := range c.values[:len(packed)] {
+			packed[i] = packed[i]&keep | uint64(x-zero)&(uint64(vector.Bit(nulls[i]))-1)<<shift
+		}
+	}
+}

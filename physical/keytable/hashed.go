@@ -1,0 +1,140 @@
+package keytable
+
+import (
+	"math/bits"
+
+	"chevron/eval"
+	"chevron/internal/memory"
+	"chevron/logical"
+	"chevron/vector"
+)
+
+// hashedIndex finds keys by linear probing, at most half full. A slot has the high
+// half of the key's hash, whose high bits pick the slot, over the key's number+1.
+// A batch is probed by tags alone; the candidates are then checked a column at a time.
+type hashedIndex struct {
+	slots  []uint64
+	hasher vector.Hasher
+
+	places, open, found, candidates []uint32
+	given, stored                   *vector.Batch
+	equal, same                     []bool
+	touched                         uint64
+}
+
+const tagMask = ^uint64(1<<32 - 1)
+
+func (h *hashedIndex) shift() uint { return uint(bits.LeadingZeros64(uint64(len(h.slots)-1))) & 63 }
+
+func (h *hashedIndex) reserve(keys int, account *memory.Account) error {
+	if 2*keys <= len(h.slots) {
+		return nil
+	}
+	old := h.slots
+	slots, err := memory.AllocZeroed[uint64](account, slotsFor(keys))
+	if err != nil {
+		return err
+	}
+	h.slots = slots
+	for _, slot := range old {
+		if slot != 0 {
+			h.place(slot)
+		}
+	}
+	memory.Free(account, old)
+	return nil
+}
+
+func (h *hashedIndex) place(slot uint64) {
+	at := slot & tagMask >> h.shift()
+	for h.slots[at] != 0 {
+		at = (at + 1) & uint64(len(h.slots)-1)
+	}
+	h.slots[at] = slot
+}
+
+// addDistinct indexes keys that are known to be new, numbering them from first.
+func (h *hashedIndex) addDistinct(keys *vector.Batch, first uint32, account *memory.Account) error {
+	if err := h.reserve(int(first)+keys.Rows, account); err != nil {
+		return err
+	}
+	for i, hash := range h.hasher.Hash(keys.Columns, keys.Rows) {
+		h.place(hash&tagMask | uint64(first+uint32(i)+1))
+	}
+	return nil
+}
+
+func (t *Table) insertHashed(numbers []uint32) error {
+	h := &t.hashed
+	if err := h.reserve(t.Len()+len(numbers), t.account); err != nil {
+		return err
+	}
+	hashes, places, shift := h.hasher.Hash(t.batch.Columns, len(numbers)), vector.Sized(&h.places, len(numbers)), h.shift()
+	touched := uint64(0)
+	for i, hash := range hashes {
+		places[i] = uint32(hash & tagMask >> shift)
+		touched |= h.slots[places[i]] // see packedIndex.insert
+	}
+	h.touched = touched
+	for open := vector.Sequence(len(numbers)); len(open) > 0; open = t.verify(numbers) {
+		old := len(t.news)
+		t.probe(open, hashes, numbers)
+		if err := t.store(t.news[old:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probe moves each open row on to a slot with its tag, noting it in found, or claims an empty one.
+func (t *Table) probe(open []uint32, hashes []uint64, numbers []uint32) {
+	h := &t.hashed
+	slots, mask, next := h.slots, uint32(len(h.slots)-1), uint32(t.Len())
+	found, n := vector.Sized(&h.found, len(open)), 0
+	for _, row := range open {
+		at, tag := h.places[row]&mask, hashes[row]&tagMask
+		slot := slots[at]
+		for vector.Bit(slot != 0)&vector.Bit(slot&tagMask != tag) != 0 {
+			at = (at + 1) & mask
+			slot = slots[at]
+		}
+		if slot == 0 {
+			slots[at], numbers[row] = tag|uint64(next+1), next
+			t.news = append(t.news, row)
+			next++
+			continue
+		}
+		h.places[row], numbers[row], found[n] = at+1, uint32(slot)-1, row
+		n++
+	}
+	h.found = found[:n]
+}
+
+// verify returns the found rows whose key is not the one in their slot.
+func (t *Table) verify(numbers []uint32) []uint32 {
+	h := &t.hashed
+	if len(h.found) == 0 {
+		return nil
+	}
+	if h.stored == nil {
+		h.given, h.stored = t.Keys.NewBatch(), t.Keys.NewBatch()
+	}
+	given := &t.batch
+	if len(h.found) < given.Rows {
+		h.given.Gather(given, h.found)
+		given = h.given
+	}
+	vector.Pick(vector.Sized(&h.candidates, len(h.found)), numbers, h.found)
+	t.Keys.Gather(h.stored, h.candidates)
+	equal, same := vector.Sized(&h.equal, given.Rows), vector.Sized(&h.same, given.Rows)
+	eval.Compare(logical.NotDistinct, given.Columns[0], h.stored.Columns[0], equal)
+	for column := 1; column < len(given.Columns); column++ {
+		eval.Compare(logical.NotDistinct, given.Columns[column], h.stored.Columns[column], same)
+		for i, s := range same {
+			equal[i] = vector.Bit(s)&vector.Bit(equal[i]) != 0
+		}
+	}
+	open := vector.Where(&h.open, equal, false)
+	vector.Pick(open, h.found, open)
+	return open
+}

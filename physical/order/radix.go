@@ -1,0 +1,254 @@
+package order
+
+import (
+	"math/bits"
+	"slices"
+
+	"chevron/internal/memory"
+	"chevron/physical/exec"
+	"chevron/vector"
+)
+
+const (
+	// insertionItems is the most items that are sorted by insertion.
+	insertionItems = 32
+	maxRadixBits   = 11
+	// taskItems is about how many items make a morsel.
+	taskItems = 1 << 15
+)
+
+// sorter orders the rows of one table.
+type sorter struct {
+	levels       []level
+	items, spare []item
+}
+
+// span is items that are still to be ordered among themselves. Their words are set if filled.
+type span struct {
+	from, to     int
+	level, depth int
+	filled       bool
+}
+
+// hand is one goroutine's working memory.
+type hand struct {
+	digits [vector.DefaultSize / 4]uint64
+	counts [1 << maxRadixBits]uint32
+	spans  []span
+}
+
+func newSorter(table *vector.Table, keys []Key, account *memory.Account) (s *sorter, err error) {
+	s = &sorter{levels: levelsOf(table, keys)}
+	if s.items, err = memory.Alloc[item](account, table.Rows); err != nil {
+		return nil, err
+	}
+	s.spare, err = memory.Alloc[item](account, table.Rows)
+	return s, err
+}
+
+// start numbers items [from, to) and sets their first words.
+func (s *sorter) start(from, to int, h *hand) {
+	for row := from; row < to; row++ {
+		s.items[row].row = uint32(row)
+	}
+	if len(s.levels) > 0 {
+		s.levels[0].fill(s.items[from:to], 0, h.digits[:])
+	}
+}
+
+func (s *sorter) result(account *memory.Account) ([]uint32, error) {
+	memory.Free(account, s.spare)
+	defer memory.Free(account, s.items)
+	rows, err := memory.Alloc[uint32](account, len(s.items))
+	for i := range rows {
+		rows[i] = s.items[i].row
+	}
+	return rows, err
+}
+
+// Rows returns the rows of a table in order, in memory from the account. It sorts on all workers.
+func Rows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
+	s, err := newSorter(table, keys, account)
+	if err != nil {
+		return nil, err
+	}
+	hands := exec.NewLocal(q, func() *hand { return new(hand) })
+	err = q.Ranges(table.Rows, func(w *exec.Worker, from, to int) error {
+		s.start(from, to, hands.Of(w))
+		return nil
+	})
+	// Each round splits the spans that are too large for one worker, and finishes the rest.
+	large := max(table.Rows/(4*q.Workers()), taskItems)
+	for spans := []span{{to: table.Rows, filled: true}}; len(spans) > 0 && err == nil; {
+		tasks := bundle(spans)
+		left := make([][]span, len(tasks))
+		err = q.Parallel(len(tasks), func(w *exec.Worker, i int) error {
+			if task := tasks[i]; len(task) == 1 && task[0].to-task[0].from > large {
+				left[i] = s.step(task[0], hands.Of(w), nil)
+				return nil
+			}
+			return s.finish(tasks[i], hands.Of(w), w)
+		})
+		spans = slices.Concat(left...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.result(account)
+}
+
+// RowsOn is [Rows] on one worker, from within its morsel.
+func RowsOn(w *exec.Worker, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
+	s, err := newSorter(table, keys, account)
+	if err != nil {
+		return nil, err
+	}
+	h := new(hand)
+	s.start(0, table.Rows, h)
+	if err := s.finish([]span{{to: table.Rows, filled: true}}, h, w); err != nil {
+		return nil, err
+	}
+	return s.result(account)
+}
+
+// bundle groups small spans into tasks, and leaves a large one by itself.
+func bundle(spans []span) (tasks [][]span) {
+	first, items := 0, 0
+	for i, sp := range spans {
+		if items += sp.to - sp.from; items > taskItems && i > first {
+			tasks, first, items = append(tasks, spans[first:i]), i, sp.to-sp.from
+		}
+	}
+	return append(tasks, spans[first:])
+}
+
+func (s *sorter) finish(spans []span, h *hand, w *exec.Worker) error {
+	work := 0
+	for h.spans = append(h.spans[:0], spans...); len(h.spans) > 0; {
+		last := len(h.spans) - 1
+		sp := h.spans[last]
+		h.spans = s.step(sp, h, h.spans[:last])
+		if work += sp.to - sp.from; work > taskItems {
+			if err := w.Check(); err != nil {
+				return err
+			}
+			work = 0
+		}
+	}
+	return nil
+}
+
+// step orders a span in part, and adds what is left to do to todo.
+func (s *sorter) step(sp span, h *hand, todo []span) []span {
+	if sp.level == len(s.levels) || sp.to-sp.from < 2 {
+		return todo
+	}
+	l, items := &s.levels[sp.level], s.items[sp.from:sp.to]
+	if l.nested != nil {
+		sortNested(items, l)
+		return s.ties(sp, todo)
+	}
+	if !sp.filled {
+		l.fill(items, sp.depth, h.digits[:])
+		sp.filled = true
+	}
+	if len(items) <= insertionItems {
+		insertionSort(items)
+		return s.ties(sp, todo)
+	}
+	least, greatest, rising := items[0].word, items[0].word, 1
+	for _, it := range items {
+		rising &= vector.Bit(it.word >= greatest)
+		least, greatest = min(least, it.word), max(greatest, it.word)
+	}
+	if rising == 1 {
+		return s.ties(sp, todo)
+	}
+	shift := max(bits.Len64(greatest-least)-min(bits.Len(uint(len(items)))-1, maxRadixBits), 0)
+	ends := h.counts[:(greatest-least)>>shift+1]
+	scatter(items, s.spare[sp.from:sp.to], ends, least, uint(shift))
+	// Neighbouring small buckets are finished together: their items are near their places already.
+	done, from := sp, sp.from
+	for _, end := range ends {
+		to := sp.from + int(end)
+		if to-from > insertionItems {
+			done.to = from
+			todo = s.settle(done, todo)
+			todo, done.from = append(todo, span{from, to, sp.level, sp.depth, true}), to
+		}
+		from = to
+	}
+	done.to = sp.to
+	return s.settle(done, todo)
+}
+
+func (s *sorter) settle(sp span, todo []span) []span {
+	insertionSort(s.items[sp.from:sp.to])
+	return s.ties(sp, todo)
+}
+
+// scatter orders items by one digit, and sets ends to where each digit's items end.
+func scatter(items, spare []item, ends []uint32, least uint64, shift uint) {
+	shift &= 63
+	clear(ends)
+	for _, it := range items {
+		ends[(it.word-least)>>shift]++
+	}
+	start := uint32(0)
+	for digit, count := range ends {
+		ends[digit], start = start, start+count
+	}
+	for _, it := range items {
+		end := &ends[(it.word-least)>>shift]
+		spare[*end] = it
+		*end++
+	}
+	copy(items, spare)
+}
+
+func insertionSort(items []item) {
+	for i := 1; i < len(items); i++ {
+		it, at := items[i], i
+		for ; at > 0 && items[at-1].word > it.word; at-- {
+			items[at] = items[at-1]
+		}
+		items[at] = it
+	}
+}
+
+// sortNested orders items by comparison, and gives equal ones equal words.
+func sortNested(items []item, l *level) {
+	compare := func(a, b item) int {
+		if l.descending {
+			a, b = b, a
+		}
+		return vector.Compare(l.nested, int(a.row), l.nested, int(b.row))
+	}
+	slices.SortStableFunc(items, compare)
+	for i := 1; i < len(items); i++ {
+		items[i].word = items[i-1].word + uint64(vector.Bit(compare(items[i-1], items[i]) != 0))
+	}
+}
+
+// ties adds each run of equal words in a sorted span to todo, at its next level.
+func (s *sorter) ties(sp span, todo []span) []span {
+	text, isLast := s.levels[sp.level].text, sp.level == len(s.levels)-1
+	if isLast && text == nil {
+		return todo
+	}
+	for from := sp.from; from < sp.to; {
+		word, to := s.items[from].word, from+1
+		for to < sp.to && s.items[to].word == word {
+			to++
+		}
+		switch {
+		case to-from == 1:
+		case text != nil && text.continues(word):
+			todo = append(todo, span{from: from, to: to, level: sp.level, depth: sp.depth + textStep})
+		case !isLast:
+			todo = append(todo, span{from: from, to: to, level: sp.level + 1})
+		}
+		from = to
+	}
+	return todo
+}

@@ -1,0 +1,140 @@
+package order
+
+import (
+	"sync/atomic"
+
+	"chevron/catalog"
+	"chevron/internal/memory"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// TopN emits the first Limit rows of a [Sort].
+//
+// Each worker keeps candidates and now and then cuts them back to Limit. The
+// first key of its last row then bounds what is still worth keeping, for all
+// workers and, as a runtime filter, for the scan that the key comes from.
+type TopN struct {
+	Sort
+	Limit  int
+	Filter logical.FilterID
+}
+
+// cutoff is the range of first keys that can still make the result. It only narrows.
+type cutoff struct {
+	key    Key
+	within atomic.Pointer[catalog.Range]
+}
+
+// candidates is one worker's rows.
+type candidates struct {
+	rows, spare *vector.Table
+	batch       *vector.Batch
+	key         vector.Batch
+	passes      catalog.Predicate
+}
+
+// Run implements [exec.Operator].
+func (t *TopN) Run(q *exec.Query, out exec.Sink) error {
+	if t.Limit == 0 {
+		return nil
+	}
+	account := q.Account.Open("a top-N sort")
+	defer account.Close()
+	bound := &cutoff{key: t.Keys[0]}
+	newPredicate := func() catalog.Predicate { return t.predicate(q, bound) }
+	q.Filters[t.Filter] = &catalog.Filter{New: newPredicate, Optional: true, Tightening: bound.within.Load}
+	defer delete(q.Filters, t.Filter)
+	locals := exec.NewLocal(q, func() *candidates {
+		return &candidates{
+			rows: vector.NewTable(t.Columns, account), spare: vector.NewTable(t.Columns, account),
+			batch: vector.NewBatch(t.Columns), passes: newPredicate(),
+		}
+	})
+	err := t.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+		c := locals.Of(w)
+		c.key.Project(batch, []int{bound.key.Column})
+		rows, err := c.passes(&c.key)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		if err := c.rows.AppendRows(batch, rows); err != nil || c.rows.Rows/2 < max(t.Limit, q.BatchSize/8) {
+			return err
+		}
+		return t.cut(w, c, bound, account)
+	})
+	if err != nil {
+		return err
+	}
+	all := vector.NewTable(t.Columns, account)
+	for _, c := range locals.All() {
+		c.rows.Slice(c.batch, 0, c.rows.Rows)
+		if err := all.Append(c.batch); err != nil {
+			return err
+		}
+	}
+	sorted, err := Rows(q, all, t.Keys, account)
+	if err != nil {
+		return err
+	}
+	return t.emit(q, all, sorted[:min(len(sorted), t.Limit)], out)
+}
+
+// cut keeps a worker's first Limit rows.
+func (t *TopN) cut(w *exec.Worker, c *candidates, bound *cutoff, account *memory.Account) error {
+	sorted, err := RowsOn(w, c.rows, t.Keys, account)
+	if err != nil {
+		return err
+	}
+	defer memory.Free(account, sorted)
+	c.rows.Gather(c.batch, sorted[:t.Limit])
+	bound.tighten(c.batch.Columns[bound.key.Column].Value(t.Limit-1), len(t.Keys) == 1)
+	c.spare.Clear()
+	c.rows, c.spare = c.spare, c.rows
+	return c.rows.Append(c.batch)
+}
+
+// tighten records that Limit rows come no later than last. With strict, rows that tie with it are not needed.
+func (c *cutoff) tighten(last types.Value, strict bool) {
+	within := &catalog.Range{Nulls: c.key.NullsFirst, OnlyNulls: last.IsNull()}
+	if last.IsNull() && !c.key.NullsFirst {
+		return
+	}
+	if c.key.Descending {
+		within.Lo, within.LoOpen = last, strict
+	} else {
+		within.Hi, within.HiOpen = last, strict
+	}
+	for old := c.within.Load(); old == nil || c.isTighter(within, old); old = c.within.Load() {
+		if c.within.CompareAndSwap(old, within) {
+			return
+		}
+	}
+}
+
+func (c *cutoff) isTighter(a, b *catalog.Range) bool {
+	switch {
+	case a.OnlyNulls || b.OnlyNulls:
+		return !b.OnlyNulls
+	case c.key.Descending:
+		return a.Lo.Compare(b.Lo) > 0
+	}
+	return a.Hi.Compare(b.Hi) < 0
+}
+
+// predicate passes the first keys that are within the cutoff as it stands at each call.
+func (t *TopN) predicate(q *exec.Query, bound *cutoff) catalog.Predicate {
+	var within *catalog.Range
+	var passes catalog.Predicate
+	return func(batch *vector.Batch) ([]uint32, error) {
+		if current := bound.within.Load(); current != within {
+			within, passes = current, q.RangePredicate(t.Columns[bound.key.Column], current)
+		}
+		if within == nil {
+			return vector.Sequence(batch.Rows), nil
+		}
+		return passes(batch)
+	}
+}

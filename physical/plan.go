@@ -1,0 +1,199 @@
+// Package physical lowers a logical plan to operators, and has those that stream.
+//
+// Lowering turns column ids into positions in a batch. It passes down the columns
+// that are needed above, so that no operator copies one that nobody reads, and it
+// puts a projection below each operator that wants expressions as columns.
+// Joins, aggregation, sorting and windows have packages of their own; package exec runs them all.
+package physical
+
+import (
+	"context"
+	"slices"
+
+	"chevron/eval"
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// Plan is a query that is ready to run. Its batches have the logical plan's Output.
+type Plan struct {
+	// Profile is the root of the operators' counts, which add up over runs.
+	Profile *exec.Profile
+	root    exec.Operator
+}
+
+// Lower turns a plan with no subquery and no dependent join into operators. estimate gives a node's expected rows.
+func Lower(builder *logical.Builder, plan *logical.Plan, estimate func(logical.Node) float64) (*Plan, error) {
+	l := &lowerer{Builder: builder, estimate: estimate, ranges: map[logical.ColumnID]vector.Bounds{}, cutoffs: map[*logical.Scan][]logical.FilterUse{}, shared: map[logical.SharedID][]logical.ColumnID{}}
+	var result shape
+	for _, id := range plan.Output {
+		result.exprs = append(result.exprs, l.Ref(id))
+	}
+	root := l.feed(plan.Root, &result)
+	if l.err != nil {
+		return nil, l.err
+	}
+	return &Plan{Profile: root.profile, root: root.operator}, nil
+}
+
+// Run pushes the result into out from many workers at once; [exec.Worker.InOrder] puts it in order.
+func (p *Plan) Run(ctx context.Context, options exec.Options, out exec.Sink) (err error) {
+	defer fault.Recover(&err)
+	return p.root.Run(exec.NewQuery(ctx, options), out)
+}
+
+type lowerer struct {
+	*logical.Builder
+	estimate func(logical.Node) float64
+	// ranges has the known bounds of the integer columns of scans.
+	ranges map[logical.ColumnID]vector.Bounds
+	// cutoffs has the filters that top-N sorts give to scans. Their ids are negative.
+	cutoffs map[*logical.Scan][]logical.FilterUse
+	topNs   int
+	// shared has the columns that each With and Recursive keeps.
+	shared map[logical.SharedID][]logical.ColumnID
+	// err is the first error. Lowering goes on after it, and its result is dropped.
+	err error
+}
+
+// stream is a lowered node.
+type stream struct {
+	operator exec.Operator
+	// columns has the id at each position of its batches, or 0 for a value that has none.
+	columns []logical.ColumnID
+	profile *exec.Profile
+}
+
+// lower returns a stream with at least the needed columns of n, which may name others too.
+func (l *lowerer) lower(n logical.Node, needed logical.ColSet) stream {
+	needed = needed.Intersect(n.Props().Output)
+	switch n := n.(type) {
+	case *logical.Scan:
+		return l.scan(n, needed)
+	case *logical.Values:
+		return l.values(n)
+	case *logical.Filter:
+		return l.filter(n, needed)
+	case *logical.Project:
+		return l.project(n, needed)
+	case *logical.Join:
+		return l.join(n, needed)
+	case *logical.Aggregate:
+		return l.aggregate(n)
+	case *logical.Window:
+		return l.window(n, needed)
+	case *logical.Sort:
+		return l.sort(n, needed)
+	case *logical.Limit:
+		return l.limit(n, needed)
+	case *logical.Union:
+		return l.union(n, needed)
+	case *logical.Unnest:
+		return l.unnest(n, needed)
+	case *logical.With:
+		return l.with(n, needed)
+	case *logical.Ref:
+		return l.ref(n, needed)
+	}
+	return l.recursive(n.(*logical.Recursive))
+}
+
+func (l *lowerer) fail(err error) {
+	if l.err == nil {
+		l.err = err
+	}
+}
+
+// profiled returns the stream of an operator that stands for n in the profile.
+func (l *lowerer) profiled(n logical.Node, kind string, operator exec.Operator, columns []logical.ColumnID, inputs ...stream) stream {
+	profile := &exec.Profile{Kind: kind, Estimated: l.estimate(n), Describe: func() string { return logical.Printer{Builder: l.Builder}.Node(n) }}
+	for _, input := range inputs {
+		profile.Children = append(profile.Children, input.profile)
+	}
+	return stream{exec.Profiled(operator, profile), columns, profile}
+}
+
+func (l *lowerer) typesOf(columns []logical.ColumnID) []types.Type {
+	result := make([]types.Type, len(columns))
+	for i, id := range columns {
+		result[i] = l.TypeOf(id)
+	}
+	return result
+}
+
+// shape is the columns that an operator wants of its input, each of them once.
+type shape struct {
+	exprs     []logical.Expr
+	positions map[logical.ColumnID]int
+}
+
+// add returns the position of an expression.
+func (s *shape) add(e logical.Expr) int {
+	if ref, ok := e.(*logical.ColumnRef); ok {
+		if at, ok := s.positions[ref.ID]; ok {
+			return at
+		}
+		if s.positions == nil {
+			s.positions = map[logical.ColumnID]int{}
+		}
+		s.positions[ref.ID] = len(s.exprs)
+	} else if at := slices.IndexFunc(s.exprs, func(known logical.Expr) bool { return logical.Same(known, e) }); at >= 0 && !logical.IsVolatile(e) {
+		return at
+	}
+	s.exprs = append(s.exprs, e)
+	return len(s.exprs) - 1
+}
+
+func (s *shape) addAll(exprs []logical.Expr) []int {
+	positions := make([]int, len(exprs))
+	for i, e := range exprs {
+		positions[i] = s.add(e)
+	}
+	return positions
+}
+
+func (l *lowerer) refs(columns []logical.ColumnID) []logical.Expr {
+	refs := make([]logical.Expr, len(columns))
+	for i, id := range columns {
+		refs[i] = l.Ref(id)
+	}
+	return refs
+}
+
+func (s *shape) types() []types.Type {
+	result := make([]types.Type, len(s.exprs))
+	for i, e := range s.exprs {
+		result[i] = e.Type()
+	}
+	return result
+}
+
+// feed returns a stream of n whose batches have exactly a shape's columns.
+func (l *lowerer) feed(n logical.Node, s *shape) stream {
+	return l.compute(l.lower(n, logical.ColumnsOf(s.exprs...)), s.exprs)
+}
+
+func (l *lowerer) compute(input stream, exprs []logical.Expr) stream {
+	columns := make([]logical.ColumnID, len(exprs))
+	for i, e := range exprs {
+		if ref, ok := e.(*logical.ColumnRef); ok {
+			columns[i] = ref.ID
+		}
+	}
+	if slices.Contains(columns, 0) || !slices.Equal(columns, input.columns) {
+		input.operator = &projection{input.operator, eval.Compile(exprs, input.columns)}
+	}
+	input.columns = columns
+	return input
+}
+
+func positionsOf(columns, within []logical.ColumnID) []int {
+	positions := make([]int, len(columns))
+	for i, id := range columns {
+		positions[i] = slices.Index(within, id)
+	}
+	return positions
+}

@@ -1,0 +1,50 @@
+package physical
+
+import (
+	"chevron/eval"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/vector"
+)
+
+func (l *lowerer) project(n *logical.Project, needed logical.ColSet) stream {
+	columns := needed.Intersect(n.Pass).List()
+	result := shape{exprs: l.refs(columns)}
+	computes := false
+	for _, a := range n.Computed {
+		if needed.Has(a.ID) {
+			_, renames := a.Expr.(*logical.ColumnRef)
+			columns, result.exprs, computes = append(columns, a.ID), append(result.exprs, a.Expr), computes || !renames
+		}
+	}
+	input := l.feed(n.Input, &result)
+	if !computes {
+		return stream{input.operator, columns, input.profile}
+	}
+	return l.profiled(n, "project", input.operator, columns, input)
+}
+
+// projection computes expressions.
+type projection struct {
+	input   exec.Operator
+	program *eval.Program
+}
+
+func (p *projection) Run(q *exec.Query, out exec.Sink) error {
+	type projector struct {
+		evaluator *eval.Evaluator
+		result    vector.Batch
+	}
+	account := q.Account.Open("an expression")
+	defer account.Close()
+	projectors := exec.NewLocal(q, func() *projector { return &projector{evaluator: p.program.NewEvaluator(q.Context, account)} })
+	return p.input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+		local := projectors.Of(w)
+		columns, err := local.evaluator.Evaluate(batch)
+		if err != nil {
+			return err
+		}
+		local.result = vector.Batch{Rows: batch.Rows, Columns: columns}
+		return out(w, &local.result)
+	})
+}

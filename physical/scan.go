@@ -1,0 +1,98 @@
+package physical
+
+import (
+	"slices"
+
+	"chevron/catalog"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/types"
+	"chevron/vector"
+)
+
+func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
+	columns := append(needed.List(), logical.ColumnsOf(n.Filters...).Minus(needed).List()...)
+	s := &scan{table: n.Table, emit: needed.Len()}
+	s.uses, columns = bindUses(slices.Concat(n.Uses, l.cutoffs[n]), columns)
+	s.filters = scanFilters(n.Filters, columns)
+	sources, facts := make(map[logical.ColumnID]catalog.Column, len(n.Columns)), n.Table.Facts()
+	for _, c := range n.Columns {
+		sources[c.ID] = c.Column
+	}
+	for _, id := range columns {
+		c := sources[id]
+		s.columns = append(s.columns, c)
+		if facts.Columns == nil || c.Index == catalog.RowID || c.Path != nil || l.TypeOf(id).Layout() != types.Int {
+			continue
+		}
+		if known := &facts.Columns[c.Index]; !known.Min.IsNull() && !known.Max.IsNull() {
+			l.ranges[id] = vector.Bounds{Min: types.As[int64](known.Min), Max: types.As[int64](known.Max)}
+		}
+	}
+	result := l.profiled(n, "scan", s, columns[:s.emit])
+	result.profile.Table = n.Table.Name().String()
+	return result
+}
+
+// scan reads a table.
+type scan struct {
+	table   catalog.Table
+	columns []catalog.Column
+	emit    int
+	filters []scanFilter
+	uses    []filterUse
+}
+
+func (s *scan) Run(q *exec.Query, out exec.Sink) error {
+	account := q.Account.Open("a scan of " + s.table.Name().String())
+	defer account.Close()
+	request := &catalog.ScanRequest{Columns: s.columns, Emit: s.emit, BatchSize: q.BatchSize, Account: account}
+	for _, filter := range s.filters {
+		filter.New = func() catalog.Predicate { return filter.condition.NewPredicate(q.Context, account) }
+		request.Filters = append(request.Filters, &filter.Filter)
+	}
+	request.Filters = append(request.Filters, readyFilters(q, s.uses)...)
+	planned, err := s.table.Scan(q.Context, request)
+	if err != nil {
+		return err
+	}
+	readers := exec.NewLocal(q, func() *catalog.Reader { return new(planned.NewReader()) })
+	defer func() {
+		for _, reader := range readers.All() {
+			(*reader).Close()
+		}
+	}()
+	profile := q.Profile()
+	return q.Parallel(planned.Morsels(), func(w *exec.Worker, morsel int) error {
+		read, err := (*readers.Of(w)).Read(q.Context, morsel, func(batch *vector.Batch) error { return out(w, batch) })
+		profile.RowsRead.Add(read)
+		return err
+	})
+}
+
+// filterUse is a runtime filter on some positions of a batch.
+type filterUse struct {
+	id      logical.FilterID
+	columns []int
+}
+
+// bindUses returns uses by position, and columns with those added that only the uses need.
+func bindUses(uses []logical.FilterUse, columns []logical.ColumnID) ([]filterUse, []logical.ColumnID) {
+	bound := make([]filterUse, len(uses))
+	for i, use := range uses {
+		columns = append(columns, logical.SetOf(use.Columns...).Minus(logical.SetOf(columns...)).List()...)
+		bound[i] = filterUse{use.ID, positionsOf(use.Columns, columns)}
+	}
+	return bound, columns
+}
+
+func readyFilters(q *exec.Query, uses []filterUse) (filters []*catalog.Filter) {
+	for _, use := range uses {
+		if ready := q.Filters[use.id]; ready != nil {
+			filter := *ready
+			filter.Columns = use.columns
+			filters = append(filters, &filter)
+		}
+	}
+	return filters
+}

@@ -1,0 +1,137 @@
+package physical
+
+import (
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/physical/keytable"
+	"chevron/types"
+	"chevron/vector"
+)
+
+func (l *lowerer) with(n *logical.With, needed logical.ColSet) stream {
+	columns := n.Definition.Props().Output.List()
+	l.shared[n.ID] = columns
+	definition := l.feed(n.Definition, &shape{exprs: l.refs(columns)})
+	body := l.lower(n.Body, needed)
+	return l.profiled(n, "with", &sharing{n.ID, l.typesOf(columns), definition.operator, body.operator}, body.columns, definition, body)
+}
+
+// sharing keeps the rows of a definition while its body runs.
+type sharing struct {
+	id               logical.SharedID
+	types            []types.Type
+	definition, body exec.Operator
+}
+
+func (s *sharing) Run(q *exec.Query, out exec.Sink) error {
+	account := q.Account.Open("a shared subquery")
+	defer account.Close()
+	rows, err := exec.Collect(q, s.definition, s.types, account)
+	if err != nil {
+		return err
+	}
+	q.Shared[s.id] = rows
+	defer delete(q.Shared, s.id)
+	return s.body.Run(q, out)
+}
+
+func (l *lowerer) ref(n *logical.Ref, needed logical.ColSet) stream {
+	columns := needed.List()
+	r := &reading{id: n.ID, emit: len(columns)}
+	r.uses, columns = bindUses(n.Uses, columns)
+	for _, at := range positionsOf(columns, n.Columns) {
+		r.columns = append(r.columns, positionsOf(n.Sources[at:at+1], l.shared[n.ID])...)
+	}
+	r.types = l.typesOf(columns)
+	return l.profiled(n, "read", r, columns[:r.emit])
+}
+
+// reading emits some columns of shared rows. Those after the first emit are for runtime filters.
+type reading struct {
+	id      logical.SharedID
+	columns []int
+	types   []types.Type
+	emit    int
+	uses    []filterUse
+}
+
+func (r *reading) Run(q *exec.Query, out exec.Sink) error {
+	type reader struct {
+		sieve  *catalog.Sieve
+		result vector.Batch
+	}
+	filters := readyFilters(q, r.uses)
+	readers := exec.NewLocal(q, func() *reader { return &reader{sieve: catalog.NewSieve(r.types, filters)} })
+	return q.Shared[r.id].Read(q, r.columns, func(w *exec.Worker, batch *vector.Batch) error {
+		local := readers.Of(w)
+		passed, err := local.sieve.Apply(batch)
+		if err != nil || passed.Rows == 0 {
+			return err
+		}
+		local.result = vector.Batch{Rows: passed.Rows, Columns: passed.Columns[:r.emit]}
+		return out(w, &local.result)
+	})
+}
+
+func (l *lowerer) recursive(n *logical.Recursive) stream {
+	l.shared[n.ID] = n.Columns
+	seed := l.feed(n.Seed.Input, &shape{exprs: l.refs(n.Seed.Columns)})
+	step := l.feed(n.Step.Input, &shape{exprs: l.refs(n.Step.Columns)})
+	return l.profiled(n, "recursive", &recursion{n.ID, l.typesOf(n.Columns), seed.operator, step.operator, n.Distinct}, n.Columns, seed, step)
+}
+
+// maxRounds stops a recursion that never ends, and that would otherwise never run out of memory either.
+const maxRounds = 1_000_000
+
+// recursion emits each round as it is made, so a LIMIT above can end it.
+type recursion struct {
+	id         logical.SharedID
+	types      []types.Type
+	seed, step exec.Operator
+	distinct   bool
+}
+
+func (r *recursion) Run(q *exec.Query, out exec.Sink) error {
+	account := q.Account.Open("a recursive query")
+	defer account.Close()
+	defer delete(q.Shared, r.id)
+	var round *exec.Rows
+	keep := func(w *exec.Worker, batch *vector.Batch) error {
+		if err := round.Add(w, batch); err != nil {
+			return err
+		}
+		return out(w, batch)
+	}
+	if r.distinct {
+		keep = unseen(keytable.New(r.types, 0, account), keep)
+	}
+	input := r.seed
+	for range maxRounds {
+		round = exec.NewRows(q, r.types, account)
+		if err := input.Run(q, keep); err != nil || round.Len() == 0 {
+			return err
+		}
+		if last := q.Shared[r.id]; last != nil {
+			last.Free()
+		}
+		input, q.Shared[r.id] = r.step, round
+	}
+	return fault.New(fault.Exhausted, "a recursive query has not ended after %d rounds; check its stop condition", maxRounds)
+}
+
+// unseen returns a sink that passes on only the rows that have not come before.
+func unseen(seen *keytable.Table, out exec.Sink) exec.Sink {
+	fresh := seen.Keys.NewBatch()
+	return func(w *exec.Worker, batch *vector.Batch) error {
+		if err := w.AwaitTurn(); err != nil {
+			return err
+		}
+		if _, err := seen.Insert(batch.Columns, batch.Rows); err != nil || len(seen.News()) == 0 {
+			return err
+		}
+		fresh.Gather(batch, seen.News())
+		return out(w, fresh)
+	}
+}

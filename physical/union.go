@@ -1,0 +1,34 @@
+package physical
+
+import (
+	"chevron/logical"
+	"chevron/physical/exec"
+)
+
+func (l *lowerer) union(n *logical.Union, needed logical.ColSet) stream {
+	columns := needed.List()
+	positions := positionsOf(columns, n.Columns)
+	var inputs []stream
+	var operator concatenation
+	for _, branch := range n.Branches {
+		var supplied shape
+		for _, at := range positions {
+			supplied.exprs = append(supplied.exprs, l.Ref(branch.Columns[at]))
+		}
+		input := l.feed(branch.Input, &supplied)
+		inputs, operator = append(inputs, input), append(operator, input.operator)
+	}
+	return l.profiled(n, "union", operator, columns, inputs...)
+}
+
+// concatenation runs its inputs one after another.
+type concatenation []exec.Operator
+
+func (c concatenation) Run(q *exec.Query, out exec.Sink) error {
+	for _, input := range c {
+		if err := input.Run(q, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}

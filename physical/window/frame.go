@@ -1,0 +1,166 @@
+package window
+
+import (
+	"sort"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/vector"
+)
+
+// span is the rows [from, to).
+type span struct{ from, to int }
+
+// framer finds frames, for one worker. A frame is one span, or three in order if it excludes rows.
+type framer struct {
+	*sheet
+	call *Call
+	// pieces has, for each of those spans, its rows for each row of the batch.
+	pieces [][]span
+	edges  []int
+	offset *vector.Vector
+	// key is the whole sort key, for a range with offsets.
+	key *vector.Vector
+}
+
+// framers returns the maker of each worker's framer.
+func (s *sheet) framers(call *Call) func() *framer {
+	var key *vector.Vector
+	if call.Frame.Unit == logical.RangeFrame && max(call.Start, call.End) >= 0 {
+		store := s.store(s.OrderBy[0].Column)
+		key = vector.New(store.Type())
+		store.Slice(key, 0, s.Rows)
+	}
+	return func() *framer {
+		return &framer{sheet: s, call: call, key: key, pieces: make([][]span, 1+2*vector.Bit(call.Frame.Exclude != logical.ExcludeNothing))}
+	}
+}
+
+// frames sets f.pieces for rows [from, to).
+func (f *framer) frames(from, to int) error {
+	frames, edges := vector.Sized(&f.pieces[0], to-from), vector.Sized(&f.edges, to-from)
+	if err := f.findEdges(f.call.Frame.Start.Kind, f.call.Start, 0, from, edges); err != nil {
+		return err
+	}
+	for i, edge := range edges {
+		frames[i].from = edge
+	}
+	if err := f.findEdges(f.call.Frame.End.Kind, f.call.End, 1, from, edges); err != nil {
+		return err
+	}
+	for i, edge := range edges {
+		frames[i].to = max(edge, frames[i].from)
+	}
+	if len(f.pieces) > 1 {
+		f.exclude(from, frames, vector.Sized(&f.pieces[1], to-from), vector.Sized(&f.pieces[2], to-from))
+	}
+	return nil
+}
+
+func (f *framer) exclude(from int, before, kept, after []span) {
+	for i, frame := range before {
+		within := func(row int) int { return min(max(row, frame.from), frame.to) }
+		row := from + i
+		holeFrom, holeTo := row, row+1
+		if f.call.Frame.Exclude != logical.ExcludeCurrentRow {
+			holeFrom, holeTo = f.peers.around(row)
+		}
+		before[i], kept[i], after[i] = span{frame.from, within(holeFrom)}, span{}, span{within(holeTo), frame.to}
+		if f.call.Frame.Exclude == logical.ExcludeTies {
+			kept[i] = span{within(row), within(row + 1)}
+		}
+	}
+}
+
+// findEdges sets where each row's frame starts or, with past set to 1, the row past its end.
+func (f *framer) findEdges(kind logical.BoundKind, column, past, from int, edges []int) error {
+	unit := f.call.Frame.Unit
+	switch {
+	case kind == logical.UnboundedPreceding || kind == logical.UnboundedFollowing:
+		for i := range edges {
+			edges[i] = int(f.partitions.starts[int(f.partitions.of[from+i])+vector.Bit(kind == logical.UnboundedFollowing)])
+		}
+	case kind == logical.CurrentRow && unit == logical.RowsFrame:
+		for i := range edges {
+			edges[i] = from + i + past
+		}
+	case kind == logical.CurrentRow:
+		for i := range edges {
+			edges[i] = int(f.peers.starts[int(f.peers.of[from+i])+past])
+		}
+	case unit == logical.RangeFrame:
+		return f.searchEdges(kind, column, past, from, edges)
+	default:
+		return f.countEdges(kind, column, past, from, edges)
+	}
+	return nil
+}
+
+// countEdges finds edges that are a number of rows or of peer groups away.
+func (f *framer) countEdges(kind logical.BoundKind, column, past, from int, edges []int) error {
+	distances, nulls := f.integers(column)
+	for i := range edges {
+		row := from + i
+		if nulls != nil && nulls[row] {
+			return fault.New(fault.Data, "the offset of a window frame is NULL")
+		}
+		step := int(min(max(distances[row], -int64(f.Rows)), int64(f.Rows)))
+		if kind == logical.Preceding {
+			step = -step
+		}
+		start, end := f.partitions.around(row)
+		if f.call.Frame.Unit == logical.RowsFrame {
+			edges[i] = min(max(row+step+past, start), end)
+			continue
+		}
+		peers := min(max(int(f.peers.of[row])+step+past, int(f.peers.of[start])), int(f.peers.of[end-1])+1)
+		edges[i] = int(f.peers.starts[peers])
+	}
+	return nil
+}
+
+// searchEdges finds edges at values of the sort key. Neighbouring rows have nearby edges, so each search starts from the last.
+func (f *framer) searchEdges(kind logical.BoundKind, column, past, from int, edges []int) error {
+	if f.offset == nil {
+		f.offset = vector.New(f.key.Type())
+	}
+	f.store(column).Slice(f.offset, from, from+len(edges))
+	sortKey, edge := f.OrderBy[0], from
+	for i := range edges {
+		row := from + i
+		if f.key.IsNull(row) {
+			edges[i] = int(f.peers.starts[int(f.peers.of[row])+past])
+			continue
+		}
+		// order places a row against the edge's value, in the direction of the sort.
+		order := func(row int) int {
+			if f.key.IsNull(row) {
+				return 1 - 2*vector.Bit(sortKey.NullsFirst)
+			}
+			return vector.Compare(f.key, row, f.offset, i) * (1 - 2*vector.Bit(sortKey.Descending))
+		}
+		if own := order(row); f.offset.IsNull(i) || own < 0 && kind == logical.Preceding || own > 0 && kind == logical.Following {
+			return fault.New(fault.Data, "the offset of a RANGE frame is NULL or negative")
+		}
+		start, end := f.partitions.around(row)
+		edge = gallop(start, end, edge, func(row int) bool { return order(row) >= past })
+		edges[i] = edge
+	}
+	return nil
+}
+
+// gallop returns the first row in [from, to) that is reached, or to. It is quick if that is near a guess.
+func gallop(from, to, guess int, reached func(row int) bool) int {
+	if guess = min(max(guess, from), to); guess > from && reached(guess-1) {
+		to = guess - 1
+	} else {
+		from = guess
+		for step := 1; from+step <= to; from, step = from+step, 2*step {
+			if reached(from + step - 1) {
+				to = from + step - 1
+				break
+			}
+		}
+	}
+	return from + sort.Search(to-from, func(i int) bool { return reached(from + i) })
+}

@@ -1,0 +1,95 @@
+package vector
+
+import (
+	"unsafe"
+
+	"chevron/types"
+)
+
+// Slice makes out show rows [from, to).
+func (s *Store) Slice(out *Vector, from, to int) {
+	if s.base != nil {
+		out.SetDictionary(s.base, stored[uint32](s)[from:to])
+		return
+	}
+	switch s.typ.Layout() {
+	case types.Bytes:
+		out.Reset(to - from)
+		values := elements[string](out)
+		for i := range values {
+			values[i] = s.String(from + i)
+		}
+	case types.Repeated:
+		out.Reset(to - from)
+		ranges := elements[Range](out)
+		if copy(ranges, stored[Range](s)[from:to]) > 0 {
+			first, last := ranges[0].Offset, ranges[len(ranges)-1]
+			s.children[0].Slice(out.children[0], int(first), int(last.Offset+last.Length))
+			for i := range ranges {
+				ranges[i].Offset -= first
+			}
+		}
+	case types.Record:
+		out.Reset(to - from)
+		for i, child := range s.children {
+			child.Slice(out.children[i], from, to)
+		}
+	default:
+		whole := s.fixedView()
+		out.Slice(&whole, from, to)
+	}
+	if s.nulls != nil {
+		out.nulls = s.nulls[from:to]
+	}
+}
+
+// fixedView returns all elements of a fixed-width store as a vector.
+func (s *Store) fixedView() Vector {
+	v := Vector{typ: s.typ}
+	v.view = view{narrow: s.narrow, length: s.length, data: unsafe.Pointer(unsafe.SliceData(s.data)), bounds: s.bounds}
+	v.bounded = v.HoldsInt64s()
+	return v
+}
+
+// Gather makes out the given rows.
+func (s *Store) Gather(out *Vector, rows []uint32) {
+	if s.base != nil {
+		Pick(out.ResetDictionary(s.base, len(rows)), stored[uint32](s), rows)
+		return
+	}
+	out.reset(len(rows), s.narrow)
+	switch s.typ.Layout() {
+	case types.Bytes:
+		values := elements[string](out)
+		for i, row := range rows {
+			values[i] = s.String(int(row))
+		}
+	case types.Repeated:
+		ranges, childRows := elements[Range](out), out.own.codes[:0]
+		Pick(ranges, stored[Range](s), rows)
+		for i, r := range ranges {
+			ranges[i].Offset = uint32(len(childRows))
+			childRows = r.appendRows(childRows)
+		}
+		out.own.codes = childRows
+		s.children[0].Gather(out.children[0], childRows)
+	case types.Record:
+		for i, child := range s.children {
+			child.Gather(out.children[i], rows)
+		}
+	default:
+		whole := s.fixedView()
+		out.pickElements(0, &whole, rows)
+		out.bounds, out.bounded = whole.bounds, whole.bounded
+	}
+	if s.nulls != nil {
+		Pick(out.WritableNulls(), s.nulls, rows)
+	}
+}
+
+// Repeat makes out a constant: n times one row.
+func (s *Store) Repeat(out *Vector, row, n int) {
+	single := out.single()
+	s.Slice(single, row, row+1)
+	out.Repeat(single, 0, n)
+}
