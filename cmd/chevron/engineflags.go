@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"chevron/engine"
+)
+
+const minMemoryLimit = 16 << 20
+
+// engineFlags is the flags of every command that opens a lake.
+type engineFlags struct {
+	memoryLimit, cacheSize byteSize
+	statsDir               string
+}
+
+func (f *engineFlags) register(flags *pflag.FlagSet) {
+	flags.Var(&f.memoryLimit, "memory-limit", "memory for queries, temporary tables and the cache, such as 4GB (default 70% of the machine or container)")
+	flags.Var(&f.cacheSize, "cache-size", "the most of it that decoded columns take; 0 turns the cache off (default half)")
+	flags.StringVar(&f.statsDir, "stats-dir", "", "folder of the statistics (default DIR/_chevron)")
+}
+
+// open returns the engine of a lake, and fits the Go runtime to its memory limit.
+func (f *engineFlags) open(dir string) (*engine.Engine, error) {
+	limit := f.memoryLimit.or(defaultMemoryLimit())
+	cacheSize := f.cacheSize.or(limit / 2)
+	switch {
+	case limit < minMemoryLimit:
+		return nil, fmt.Errorf("--memory-limit is %s, but must be at least %s; write it with a unit, such as 4GB", &f.memoryLimit, humanize.IBytes(minMemoryLimit))
+	case cacheSize > limit:
+		return nil, fmt.Errorf("--cache-size is %s, but is part of the memory limit of %s", &f.cacheSize, humanize.Bytes(uint64(limit)))
+	}
+	tuneCollector(limit)
+	return engine.Open(dir, engine.Options{MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, filepath.Join(dir, "_chevron"))})
+}
+
+// byteSize is a flag such as 512MB or 2GiB.
+type byteSize struct {
+	bytes int64
+	set   bool
+}
+
+func (s *byteSize) or(otherwise int64) int64 {
+	if s.set {
+		return s.bytes
+	}
+	return otherwise
+}
+
+func (s *byteSize) Type() string { return "size" }
+
+func (s *byteSize) String() string {
+	if !s.set {
+		return ""
+	}
+	return humanize.Bytes(uint64(s.bytes))
+}
+
+func (s *byteSize) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes > math.MaxInt64/2 {
+		return errors.New("expected a size such as 512MB or 4GiB")
+	}
+	*s = byteSize{int64(bytes), true}
+	return nil
+}

@@ -1,0 +1,73 @@
+// Chevron serves a folder of Parquet files over Arrow Flight SQL, and is a shell for it.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"chevron/cmd/chevron/shell"
+)
+
+func main() {
+	if err := newRootCommand().Execute(); err != nil {
+		shell.PrintError(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "chevron",
+		Short: "Fast SQL over a folder of Parquet files, served through Arrow Flight SQL",
+		Long: "Chevron answers DuckDB's SQL over a folder of Parquet files, through Arrow Flight SQL.\n\n" +
+			"Every flag is also an environment variable: --memory-limit is CHEVRON_MEMORY_LIMIT.",
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
+	}
+	root.AddCommand(
+		newServeCommand(),
+		newSQLCommand(),
+		newDemoCommand(),
+		newHashPasswordCommand(),
+		newNewTokenCommand(),
+	)
+	return root
+}
+
+// readEnvironment gives each flag that is not on the command line the value of its variable.
+func readEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "CHEVRON_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+			if cause := flags.Set(flag.Name, value); cause != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, cause))
+			}
+		}
+	})
+	return err
+}
+
+// withUsage checks the number of arguments, and shows how the command is used if it is wrong.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if err := check(command, args); err != nil {
+			return fmt.Errorf("%w; usage: %s", err, command.UseLine())
+		}
+		return nil
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

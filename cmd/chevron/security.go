@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chevron/flightsvc"
+	"chevron/flightsvc/auth"
+)
+
+// securityFlags says who may connect, and how. No flag takes a secret, which other users could read in the process list.
+type securityFlags struct {
+	certFile, keyFile, clientCAFile string
+	usersFile                       string
+	jwt                             auth.JWTOptions
+	tokenLifetime                   time.Duration
+	allowInsecure                   bool
+}
+
+func (f *securityFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.certFile, "tls-cert", "", "PEM file of the server's certificate chain")
+	flags.StringVar(&f.keyFile, "tls-key", "", "PEM file of its private key")
+	flags.StringVar(&f.clientCAFile, "tls-client-ca", "", "PEM file of the authorities whose client certificates are required")
+	flags.StringVar(&f.usersFile, "users", "", "YAML file of users, with their password hashes, token hashes and tables")
+	flags.DurationVar(&f.tokenLifetime, "token-lifetime", flightsvc.DefaultTokenLifetime, "how long a login with a password lasts")
+	flags.StringVar(&f.jwt.KeyFile, "jwt-key", "", "PEM file of the public key that signs JWTs")
+	flags.StringVar(&f.jwt.SecretFile, "jwt-secret-file", "", "file of the shared secret that signs JWTs")
+	flags.StringVar(&f.jwt.JWKS, "jwks", "", "file or https URL of the key set that signs JWTs")
+	flags.StringVar(&f.jwt.Audience, "jwt-audience", "chevron", "what a JWT's aud claim must hold")
+	flags.StringVar(&f.jwt.Issuer, "jwt-issuer", "", "what a JWT's iss claim must be (default any)")
+	flags.StringVar(&f.jwt.UserClaim, "jwt-user-claim", "sub", "the claim of a JWT that names the user")
+	flags.BoolVar(&f.allowInsecure, "allow-insecure", false, "listen beyond loopback without both TLS and authentication")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	command.MarkFlagsMutuallyExclusive("jwt-key", "jwt-secret-file", "jwks")
+}
+
+// secure loads the files that the flags name.
+func (f *securityFlags) secure(ctx context.Context, options *flightsvc.Options) (err error) {
+	options.TokenLifetime = f.tokenLifetime
+	if options.TLS, err = f.tlsConfig(); err != nil {
+		return err
+	}
+	var authenticator auth.Authenticator
+	if f.usersFile != "" {
+		if authenticator.Users, err = auth.LoadUsers(f.usersFile); err != nil {
+			return fmt.Errorf("--users: %w", err)
+		}
+	}
+	if f.jwt.KeyFile != "" || f.jwt.SecretFile != "" || f.jwt.JWKS != "" {
+		if authenticator.JWT, err = auth.NewJWT(ctx, f.jwt); err != nil {
+			return err
+		}
+	} else if f.jwt.Issuer != "" {
+		return errors.New("--jwt-issuer needs one of --jwt-key, --jwt-secret-file and --jwks")
+	}
+	if authenticator != (auth.Authenticator{}) || f.clientCAFile != "" {
+		options.Auth = &authenticator
+	}
+	return nil
+}
+
+func (f *securityFlags) tlsConfig() (*tls.Config, error) {
+	if f.certFile == "" {
+		if f.clientCAFile != "" || f.keyFile != "" {
+			return nil, errors.New("TLS needs both --tls-cert and --tls-key")
+		}
+		return nil, nil
+	}
+	config, err := withCertificate(f.certFile, f.keyFile)
+	if err == nil && f.clientCAFile != "" {
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+		config.ClientCAs, err = loadAuthorities(f.clientCAFile)
+	}
+	return config, err
+}
+
+func withCertificate(certFile, keyFile string) (*tls.Config, error) {
+	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("loading the certificate %s and its key %s: %w", certFile, keyFile, err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+}
+
+func loadAuthorities(path string) (*x509.CertPool, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(content) {
+		return nil, fmt.Errorf("%s has no certificate in PEM", path)
+	}
+	return pool, nil
+}
+
+// permit refuses an address that other machines can reach, unless the server is secured or told not to be.
+func (f *securityFlags) permit(address *net.TCPAddr, options flightsvc.Options) error {
+	switch {
+	case address.IP.IsLoopback() || options.TLS != nil && options.Auth != nil:
+	case f.allowInsecure:
+		slog.Warn("other machines can connect without TLS or without authentication")
+	default:
+		return fmt.Errorf("other machines can reach %s, so it needs both TLS (--tls-cert, --tls-key) and authentication "+
+			"(--users, --jwt-key, --jwks or --tls-client-ca); --allow-insecure serves without them", address)
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	_ "net/http/pprof" // registers on the default mux, which is served only with --pprof
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"chevron/flightsvc"
+)
+
+const (
+	defaultAddress = "127.0.0.1:32010"
+	// drainTime is how long running queries may go on once the server is told to stop.
+	drainTime = 10 * time.Second
+)
+
+type serveFlags struct {
+	engineFlags
+	securityFlags
+	listen, pprof string
+	idleTimeout   time.Duration
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	command := &cobra.Command{
+		Use:   "serve DIR",
+		Short: "Serve a folder over Arrow Flight SQL",
+		Long:  "Serve DIR over Arrow Flight SQL. Each NAME.parquet and each sub-folder is a table, also when it appears later.",
+		Args:  withUsage(cobra.ExactArgs(1)),
+		RunE:  func(command *cobra.Command, args []string) error { return f.serve(command.Context(), args[0]) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.listen, "listen", defaultAddress, "address to listen on; port 0 takes any that is free")
+	f.engineFlags.register(flags)
+	flags.DurationVar(&f.idleTimeout, "idle-timeout", flightsvc.DefaultIdleTimeout, "how long an unused session keeps its temporary tables")
+	flags.StringVar(&f.pprof, "pprof", "", "loopback address on which to serve Go's profiles over HTTP (default off)")
+	f.securityFlags.register(command)
+	return command
+}
+
+func (f *serveFlags) serve(ctx context.Context, dir string) error {
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	options := flightsvc.Options{IdleTimeout: f.idleTimeout, Version: version()}
+	if f.idleTimeout <= 0 || f.tokenLifetime <= 0 {
+		return fmt.Errorf("--idle-timeout and --token-lifetime must be positive")
+	}
+	if err := f.secure(ctx, &options); err != nil {
+		return err
+	}
+	address, err := net.ResolveTCPAddr("tcp", f.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	if err := f.permit(address, options); err != nil {
+		return err
+	}
+	e, err := f.open(dir)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close() //nolint:errcheck // the server closes it first, unless it never starts
+	slog.Info("listening", "address", listener.Addr().String(), "lake", dir, "tls", options.TLS != nil, "auth", options.Auth != nil,
+		"memory_limit", humanize.Bytes(uint64(e.Budget().Limit())))
+	if f.pprof != "" {
+		if err := serveProfiles(f.pprof); err != nil {
+			return fmt.Errorf("--pprof: %w", err)
+		}
+	}
+	return serveUntil(ctx, flightsvc.New(e, options), listener)
+}
+
+// untilInterrupted ends with the first signal to stop. A second one kills the process.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// serveUntil serves until ctx ends, and then drains.
+func serveUntil(ctx context.Context, server *flightsvc.Server, listener net.Listener) (err error) {
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	server.Shutdown(drain)
+	return err
+}
+
+func serveProfiles(hostPort string) error {
+	address, err := net.ResolveTCPAddr("tcp", hostPort)
+	if err != nil {
+		return err
+	}
+	if !address.IP.IsLoopback() {
+		return fmt.Errorf("profiles are served without authentication, so only on loopback, not on %s", hostPort)
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return err
+	}
+	slog.Info("serving profiles", "url", "http://"+listener.Addr().String()+"/debug/pprof/")
+	go func() { slog.Error("profiles are no longer served", "error", http.Serve(listener, nil)) }()
+	return nil
+}

@@ -1,0 +1,95 @@
+package shell
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+)
+
+// Target is a server and the credentials for it.
+type Target struct {
+	// Address is a gRPC target.
+	Address string
+	// TLS is nil for a connection in the clear.
+	TLS                   *tls.Config
+	User, Password, Token string
+	Dial                  []grpc.DialOption
+}
+
+type client struct {
+	sql     *flightsql.Client
+	headers metadata.MD
+}
+
+// dial connects and logs in, so that a wrong address or password shows at once.
+func dial(ctx context.Context, target Target) (*client, error) {
+	transport := insecure.NewCredentials()
+	if target.TLS != nil {
+		transport = credentials.NewTLS(target.TLS)
+	}
+	// The session lives as long as the connection, so that must not be closed for lying idle.
+	sql, err := flightsql.NewClientCtx(ctx, target.Address, nil, nil, append(target.Dial,
+		grpc.WithTransportCredentials(transport), grpc.WithIdleTimeout(0), grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{sql: sql}
+	if target.Token != "" {
+		c.headers = metadata.Pairs("authorization", "Bearer "+target.Token)
+	}
+	if ctx = c.authorized(ctx); target.User != "" {
+		ctx, err = sql.Client.AuthenticateBasicToken(ctx, target.User, target.Password)
+		c.headers, _ = metadata.FromOutgoingContext(ctx)
+	} else {
+		_, err = sql.GetCatalogs(ctx)
+	}
+	if err != nil {
+		_ = sql.Close() // the failure to connect is what matters
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *client) authorized(ctx context.Context) context.Context {
+	return metadata.NewOutgoingContext(ctx, c.headers)
+}
+
+func (c *client) close() {
+	_ = c.sql.Close() // the server ends the session with the connection, however that closes
+}
+
+// execute returns the records of a query, or nil for a command.
+func (c *client) execute(ctx context.Context, statement string) (*flight.Reader, error) {
+	ctx = c.authorized(ctx)
+	prepared, err := c.sql.Prepare(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = prepared.Close(closing) // at worst it stays until the session ends
+	}()
+	if schema := prepared.DatasetSchema(); schema == nil || schema.NumFields() == 0 {
+		_, err := prepared.ExecuteUpdate(ctx)
+		return nil, err
+	}
+	info, err := prepared.Execute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(info.GetEndpoint()) != 1 {
+		return nil, fmt.Errorf("the server answered with %d endpoints, and the shell reads exactly one", len(info.GetEndpoint()))
+	}
+	return c.sql.DoGet(ctx, info.GetEndpoint()[0].GetTicket())
+}

@@ -1,0 +1,144 @@
+package shell
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+// writer writes one result. Close ends it, and leaves the destination open.
+type writer interface {
+	Write(arrow.RecordBatch) error
+	Close() error
+}
+
+// destination is where a result goes. It has no Close, which some writers would call.
+type destination struct {
+	*bufio.Writer
+	// maxRows and width limit a table, unless they are zero.
+	maxRows, width int
+}
+
+type format struct {
+	name       string
+	extensions []string
+	binary     bool
+	open       func(out *destination, schema *arrow.Schema) (writer, error)
+}
+
+var formats = []format{
+	{"table", []string{".txt", ".html"}, false, newTableWriter},
+	{"csv", []string{".csv"}, false, newCSVWriter},
+	{"spreadsheet", nil, false, newSpreadsheetWriter},
+	{"json", []string{".json"}, false, newJSONWriter},
+	{"jsonl", []string{".jsonl", ".ndjson"}, false, newJSONLinesWriter},
+	{"parquet", []string{".parquet"}, true, newParquetWriter},
+	{"arrow", []string{".arrow", ".feather"}, true, func(out *destination, schema *arrow.Schema) (writer, error) {
+		return ipc.NewFileWriter(out, ipc.WithSchema(schema))
+	}},
+}
+
+// Formats returns the names of the output formats.
+func Formats() (names []string) {
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+func (s *Shell) format() (format, error) {
+	for _, f := range formats {
+		if strings.EqualFold(s.Format, f.name) || s.Format == "" && (s.Output == "" || slices.Contains(f.extensions, strings.ToLower(filepath.Ext(s.Output)))) {
+			return f, nil
+		}
+	}
+	known := strings.Join(Formats(), ", ")
+	if s.Format == "" {
+		return format{}, fmt.Errorf("the name %s does not tell the format; choose one of %s", s.Output, known)
+	}
+	return format{}, fmt.Errorf("the format %q is not one of %s", s.Format, known)
+}
+
+const parquetGroupRows = 122_880
+
+type parquetWriter struct{ *pqarrow.FileWriter }
+
+func newParquetWriter(out *destination, schema *arrow.Schema) (writer, error) {
+	file, err := pqarrow.NewFileWriter(schema, out, parquet.NewWriterProperties(
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(parquetGroupRows), parquet.WithStoreDecimalAsInteger(true),
+	), pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, fmt.Errorf("the result cannot be written as Parquet (%w); cast that column, for example to VARCHAR", err)
+	}
+	return parquetWriter{file}, nil
+}
+
+func (w parquetWriter) Write(record arrow.RecordBatch) error { return w.WriteBuffered(record) }
+
+// withOutput lets write fill the destination of the next result.
+func (s *Shell) withOutput(progress *progress, write func(format, *destination) error) error {
+	f, err := s.format()
+	if err != nil {
+		return err
+	}
+	width := terminalWidth(s.Out)
+	switch {
+	case s.wroteFile:
+		return errors.New("the output holds one result, and this is a second; name a file for each with .output")
+	case s.Output == "" && f.binary && width > 0:
+		return fmt.Errorf("%s is not for a terminal; name a file with --output or .output", f.name)
+	}
+	fill := func(out io.Writer, width int) error {
+		d := &destination{Writer: bufio.NewWriterSize(out, 1<<16), maxRows: s.MaxRows, width: width}
+		if s.MaxRows < 0 {
+			d.maxRows = defaultTerminalRows * min(width, 1)
+		}
+		if err := write(f, d); err != nil {
+			return err
+		}
+		s.wroteFile = s.Output != "" || f.binary
+		return d.Flush()
+	}
+	if s.Output == "" {
+		return fill(progress.yieldTo(s.Out), width)
+	}
+	return replaceFile(s.Output, func(file io.Writer) error { return fill(file, 0) })
+}
+
+// replaceFile leaves what was at path, which the query may be reading, unless all goes well.
+// The draft is hidden, so that a lake does not take it for data.
+func replaceFile(path string, write func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := os.FileMode(0o666)
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a regular file; write to standard output and redirect that", path)
+		}
+		mode = info.Mode().Perm()
+	}
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".chevron-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	if err = errors.Join(write(draft), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+// Package shell runs scripts and typed statements against a Flight SQL server, and writes the results.
+package shell
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/term"
+	"google.golang.org/grpc/status"
+
+	"chevron/sqlfront"
+)
+
+const defaultTerminalRows = 40
+
+// Options says where results go, and how they look.
+type Options struct {
+	// Out takes results, unless Output names a file for them. Messages takes timings, progress and errors.
+	Out, Messages io.Writer
+	Output        string
+	// Format is one of [Formats]. If it is empty, it follows Output's extension, or is a table.
+	Format string
+	// MaxRows is the most rows that a table shows: all if zero, and what suits Out if negative.
+	MaxRows int
+	Timer   bool
+}
+
+// Shell is a session with a server.
+type Shell struct {
+	Options
+	client *client
+	// wroteFile is set once a result has gone where no second one can follow.
+	wroteFile bool
+	// names is what can be completed, or nil if it must be fetched.
+	names []string
+}
+
+// Connect returns a shell, which must be closed.
+func Connect(ctx context.Context, target Target, options Options) (*Shell, error) {
+	s := &Shell{Options: options}
+	if _, err := s.format(); err != nil {
+		return nil, err
+	}
+	var err error
+	s.client, err = dial(ctx, target)
+	return s, err
+}
+
+// Close ends the session.
+func (s *Shell) Close() { s.client.close() }
+
+// errQuit ends a script or the shell early, and is not a failure.
+var errQuit = errors.New("quit")
+
+// RunScript runs statements and dot commands as they are read, and stops at the first error.
+func (s *Shell) RunScript(ctx context.Context, script io.Reader) error {
+	if err := s.run(ctx, script); !errors.Is(err, errQuit) {
+		return err
+	}
+	return nil
+}
+
+func (s *Shell) run(ctx context.Context, script io.Reader) error {
+	lines, statementLine := bufio.NewReader(script), 1
+	var pending strings.Builder
+	for number, atEnd := 1, false; !atEnd; number++ {
+		line, err := lines.ReadString('\n')
+		if atEnd = errors.Is(err, io.EOF); err != nil && !atEnd {
+			return err
+		}
+		if number == 1 {
+			line = strings.TrimPrefix(line, "\uFEFF")
+		}
+		if isDotCommand(line) && sqlfront.IsBlank(pending.String()) {
+			pending.Reset()
+			if err := s.dotCommand(ctx, line); err != nil {
+				return err
+			}
+			continue
+		}
+		if pending.Len() == 0 {
+			statementLine = number
+		}
+		if pending.WriteString(line); !atEnd && !strings.Contains(line, ";") {
+			continue
+		}
+		statements, rest := sqlfront.Split(pending.String())
+		if sqlfront.IsBlank(rest) {
+			rest = ""
+		} else if atEnd {
+			statements = append(statements, rest)
+		}
+		for _, statement := range statements {
+			if err := s.execute(ctx, statement); err != nil {
+				return inStatement(statementLine, err)
+			}
+		}
+		if len(statements) > 0 || rest == "" {
+			statementLine = number
+			pending.Reset()
+			pending.WriteString(rest)
+		}
+	}
+	return nil
+}
+
+func inStatement(line int, err error) error {
+	if line == 1 {
+		return err
+	}
+	return fmt.Errorf("in the statement from line %d: %s", line, messageOf(err))
+}
+
+// execute runs one statement, which Ctrl-C cancels.
+func (s *Shell) execute(ctx context.Context, statement string) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	start, progress := time.Now(), startProgress(s.Messages)
+	rows, err := s.fetch(ctx, statement, progress)
+	progress.stop()
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	if err != nil || !s.Timer {
+		return err
+	}
+	report := "Done"
+	if rows >= 0 {
+		report = humanize.Comma(rows) + " " + english.PluralWord(int(rows), "row", "")
+	}
+	_, err = fmt.Fprintf(s.Messages, "%s in %s\n", report, time.Since(start).Round(100*time.Microsecond))
+	return err
+}
+
+// fetch returns the number of rows of a query, or -1 for a command.
+func (s *Shell) fetch(ctx context.Context, statement string, progress *progress) (rows int64, err error) {
+	records, err := s.client.execute(ctx, statement)
+	if err != nil || records == nil {
+		s.names = nil
+		return -1, err
+	}
+	defer records.Release()
+	// Most errors come before the first record, and should come before any output.
+	more := records.Next()
+	if err := records.Err(); err != nil {
+		return 0, err
+	}
+	err = s.withOutput(progress, func(f format, out *destination) error {
+		writer, err := f.open(out, records.Schema())
+		for ; err == nil && more; more = records.Next() {
+			rows += records.RecordBatch().NumRows()
+			progress.rows.Store(rows)
+			if err = writer.Write(records.RecordBatch()); err != nil {
+				break
+			}
+		}
+		if err == nil {
+			err = records.Err()
+		}
+		if err != nil {
+			return err
+		}
+		return writer.Close()
+	})
+	return rows, err
+}
+
+// terminalWidth returns zero for what is not a terminal.
+func terminalWidth(stream io.Writer) int {
+	if file, ok := stream.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
+			return width
+		}
+	}
+	return 0
+}
+
+// messageOf returns the text of an error without gRPC's wrapping.
+func messageOf(err error) string {
+	if cause, ok := errors.AsType[interface {
+		error
+		GRPCStatus() *status.Status
+	}](err); ok {
+		return cause.GRPCStatus().Message()
+	}
+	return err.Error()
+}
+
+// PrintError reports an error to the user.
+func PrintError(messages io.Writer, err error) {
+	_, _ = fmt.Fprintln(messages, "Error:", printableLines(messageOf(err))) // there is nowhere else to report to
+}

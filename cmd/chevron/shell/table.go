@@ -1,0 +1,173 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/dustin/go-humanize"
+	"github.com/rivo/uniseg"
+
+	"chevron/vector"
+)
+
+const (
+	// pageRows is how many rows are held to size the columns. A longer table is widened as it goes.
+	pageRows = 10_000
+	// minColumnWidth is what a column keeps when a table is squeezed into a terminal.
+	minColumnWidth = 12
+	// planColumn is the last column of EXPLAIN, which is shown as it is.
+	planColumn = "explain_value"
+)
+
+// tableWriter draws rows in a box.
+type tableWriter struct {
+	*speller
+	out            *destination
+	heading, page  [][]string
+	widths         []int
+	shown, skipped int
+}
+
+func newTableWriter(out *destination, schema *arrow.Schema) (writer, error) {
+	s, err := newSpeller(schema, asVarchar)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.columns) == 2 && s.columns[1].Name == planColumn {
+		return planWriter{s, out}, nil
+	}
+	var names, typeNames []string
+	for i, column := range s.columns {
+		typeName, found := schema.Field(i).Metadata.GetValue(flightsql.TypeNameKey)
+		if !found {
+			typeName = column.Type.String()
+		}
+		names, typeNames = append(names, printable(column.Name)), append(typeNames, printable(strings.ToLower(typeName)))
+	}
+	return &tableWriter{speller: s, out: out, heading: [][]string{names, typeNames}, widths: make([]int, len(names))}, nil
+}
+
+func (w *tableWriter) Write(record arrow.RecordBatch) error {
+	rows := int(record.NumRows())
+	if w.out.maxRows > 0 {
+		rows = min(rows, w.out.maxRows-w.shown)
+	}
+	w.shown, w.skipped = w.shown+rows, w.skipped+int(record.NumRows())-rows
+	return w.eachRow(record, rows, func(columns []*vector.Vector, row int) error {
+		cells := make([]string, len(columns))
+		for i, column := range columns {
+			cells[i] = printable(column.Value(row).String())
+		}
+		if w.page = append(w.page, cells); len(w.page) < pageRows {
+			return nil
+		}
+		return w.drawPage()
+	})
+}
+
+func (w *tableWriter) drawPage() error {
+	w.sizeColumns()
+	var text strings.Builder
+	if w.heading != nil {
+		text.WriteString(w.rule("┌", "┬", "┐") + w.line(w.heading[0]) + w.line(w.heading[1]) + w.rule("├", "┼", "┤"))
+	}
+	for _, cells := range w.page {
+		text.WriteString(w.line(cells))
+	}
+	w.heading, w.page = nil, w.page[:0]
+	_, err := w.out.WriteString(text.String())
+	return err
+}
+
+// sizeColumns fits the columns to their cells, and then the widest text to the terminal. A number is never cut.
+func (w *tableWriter) sizeColumns() {
+	for _, cells := range slices.Concat(w.heading, w.page) {
+		for i, cell := range cells {
+			w.widths[i] = max(w.widths[i], uniseg.StringWidth(cell))
+		}
+	}
+	if w.out.width == 0 {
+		return
+	}
+	total := func(limit int) int {
+		sum := 1
+		for i, width := range w.widths {
+			if !w.columns[i].Type.IsNumeric() {
+				width = min(width, limit)
+			}
+			sum += width + 3
+		}
+		return sum
+	}
+	limit := w.out.width
+	for limit > minColumnWidth && total(limit) > w.out.width {
+		limit--
+	}
+	for i := range w.widths {
+		if !w.columns[i].Type.IsNumeric() {
+			w.widths[i] = min(w.widths[i], limit)
+		}
+	}
+}
+
+func (w *tableWriter) rule(left, middle, right string) string {
+	parts := make([]string, len(w.widths))
+	for i, width := range w.widths {
+		parts[i] = strings.Repeat("─", width+2)
+	}
+	return left + strings.Join(parts, middle) + right + "\n"
+}
+
+func (w *tableWriter) line(cells []string) string {
+	parts := make([]string, len(cells))
+	for i, cell := range cells {
+		cell, width := cut(cell, w.widths[i])
+		padding := strings.Repeat(" ", w.widths[i]-width)
+		if parts[i] = cell + padding; w.columns[i].Type.IsNumeric() {
+			parts[i] = padding + cell
+		}
+	}
+	return "│ " + strings.Join(parts, " │ ") + " │\n"
+}
+
+// cut returns as much of a text as fits, and the width of that.
+func cut(text string, room int) (string, int) {
+	if width := uniseg.StringWidth(text); width <= room {
+		return text, width
+	}
+	end, width := 0, 1
+	for clusters := uniseg.NewGraphemes(text); clusters.Next() && width+clusters.Width() <= room; width += clusters.Width() {
+		_, end = clusters.Positions()
+	}
+	return text[:end] + "…", width
+}
+
+func (w *tableWriter) Close() error {
+	if err := w.drawPage(); err != nil {
+		return err
+	}
+	ending := w.rule("└", "┴", "┘")
+	if w.skipped > 0 {
+		ending += fmt.Sprintf("%s more not shown; .maxrows 0 or --max-rows 0 shows all\n", humanize.Comma(int64(w.skipped)))
+	}
+	_, err := w.out.WriteString(ending)
+	return err
+}
+
+// planWriter writes the answer to EXPLAIN.
+type planWriter struct {
+	*speller
+	out *destination
+}
+
+func (w planWriter) Write(record arrow.RecordBatch) error {
+	return w.eachRow(record, int(record.NumRows()), func(columns []*vector.Vector, row int) error {
+		_, err := fmt.Fprintln(w.out, printableLines(strings.TrimSuffix(columns[1].Value(row).String(), "\n")))
+		return err
+	})
+}
+
+func (planWriter) Close() error { return nil }

@@ -1,0 +1,102 @@
+// Package engine is Chevron as a Go library: everything but the network.
+//
+// An [Engine] serves one lake. A [Session] is one user's settings and temporary
+// objects. A statement takes three steps, which a protocol may spread over three calls:
+//
+//	Session.Prepare   parses and binds, to learn the columns and the parameters; it has no effect
+//	Statement.Plan    takes a snapshot of each table and optimises, or carries out a command such as SET
+//	Query.Run         computes the rows and streams them as Arrow records
+//
+// [Session.Plan] does the first two at once.
+//
+// Every name in every statement is resolved by one [view] of the session, and
+// every listing comes from it. That is where a user's allow-list is enforced.
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"runtime"
+
+	"chevron/catalog"
+	"chevron/costing"
+	"chevron/function"
+	"chevron/function/builtin"
+	"chevron/internal/memory"
+	"chevron/parquetstore"
+	"chevron/physical/exec"
+	"chevron/rules"
+	"chevron/sqlfront"
+)
+
+// DefaultMemoryLimit is the memory limit of an engine that is given none.
+const DefaultMemoryLimit = 4 << 30
+
+// Options configures an [Engine]. The zero value works.
+type Options struct {
+	// MemoryLimit is the bytes that queries, temporary tables and the cache share.
+	MemoryLimit int64
+	// CacheSize is the most of them that decoded columns take. Zero turns the cache off.
+	CacheSize int64
+	// StatsDir is the folder of the statistics. If it is empty they are kept in memory alone.
+	StatsDir string
+	// Rules is the optimizer, in place of [rules.Default].
+	Rules rules.Pipeline
+	// Functions is what SQL can call, in place of [builtin.Registry].
+	Functions *function.Registry
+	// Logger is used in place of [slog.Default].
+	Logger *slog.Logger
+}
+
+// Engine answers queries over a lake. It is safe for concurrent use.
+type Engine struct {
+	options    Options
+	budget     *memory.Budget
+	store      *parquetstore.Store
+	lake       catalog.Catalog
+	parser     *sqlfront.Parser
+	statistics *costing.Statistics
+	scheduler  *exec.Scheduler
+}
+
+// Open returns an engine whose tables are the Parquet files and the sub-folders of dir.
+func Open(dir string, options Options) (*Engine, error) {
+	e := New(nil, options)
+	e.store = parquetstore.New(parquetstore.Options{Budget: e.budget, CacheSize: options.CacheSize})
+	lake, err := e.store.Folder(dir)
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	e.lake = lake
+	return e, nil
+}
+
+// New returns an engine over any catalog.
+func New(lake catalog.Catalog, options Options) *Engine {
+	options.MemoryLimit = cmp.Or(options.MemoryLimit, DefaultMemoryLimit)
+	options.Functions = cmp.Or(options.Functions, builtin.Registry())
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if options.Rules == nil {
+		options.Rules = rules.Default()
+	}
+	budget := memory.NewBudget(options.MemoryLimit)
+	return &Engine{
+		options: options, budget: budget, lake: lake, parser: sqlfront.NewParser(budget),
+		scheduler:  exec.NewScheduler(runtime.GOMAXPROCS(0)),
+		statistics: costing.NewStatistics(costing.Options{Dir: options.StatsDir, Budget: budget, Logger: options.Logger}),
+	}
+}
+
+// Budget returns the memory that everything done with the engine is charged to.
+func (e *Engine) Budget() *memory.Budget { return e.budget }
+
+// Functions returns what SQL can call.
+func (e *Engine) Functions() *function.Registry { return e.options.Functions }
+
+// Close releases the cache. No query may be running.
+func (e *Engine) Close() {
+	if e.store != nil {
+		e.store.Close()
+	}
+}

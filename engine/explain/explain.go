@@ -1,0 +1,118 @@
+// Package explain writes a plan with its estimates, and what it did when it ran, as text, JSON or a web page.
+package explain
+
+import (
+	"encoding/json"
+	"math"
+	"strings"
+	"time"
+
+	"chevron/physical/exec"
+)
+
+// Report is what is known about one query.
+type Report struct {
+	Root *exec.Profile
+	// Analyzed says that the query has run, so that the profile has actual rows and times.
+	Analyzed            bool
+	Planning, Execution time.Duration
+	// Bound, if rules were traced, is the plan before any, and Steps has the rules that changed it.
+	Bound string
+	Steps []Step
+}
+
+// Step is the effect of a rule.
+type Step struct {
+	Rule string
+	Time time.Duration
+	// Plan is the plan after it, a node to a line.
+	Plan string
+}
+
+// planLine is a line of a step's plan. New says that the plan before had no such node.
+type planLine struct {
+	Text string
+	New  bool
+}
+
+func (r *Report) linesOf(step int) (lines []planLine) {
+	before := r.Bound
+	if step > 0 {
+		before = r.Steps[step-1].Plan
+	}
+	known := map[string]bool{}
+	for line := range strings.Lines(before) {
+		known[strings.TrimSpace(line)] = true
+	}
+	for line := range strings.Lines(r.Steps[step].Plan) {
+		lines = append(lines, planLine{strings.TrimSuffix(line, "\n"), !known[strings.TrimSpace(line)]})
+	}
+	return lines
+}
+
+// estimateOf is a whole number that JSON can hold, whatever the estimator made of a huge join.
+func estimateOf(p *exec.Profile) int64 {
+	if math.IsNaN(p.Estimated) {
+		return 0
+	}
+	return int64(min(math.Round(p.Estimated), 1e18))
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+type jsonNode struct {
+	Kind        string `json:"kind"`
+	Description string `json:"description"`
+	Table       string `json:"table,omitempty"`
+	Estimated   int64  `json:"estimated_rows"`
+	// These are absent unless the query ran.
+	Actual   *int64   `json:"actual_rows,omitempty"`
+	RowsRead *int64   `json:"rows_read,omitempty"`
+	Time     *float64 `json:"time_ms,omitempty"`
+	Spilled  int64    `json:"spilled_bytes,omitempty"`
+	// These belong to the root.
+	Planning  *float64   `json:"planning_ms,omitempty"`
+	Execution *float64   `json:"execution_ms,omitempty"`
+	Bound     string     `json:"bound_plan,omitempty"`
+	Rules     []jsonStep `json:"rules,omitempty"`
+
+	Children []jsonNode `json:"children"`
+}
+
+type jsonStep struct {
+	Rule string  `json:"rule"`
+	Time float64 `json:"time_ms"`
+	Plan string  `json:"plan"`
+}
+
+// JSON returns the root node, with its children within it.
+func (r *Report) JSON() (string, error) {
+	root := r.jsonNode(r.Root)
+	root.Planning, root.Bound = new(milliseconds(r.Planning)), r.Bound
+	if r.Analyzed {
+		root.Execution = new(milliseconds(r.Execution))
+	}
+	for _, step := range r.Steps {
+		root.Rules = append(root.Rules, jsonStep{step.Rule, milliseconds(step.Time), step.Plan})
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(root)
+	return text.String(), err
+}
+
+func (r *Report) jsonNode(p *exec.Profile) jsonNode {
+	node := jsonNode{Kind: p.Kind, Description: p.Describe(), Table: p.Table, Estimated: estimateOf(p), Children: []jsonNode{}}
+	if r.Analyzed {
+		node.Actual, node.Time, node.Spilled = new(p.Rows.Load()), new(milliseconds(time.Duration(p.Nanos.Load()))), p.Spilled.Load()
+		if p.Kind == "scan" {
+			node.RowsRead = new(p.RowsRead.Load())
+		}
+	}
+	for _, child := range p.Children {
+		node.Children = append(node.Children, r.jsonNode(child))
+	}
+	return node
+}

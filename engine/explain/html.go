@@ -1,0 +1,134 @@
+package explain
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"math"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"chevron/physical/exec"
+)
+
+// The layout of the page, in pixels.
+const (
+	boxWidth, boxHeight     = 250, 112
+	columnPitch, levelPitch = 270, 152
+	widestEdge              = 26
+)
+
+// An estimate is marked if it is off by more than these factors.
+const (
+	poorFactor = 2
+	badFactor  = 10
+)
+
+//go:embed plan.html
+var pageSource string
+
+var pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("plan").Parse(pageSource)) })
+
+type page struct {
+	Summary, Bound      string
+	Analyzed            bool
+	Width, Height       int
+	BoxWidth, BoxHeight int
+	Boxes               []box
+	Edges               []edge
+	Steps               []pageStep
+
+	report      *Report
+	mostRows    int64
+	totalTime   int64
+	usedColumns int
+}
+
+type box struct {
+	X, Y                                              int
+	Title, Description, Estimate, Actual, Time, Notes string
+	// Miss says how far off the estimate is, if that is marked, and Grade is the class of the mark.
+	Miss, Grade string
+	TimeShare   float64
+}
+
+type edge struct {
+	Path, Rows string
+	Width      float64
+}
+
+type pageStep struct {
+	Rule, Time string
+	Lines      []planLine
+}
+
+// HTML returns a page that draws the plan. It runs no script and loads nothing.
+func (r *Report) HTML() (string, error) {
+	p := &page{Summary: r.timings(), Bound: r.Bound, Analyzed: r.Analyzed, BoxWidth: boxWidth, BoxHeight: boxHeight, report: r}
+	p.measure(r.Root)
+	p.place(r.Root, 0)
+	p.Width = p.usedColumns * columnPitch
+	for i, step := range r.Steps {
+		p.Steps = append(p.Steps, pageStep{step.Rule, showTime(step.Time), r.linesOf(i)})
+	}
+	var text strings.Builder
+	err := pageTemplate().Execute(&text, p)
+	return text.String(), err
+}
+
+func (p *page) rowsOf(node *exec.Profile) int64 {
+	if p.Analyzed {
+		return node.Rows.Load()
+	}
+	return estimateOf(node)
+}
+
+func (p *page) measure(node *exec.Profile) {
+	p.mostRows, p.totalTime = max(p.mostRows, p.rowsOf(node)), p.totalTime+node.Nanos.Load()
+	for _, child := range node.Children {
+		p.measure(child)
+	}
+}
+
+// place puts a node above its first child, gives each leaf a column of its own, and returns the node's x.
+func (p *page) place(node *exec.Profile, level int) int {
+	x, y := p.usedColumns*columnPitch, level*levelPitch
+	if len(node.Children) == 0 {
+		p.usedColumns++
+	}
+	p.Boxes, p.Height = append(p.Boxes, p.boxOf(node, x, y)), max(p.Height, y+boxHeight)
+	for i, child := range node.Children {
+		from, to := p.place(child, level+1)+boxWidth/2, x+boxWidth/2
+		top, bottom := y+boxHeight, y+levelPitch
+		path := fmt.Sprintf("M%d %d V%d", from, bottom, top)
+		if i > 0 {
+			path = fmt.Sprintf("M%d %d V%d q0 -30 -30 -30 H%d", from, bottom, y+boxHeight/2+30, to)
+		}
+		// The square root keeps both a thousand rows and a million visible.
+		share := math.Sqrt(float64(p.rowsOf(child)) / float64(max(p.mostRows, 1)))
+		p.Edges = append(p.Edges, edge{path, humanize.Comma(p.rowsOf(child)), math.Round(10+10*(widestEdge-1)*share) / 10})
+	}
+	return x
+}
+
+func (p *page) boxOf(node *exec.Profile, x, y int) box {
+	b := box{
+		X: x, Y: y, Title: strings.TrimSpace(node.Kind + " " + node.Table), Description: node.Describe(), Notes: p.report.notes(node),
+		Estimate: humanize.Comma(estimateOf(node)), Actual: humanize.Comma(node.Rows.Load()), Time: showTime(time.Duration(node.Nanos.Load())),
+		TimeShare: math.Round(100 * float64(node.Nanos.Load()) / float64(max(p.totalTime, 1))),
+	}
+	factor, direction := float64(max(estimateOf(node), 1))/float64(max(node.Rows.Load(), 1)), "high"
+	if factor < 1 {
+		factor, direction = 1/factor, "low"
+	}
+	if p.Analyzed && factor > poorFactor {
+		b.Miss, b.Grade = fmt.Sprintf("%s× %s", humanize.CommafWithDigits(factor, 1), direction), "poor"
+		if factor > badFactor {
+			b.Miss, b.Grade = fmt.Sprintf("%s× %s", humanize.Comma(int64(factor)), direction), "bad"
+		}
+	}
+	return b
+}

@@ -1,0 +1,97 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"chevron/physical/exec"
+)
+
+// Text returns a line for each operator. Rows flow upwards. A join's probe side goes
+// straight on below it, and its build side branches off:
+//
+//	Estimate  Actual    Time  Operator
+//	     400     377  0.1 ms  inner join on s_nationkey = n_nationkey
+//	       1       1  0.0 ms  │└scan nation [n_nationkey] where n_name = 'JAPAN'
+//	  10,000  10,000  0.2 ms  scan supplier [s_suppkey, s_nationkey]
+func (r *Report) Text() (string, error) {
+	var text strings.Builder
+	if r.Bound != "" {
+		fmt.Fprintf(&text, "As written\n%s\n", indent(r.Bound))
+	}
+	for i, step := range r.Steps {
+		fmt.Fprintf(&text, "After %s (%s)\n", step.Rule, showTime(step.Time))
+		for _, line := range r.linesOf(i) {
+			fmt.Fprintln(&text, map[bool]string{true: "*", false: " "}[line.New], line.Text)
+		}
+		text.WriteString("\n")
+	}
+	rows := []string{"Estimate\t  Operator\n"}
+	if r.Analyzed {
+		rows[0] = "Estimate\t  Actual\t  Time\t  Operator\n"
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 0, ' ', tabwriter.AlignRight)
+	if _, err := table.Write([]byte(strings.Join(r.appendRows(rows, r.Root, "", ""), ""))); err != nil {
+		return "", err
+	}
+	if err := table.Flush(); err != nil {
+		return "", err
+	}
+	if r.Analyzed {
+		fmt.Fprintf(&text, "\n%s\n", r.timings())
+	}
+	return text.String(), nil
+}
+
+func (r *Report) timings() string {
+	if !r.Analyzed {
+		return fmt.Sprintf("Planned in %s and not run.", showTime(r.Planning))
+	}
+	return fmt.Sprintf("Planned in %s and run in %s. An operator's time is its own, summed over all workers.", showTime(r.Planning), showTime(r.Execution))
+}
+
+// oneLine keeps a literal in a plan from breaking the table.
+var oneLine = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`, "\v", `\v`, "\f", `\f`)
+
+// appendRows adds a node's line, which starts with prefix, and those below it, which start with trunk.
+func (r *Report) appendRows(rows []string, p *exec.Profile, prefix, trunk string) []string {
+	figures := humanize.Comma(estimateOf(p))
+	if r.Analyzed {
+		figures += fmt.Sprintf("\t  %s\t  %s", humanize.Comma(p.Rows.Load()), showTime(time.Duration(p.Nanos.Load())))
+	}
+	description := oneLine.Replace(p.Describe())
+	if notes := r.notes(p); notes != "" {
+		description += " (" + notes + ")"
+	}
+	rows = append(rows, figures+"\t  "+prefix+description+"\n")
+	for i, child := range slices.Backward(p.Children) {
+		if i > 0 {
+			rows = r.appendRows(rows, child, trunk+"│└", trunk+"│ ")
+		} else {
+			rows = r.appendRows(rows, child, trunk, trunk)
+		}
+	}
+	return rows
+}
+
+// notes says what else a node did.
+func (r *Report) notes(p *exec.Profile) string {
+	if spilled := p.Spilled.Load(); spilled > 0 {
+		return "spilled " + humanize.Bytes(uint64(spilled))
+	}
+	if read := p.RowsRead.Load(); read > p.Rows.Load() {
+		return "read " + humanize.Comma(read)
+	}
+	return ""
+}
+
+func showTime(d time.Duration) string { return fmt.Sprintf("%.1f ms", milliseconds(d)) }
+
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ") + "\n"
+}

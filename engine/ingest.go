@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"chevron/catalog"
+	"chevron/eval"
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/sqlfront"
+	"chevron/types"
+	"chevron/vector"
+	"chevron/vector/arrowconv"
+)
+
+// IngestMode says what [Session.Ingest] does about a table that exists, and one that does not.
+type IngestMode uint8
+
+// The modes, which are ADBC's.
+const (
+	IngestCreate IngestMode = iota
+	IngestAppend
+	IngestReplace
+	IngestCreateOrAppend
+)
+
+// Ingest puts all of some records, or none, into a table whose schema must be
+// [sqlfront.TemporarySchema]. It returns the number of rows. In appending,
+// columns are matched by name and cast, and those left out are NULL.
+func (s *Session) Ingest(ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader) (_ int64, err error) {
+	defer fault.Recover(&err)
+	if !strings.EqualFold(name.Schema, sqlfront.TemporarySchema) {
+		return 0, readOnlyError(name, "ingest into a temporary table, with temporary=True in ADBC")
+	}
+	arriving, err := ingestColumns(name, records.Schema())
+	if err != nil {
+		return 0, err
+	}
+	v := s.newView()
+	defer v.close()
+	existing, err := v.ingestTarget(ctx, name, mode)
+	if err != nil {
+		return 0, err
+	}
+	columns := arriving
+	if existing != nil {
+		name.Table, columns = existing.name, existing.columns
+	}
+	program, err := conversion(v.environment().Builder, arriving, columns)
+	if err != nil {
+		return 0, fmt.Errorf("appending to %q: %w", name.Table, err)
+	}
+	object, rows := s.engine.newTable(name.Table, columns)
+	defer object.release()
+	evaluator := program.NewEvaluator(ctx, object.account)
+	err = decodeRecords(ctx, records, arriving, func(batch *vector.Batch) error {
+		converted, err := evaluator.Evaluate(batch)
+		if err != nil {
+			return err
+		}
+		return rows.Append(&vector.Batch{Rows: batch.Rows, Columns: converted})
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case existing != nil:
+		err = s.extend(object)
+	case mode == IngestReplace:
+		err = s.create(object, sqlfront.ReplaceExisting)
+	default:
+		err = s.create(object, sqlfront.FailIfExists)
+	}
+	return int64(rows.Rows), err
+}
+
+// ingestTarget returns the table to append to, or nil if one is to be created.
+func (v *view) ingestTarget(ctx context.Context, name catalog.Name, mode IngestMode) (*temporary, error) {
+	existing := v.scratch[strings.ToLower(name.Table)]
+	switch {
+	case mode == IngestReplace, existing == nil && mode != IngestAppend:
+		return nil, nil
+	case existing == nil:
+		return nil, v.notFound(ctx, name)
+	case mode == IngestCreate || existing.view != nil:
+		_, err := v.scratch.admit(name.Table, sqlfront.FailIfExists)
+		return nil, err
+	case existing.expired:
+		return nil, existing.expiredError()
+	}
+	return existing, nil
+}
+
+func ingestColumns(name catalog.Name, schema *arrow.Schema) ([]types.Field, error) {
+	if name.Table == "" || schema.NumFields() == 0 {
+		return nil, fault.New(fault.Invalid, "a table needs a name and at least one column")
+	}
+	seen := map[string]bool{}
+	for _, field := range schema.Fields() {
+		if seen[strings.ToLower(field.Name)] {
+			return nil, fault.New(fault.Invalid, "the data has two columns named %q; rename one", field.Name)
+		}
+		seen[strings.ToLower(field.Name)] = true
+	}
+	return arrowconv.SQLFields(schema.Fields())
+}
+
+// conversion returns the program that makes a table's columns of those that arrive.
+func conversion(b *logical.Builder, arriving, columns []types.Field) (*eval.Program, error) {
+	names, positions := make([]string, len(columns)), map[string]int{}
+	exprs := make([]logical.Expr, len(columns))
+	for i, column := range columns {
+		names[i], positions[strings.ToLower(column.Name)], exprs[i] = column.Name, i, logical.NullOf(column.Type)
+	}
+	inputs := make([]logical.ColumnID, len(arriving))
+	for i, column := range arriving {
+		at, found := positions[strings.ToLower(column.Name)]
+		if !found {
+			return nil, fault.New(fault.NotFound, "it has no column %q%s", column.Name, fault.DidYouMean(column.Name, names))
+		}
+		inputs[i] = b.NewColumn(column.Name, column.Type)
+		cast, err := b.Cast(b.Ref(inputs[i]), columns[at].Type)
+		if err != nil {
+			return nil, err
+		}
+		exprs[at] = cast
+	}
+	return eval.Compile(exprs, inputs), nil
+}
+
+func decodeRecords(ctx context.Context, records array.RecordReader, columns []types.Field, emit func(*vector.Batch) error) error {
+	batch := vector.NewBatch(typesOf(columns))
+	for records.Next() {
+		record := records.RecordBatch()
+		for from := 0; from < int(record.NumRows()); from += batch.Rows {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			batch.Rows = min(vector.DefaultSize, int(record.NumRows())-from)
+			for i, column := range batch.Columns {
+				if err := arrowconv.Decode(column, record.Column(i), from, from+batch.Rows); err != nil {
+					return fmt.Errorf("column %q: %w", columns[i].Name, err)
+				}
+			}
+			if err := emit(batch); err != nil {
+				return err
+			}
+		}
+	}
+	return records.Err()
+}

@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"sync/atomic"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/internal/memory"
+	"chevron/sqlfront"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// scratch is temporary objects by lower-case name. It holds a reference to each.
+type scratch map[string]*temporary
+
+func (s scratch) share() scratch {
+	for _, object := range s {
+		object.retain()
+	}
+	return maps.Clone(s)
+}
+
+func (s scratch) release() {
+	for _, object := range s {
+		object.release()
+	}
+}
+
+// temporary is a view, or one version of a table. Once it is in a scratch it never changes.
+// Its memory is recycled when the last session, transaction or query lets go of it.
+type temporary struct {
+	name       string
+	columns    []types.Field
+	view       *sqlfront.View
+	account    *memory.Account
+	references atomic.Int64
+
+	// pieces has the rows. This version owns the last, and earlier those before it.
+	pieces  []piece
+	earlier *temporary
+	// expired marks a table whose rows were dropped because the session lay idle.
+	expired bool
+}
+
+// piece is the rows that one statement added, which follow start others.
+type piece struct {
+	*vector.Table
+	start int
+}
+
+func (e *Engine) newTemporary(name string, columns []types.Field) *temporary {
+	t := &temporary{name: name, columns: columns, account: e.budget.Open("the temporary object " + types.QuoteName(name))}
+	t.references.Store(1)
+	return t
+}
+
+// newTable returns a temporary table with the rows to fill.
+func (e *Engine) newTable(name string, columns []types.Field) (*temporary, *vector.Table) {
+	t := e.newTemporary(name, columns)
+	rows := vector.NewTable(typesOf(columns), t.account)
+	t.pieces = []piece{{Table: rows}}
+	return t, rows
+}
+
+func typesOf(columns []types.Field) []types.Type {
+	columnTypes := make([]types.Type, len(columns))
+	for i, column := range columns {
+		columnTypes[i] = column.Type
+	}
+	return columnTypes
+}
+
+// retain takes a reference, and reports false if it is too late.
+func (t *temporary) retain() bool {
+	for n := t.references.Load(); n > 0; n = t.references.Load() {
+		if t.references.CompareAndSwap(n, n+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *temporary) release() {
+	for ; t != nil && t.references.Add(-1) == 0; t = t.earlier {
+		t.account.Close()
+	}
+}
+
+func (t *temporary) rows() int {
+	if len(t.pieces) == 0 {
+		return 0
+	}
+	last := t.pieces[len(t.pieces)-1]
+	return last.start + last.Rows
+}
+
+func (t *temporary) relation() (sqlfront.Relation, error) {
+	switch {
+	case t.view != nil:
+		return sqlfront.Relation{View: t.view}, nil
+	case t.expired:
+		return sqlfront.Relation{}, t.expiredError()
+	}
+	return sqlfront.Relation{Table: &catalog.Generated{
+		TableName: catalog.Name{Schema: sqlfront.TemporarySchema, Table: t.name}, Fields: t.columns,
+		Known: catalog.Facts{Rows: int64(t.rows()), RowsExact: true}, Fill: t.fill,
+	}}, nil
+}
+
+func (t *temporary) expiredError() error {
+	return fault.New(fault.NotFound, "the temporary table %q was dropped when the session lay idle; create it again", t.name)
+}
+
+func (t *temporary) fill(column int, out *vector.Vector, from, to int) error {
+	pieces := t.pieces[sort.Search(len(t.pieces), func(i int) bool { return t.pieces[i].start > from })-1:]
+	if first := pieces[0]; to <= first.start+first.Rows {
+		first.Columns[column].Slice(out, from-first.start, to-first.start)
+		return nil
+	}
+	out.Reset(0)
+	part := vector.New(out.Type())
+	for ; from < to; pieces = pieces[1:] {
+		p := pieces[0]
+		end := min(to, p.start+p.Rows)
+		p.Columns[column].Slice(part, from-p.start, end-p.start)
+		out.AppendRange(part, 0, end-from)
+		from = end
+	}
+	return nil
+}
+
+// change edits the temporary objects under the session's lock.
+func (s *Session) change(edit func(scratch) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.scratch == nil {
+		return errClosed
+	}
+	return edit(s.scratch)
+}
+
+// admit reports whether an object may be created under a name.
+func (s scratch) admit(name string, onConflict sqlfront.Conflict) (bool, error) {
+	switch existing := s[strings.ToLower(name)]; {
+	case existing == nil || existing.expired || onConflict == sqlfront.ReplaceExisting:
+		return true, nil
+	case onConflict == sqlfront.KeepExisting:
+		return false, nil
+	default:
+		return false, fault.New(fault.AlreadyExists, "a temporary %s named %q exists; drop or replace it", kindName(existing.view != nil), existing.name)
+	}
+}
+
+func (s scratch) put(object *temporary) {
+	key := strings.ToLower(object.name)
+	object.retain()
+	s[key].release()
+	s[key] = object
+}
+
+// create adds an object, of which the caller keeps its own reference.
+func (s *Session) create(object *temporary, onConflict sqlfront.Conflict) error {
+	return s.change(func(objects scratch) error {
+		admitted, err := objects.admit(object.name, onConflict)
+		if admitted {
+			objects.put(object)
+		}
+		return err
+	})
+}
+
+// extend puts the rows of added after those of the table with its name.
+func (s *Session) extend(added *temporary) error {
+	return s.change(func(objects scratch) error {
+		earlier := objects[strings.ToLower(added.name)]
+		if earlier == nil || len(earlier.pieces) == 0 || !slices.Equal(earlier.columns, added.columns) {
+			return fault.New(fault.Changed, "the temporary table %q was dropped or replaced while rows were being added", added.name)
+		}
+		earlier.retain()
+		added.earlier, added.pieces = earlier, append(slices.Clip(earlier.pieces), piece{added.pieces[0].Table, earlier.rows()})
+		objects.put(added)
+		return nil
+	})
+}
+
+func kindName(isView bool) string {
+	if isView {
+		return "view"
+	}
+	return "table"
+}
+
+// ExpireTables frees the rows of the temporary tables. Their names stay, as errors,
+// so that a later query cannot take a table of the lake for one of them.
+func (s *Session) ExpireTables() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, objects := range []scratch{s.scratch, s.beforeTransaction} {
+		for key, object := range objects {
+			if len(object.pieces) > 0 {
+				objects[key] = s.engine.newTemporary(object.name, nil)
+				objects[key].expired = true
+				object.release()
+			}
+		}
+	}
+}

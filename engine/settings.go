@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/internal/civil"
+	"chevron/rules"
+	"chevron/types"
+	"chevron/vector"
+)
+
+const maxBatchSize = 1 << 16
+
+// settings is what SET changes. A statement takes a copy when it is planned.
+type settings struct {
+	schema        string
+	zone          *time.Location
+	batchSize     int
+	disabledRules string
+	rules         rules.Pipeline
+}
+
+func (e *Engine) defaultSettings() settings {
+	return settings{schema: catalog.DefaultSchema, zone: time.UTC, batchSize: vector.DefaultSize, rules: e.options.Rules}
+}
+
+// setting is one name that SET, RESET, current_setting and duckdb_settings() know.
+type setting struct {
+	name, description string
+	get               func(e *Engine, s *settings) types.Value
+	// set is nil for what only the server's own options decide.
+	set func(e *Engine, s *settings, text string) error
+}
+
+var knownSettings = []setting{
+	{
+		"batch_size", "The number of rows that operators pass on at a time",
+		func(_ *Engine, s *settings) types.Value { return types.BigIntOf(int64(s.batchSize)) },
+		func(_ *Engine, s *settings, text string) (err error) {
+			if s.batchSize, err = strconv.Atoi(text); err != nil || s.batchSize < 1 || s.batchSize > maxBatchSize {
+				return fault.New(fault.Invalid, "batch_size must be a whole number from 1 to %d, not %q", maxBatchSize, text)
+			}
+			return nil
+		},
+	},
+	{
+		"disabled_rules", "The optimizer rules that are switched off, separated by commas, or 'all'",
+		func(_ *Engine, s *settings) types.Value { return types.VarcharOf(s.disabledRules) },
+		func(e *Engine, s *settings, text string) (err error) {
+			s.disabledRules = text
+			s.rules, err = e.options.Rules.Without(strings.Split(text, ",")...)
+			return err
+		},
+	},
+	{
+		"memory_limit", "The memory that all queries, temporary tables and the cache share",
+		func(e *Engine, _ *settings) types.Value {
+			return types.VarcharOf(humanize.Bytes(uint64(e.budget.Limit())))
+		},
+		nil,
+	},
+	{
+		"schema", "The schema in which bare names are looked up",
+		func(_ *Engine, s *settings) types.Value { return types.VarcharOf(s.schema) },
+		func(_ *Engine, s *settings, text string) error {
+			s.schema = text
+			return nil
+		},
+	},
+	{
+		"threads", "The number of workers that all queries share",
+		func(*Engine, *settings) types.Value { return types.BigIntOf(int64(runtime.GOMAXPROCS(0))) },
+		nil,
+	},
+	{
+		"TimeZone", "The time zone in which TIMESTAMPTZ values are read and shown",
+		func(_ *Engine, s *settings) types.Value { return types.VarcharOf(s.zone.String()) },
+		func(_ *Engine, s *settings, text string) (err error) {
+			s.zone, err = civil.LoadLocation(text)
+			return err
+		},
+	},
+}
+
+func findSetting(name string) (*setting, error) {
+	var names []string
+	for i := range knownSettings {
+		if strings.EqualFold(knownSettings[i].name, name) {
+			return &knownSettings[i], nil
+		}
+		names = append(names, knownSettings[i].name)
+	}
+	return nil, fault.New(fault.NotFound, "there is no setting %q%s", name, fault.DidYouMean(name, names))
+}
+
+// Set changes a setting, as SET does.
+func (s *Session) Set(ctx context.Context, name, text string) error {
+	setting, err := findSetting(name)
+	if err != nil {
+		return err
+	}
+	if setting.set == nil {
+		return fault.New(fault.Denied, "%s holds for the whole server, so a session cannot change it", setting.name)
+	}
+	if setting.name == "schema" {
+		if text, err = s.findSchema(ctx, text); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changed := s.settings
+	if err := setting.set(s.engine, &changed, text); err != nil {
+		return err
+	}
+	s.settings = changed
+	return nil
+}
+
+// findSchema returns the name of a schema as the lake spells it.
+func (s *Session) findSchema(ctx context.Context, name string) (string, error) {
+	schemas, err := s.Schemas(ctx)
+	if err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(schemas, func(schema string) bool { return strings.EqualFold(schema, name) })
+	if at < 0 {
+		return "", fault.New(fault.NotFound, "there is no schema %q%s", name, fault.DidYouMean(name, schemas))
+	}
+	return schemas[at], nil
+}
+
+// Reset gives a setting its default, as RESET does.
+func (s *Session) Reset(ctx context.Context, name string) error {
+	setting, err := findSetting(name)
+	if err != nil {
+		return err
+	}
+	defaults := s.engine.defaultSettings()
+	return s.Set(ctx, name, fmt.Sprint(setting.get(s.engine, &defaults)))
+}
+
+// Settings returns the value of every setting.
+func (s *Session) Settings() map[string]types.Value {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	values := map[string]types.Value{}
+	for _, setting := range knownSettings {
+		values[setting.name] = setting.get(s.engine, &s.settings)
+	}
+	return values
+}
+
+// Zone returns the session's time zone.
+func (s *Session) Zone() *time.Location {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings.zone
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"chevron/costing"
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/physical"
+	"chevron/rules"
+	"chevron/sqlfront"
+	"chevron/types"
+)
+
+// Statement is a prepared statement, or a script of several. It holds no
+// snapshot and nothing to close, and may be planned many times at once.
+type Statement struct {
+	// Columns is the result's, or nil for a command or a script.
+	Columns []types.Field
+	// Parameters has the type that each parameter's use suggests. A value may be of any other that fits the use.
+	Parameters []types.Field
+
+	session *Session
+	text    string
+	steps   []*sqlfront.Statement
+}
+
+func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
+	steps, err := s.engine.parser.Parse(ctx, sql)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(steps) == 0:
+		return nil, fault.New(fault.Syntax, "there is no statement in the text")
+	case len(steps) > 1 && slices.ContainsFunc(steps, func(step *sqlfront.Statement) bool { return len(step.Parameters) > 0 }):
+		return nil, fault.New(fault.Unsupported, "a script of several statements cannot have parameters; send them one at a time")
+	}
+	return &Statement{session: s, text: sql, steps: steps}, nil
+}
+
+// Prepare checks a statement and describes it, without any effect. A script is
+// only parsed, since each of its statements may depend on those before.
+func (s *Session) Prepare(ctx context.Context, sql string) (_ *Statement, err error) {
+	defer showPosition(sql, &err)
+	defer fault.Recover(&err)
+	statement, err := s.parse(ctx, sql)
+	if err != nil || len(statement.steps) > 1 {
+		return statement, err
+	}
+	v := s.newView()
+	defer v.close()
+	step, env := statement.steps[0], v.environment()
+	if len(step.Parameters) > 0 {
+		env.Inferred = make([]types.Type, len(step.Parameters))
+	}
+	command, err := step.Bind(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range env.Inferred {
+		if t == types.Null {
+			t = types.Varchar
+		}
+		statement.Parameters = append(statement.Parameters, types.Field{Name: step.Parameters[i], Type: t})
+	}
+	switch command := command.(type) {
+	case *sqlfront.Query:
+		statement.Columns = resultColumns(env.Builder, command.Plan)
+	case *sqlfront.Explain:
+		statement.Columns = explainColumns
+	}
+	return statement, nil
+}
+
+func resultColumns(b *logical.Builder, plan *logical.Plan) []types.Field {
+	columns := make([]types.Field, len(plan.Output))
+	for i, id := range plan.Output {
+		columns[i] = types.Field{Name: plan.Names[i], Type: b.TypeOf(id)}
+	}
+	return columns
+}
+
+// Plan is [Session.Prepare] and [Statement.Plan] in one, and binds only once.
+func (s *Session) Plan(ctx context.Context, sql string, parameters ...types.Value) (_ *Query, err error) {
+	statement, err := s.parse(ctx, sql)
+	if err != nil {
+		showPosition(sql, &err)
+		return nil, err
+	}
+	return statement.Plan(ctx, parameters...)
+}
+
+// Plan makes a query ready to run over the tables as they are now, optimised for the
+// given values. A command, such as SET or CREATE, is carried out here, and its
+// query only reports a count. The query of a script is that of its last statement.
+func (s *Statement) Plan(ctx context.Context, parameters ...types.Value) (query *Query, err error) {
+	defer showPosition(s.text, &err)
+	defer fault.Recover(&err)
+	if wanted := len(s.steps[0].Parameters); len(parameters) != wanted {
+		return nil, fault.New(fault.Invalid, "the statement has %d parameters, but %d values were given", wanted, len(parameters))
+	}
+	for _, step := range s.steps {
+		if query != nil {
+			if err := query.Discard(ctx); err != nil {
+				return nil, err
+			}
+		}
+		if query, err = s.session.planStep(ctx, step, parameters); err != nil {
+			return nil, err
+		}
+	}
+	return query, nil
+}
+
+func (s *Session) planStep(ctx context.Context, step *sqlfront.Statement, parameters []types.Value) (*Query, error) {
+	v := s.newView()
+	defer v.close()
+	env := v.environment()
+	env.Parameters = parameters
+	command, err := step.Bind(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	switch command := command.(type) {
+	case *sqlfront.Query:
+		return v.optimize(ctx, env.Builder, command.Plan, nil)
+	case *sqlfront.Explain:
+		return v.explain(ctx, env.Builder, command)
+	}
+	count, err := s.carryOut(ctx, v, env.Builder, command)
+	if err != nil {
+		return nil, err
+	}
+	return v.countQuery(count), nil
+}
+
+// optimize takes a bound plan, from any front end, through the session's rules.
+func (v *view) optimize(ctx context.Context, b *logical.Builder, bound *logical.Plan, trace func(rules.Step)) (*Query, error) {
+	estimator := costing.New(ctx, b, v.statistics)
+	plan, err := v.settings.rules.Run(ctx, b, estimator, bound, trace)
+	if err != nil {
+		return nil, err
+	}
+	query := v.newQuery(resultColumns(b, bound))
+	query.plan, err = physical.Lower(b, plan, estimator.Profile(plan.Root))
+	return query, err
+}

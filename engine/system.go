@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	_ "embed"
+	"regexp"
+	"slices"
+	"sync"
+
+	"chevron/catalog"
+	"chevron/sqlfront"
+	"chevron/types"
+)
+
+// The schemas in which the engine describes itself.
+const (
+	systemSchema      = "system"
+	informationSchema = "information_schema"
+)
+
+// systemTable is a table of the system schema, computed for each statement that names it.
+type systemTable struct {
+	columns []types.Field
+	rows    func(ctx context.Context, v *view) ([][]types.Value, error)
+}
+
+// findSystemTable is the list of the system tables. Views of them are in system.sql.
+func findSystemTable(name string) (table systemTable, found bool) {
+	switch name {
+	case "schemas":
+		return systemTable{textColumns("catalog_name", "schema_name"), schemaRows}, true
+	case "tables":
+		return systemTable{textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql"), tableRows}, true
+	case "columns":
+		return systemTable{slices.Concat(
+			textColumns("catalog_name", "schema_name", "table_name", "column_name", "data_type"),
+			bigIntColumns("ordinal_position", "numeric_precision", "numeric_precision_radix", "numeric_scale", "table_rows"),
+		), columnRows}, true
+	case "settings":
+		return systemTable{textColumns("name", "value", "description", "input_type", "scope"), settingRows}, true
+	case "functions":
+		return systemTable{textColumns("function_name", "alias_of", "function_type", "family", "usage", "description"), functionRows}, true
+	case "rules":
+		return systemTable{[]types.Field{
+			{Name: "rule_name", Type: types.Varchar}, {Name: "required", Type: types.Boolean}, {Name: "enabled", Type: types.Boolean},
+		}, ruleRows}, true
+	}
+	return table, false
+}
+
+//go:embed system.sql
+var systemSQL string
+
+// systemViews has the query of each view in system.sql, by qualified name.
+var systemViews = sync.OnceValue(func() map[string]string {
+	queries := map[string]string{}
+	for _, match := range regexp.MustCompile(`(?s)CREATE VIEW (\S+) AS(.*?);\n`).FindAllStringSubmatch(systemSQL, -1) {
+		queries[match[1]] = match[2]
+	}
+	return queries
+})
+
+func (v *view) resolveSystem(ctx context.Context, name catalog.Name) (sqlfront.Relation, error) {
+	if table, found := findSystemTable(name.Table); found && name.Schema == systemSchema {
+		rows, err := table.rows(ctx, v)
+		return sqlfront.Relation{Table: catalog.OfValues(name, table.columns, rows)}, err
+	}
+	query, found := systemViews()[name.String()]
+	if !found {
+		return sqlfront.Relation{}, errNoTable
+	}
+	statements, err := v.parser.Parse(ctx, "CREATE TEMP VIEW "+name.Table+" AS"+query)
+	if err != nil {
+		return sqlfront.Relation{}, err
+	}
+	command, err := statements[0].Bind(ctx, v.environment())
+	if err != nil {
+		return sqlfront.Relation{}, err
+	}
+	return sqlfront.Relation{View: command.(*sqlfront.CreateView).View}, nil
+}
+
+func columnsOf(t types.Type, names []string) []types.Field {
+	columns := make([]types.Field, len(names))
+	for i, name := range names {
+		columns[i] = types.Field{Name: name, Type: t}
+	}
+	return columns
+}
+
+func textColumns(names ...string) []types.Field   { return columnsOf(types.Varchar, names) }
+func bigIntColumns(names ...string) []types.Field { return columnsOf(types.BigInt, names) }
+
+func textValues(texts ...string) []types.Value {
+	values := make([]types.Value, len(texts))
+	for i, text := range texts {
+		values[i] = types.VarcharOf(text)
+	}
+	return values
+}
+
+func schemaRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
+	schemas, err := v.schemas(ctx)
+	for _, schema := range schemas {
+		rows = append(rows, textValues(catalog.DefaultCatalog, schema))
+	}
+	return append(rows, textValues(TemporaryCatalog, catalog.DefaultSchema)), err
+}
+
+func tableRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
+	tables, err := v.tables(ctx)
+	for _, t := range tables {
+		rows = append(rows, textValues(t.Catalog, t.Schema, t.Table, string(t.Kind), t.SQL))
+	}
+	return rows, err
+}
+
+func columnRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
+	tables, err := v.tables(ctx)
+	if err == nil {
+		tables, err = v.describe(ctx, tables)
+	}
+	for _, t := range tables {
+		for i, column := range t.Columns {
+			rows = append(rows, slices.Concat(
+				textValues(t.Catalog, t.Schema, t.Table, column.Name, column.Type.String()),
+				[]types.Value{types.BigIntOf(int64(i + 1))}, numericFacts(column.Type), []types.Value{types.BigIntOf(t.Rows)},
+			))
+		}
+	}
+	return rows, err
+}
+
+var binaryPrecisions = map[types.Type]int64{
+	types.TinyInt: 8, types.SmallInt: 16, types.Integer: 32, types.BigInt: 64, types.HugeInt: 128, types.Real: 24, types.Double: 53,
+}
+
+// numericFacts returns the precision of a type, the radix of that, and the scale.
+func numericFacts(t types.Type) []types.Value {
+	if t.Kind == types.KindDecimal {
+		return []types.Value{types.BigIntOf(int64(t.Precision)), types.BigIntOf(10), types.BigIntOf(int64(t.Scale))}
+	}
+	if bits, ok := binaryPrecisions[t]; ok {
+		return []types.Value{types.BigIntOf(bits), types.BigIntOf(2), types.BigIntOf(0)}
+	}
+	return slices.Repeat([]types.Value{types.NullOf(types.BigInt)}, 3)
+}
+
+func settingRows(_ context.Context, v *view) (rows [][]types.Value, _ error) {
+	for _, setting := range knownSettings {
+		value, scope := setting.get(v.Engine, &v.settings), "LOCAL"
+		if setting.set == nil {
+			scope = "GLOBAL"
+		}
+		rows = append(rows, textValues(setting.name, value.String(), setting.description, value.Type.String(), scope))
+	}
+	return rows, nil
+}
+
+func functionRows(_ context.Context, v *view) (rows [][]types.Value, _ error) {
+	for _, family := range v.options.Functions.Families {
+		for _, f := range family.Definitions {
+			kind := "scalar"
+			if f.BindAggregate != nil {
+				kind = "aggregate"
+			}
+			row := textValues(f.Name, "", kind, family.Title, f.Usage, f.Summary)
+			row[1] = types.NullOf(types.Varchar)
+			rows = append(rows, row)
+			for _, alias := range f.Aliases {
+				rows = append(rows, textValues(alias, f.Name, kind, family.Title, f.Usage, f.Summary))
+			}
+		}
+	}
+	return rows, nil
+}
+
+func ruleRows(_ context.Context, v *view) (rows [][]types.Value, _ error) {
+	enabled := v.settings.rules.Names()
+	for _, name := range v.options.Rules.Names() {
+		rule, err := v.options.Rules.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, []types.Value{types.VarcharOf(name), types.BoolOf(rule.Required), types.BoolOf(slices.Contains(enabled, name))})
+	}
+	return rows, nil
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"chevron/catalog"
+	"chevron/eval"
+	"chevron/fault"
+	"chevron/function"
+	"chevron/sqlfront"
+	"chevron/types"
+)
+
+// view is what one statement sees: the session's settings and temporary objects at one
+// moment, and one snapshot of each table that its user may read. It serves one goroutine.
+type view struct {
+	*Engine
+	user     User
+	settings settings
+	scratch  scratch
+	// resolved has each name that was looked up, in lower case, and used the temporary objects among them.
+	resolved map[catalog.Name]sqlfront.Relation
+	used     []*temporary
+}
+
+// newView returns a view, which must be closed.
+func (s *Session) newView() *view {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &view{Engine: s.engine, user: s.user, settings: s.settings, scratch: s.scratch.share(), resolved: map[catalog.Name]sqlfront.Relation{}}
+}
+
+func (v *view) close() { v.scratch.release() }
+
+func (v *view) environment() *sqlfront.Environment {
+	env := &function.Env{Zone: v.settings.zone, Now: time.Now(), Catalog: catalog.DefaultCatalog, Schema: v.settings.schema, User: v.user.Name}
+	return &sqlfront.Environment{Builder: eval.NewBuilder(v.options.Functions, env), Catalog: v, Schema: v.settings.schema, Setting: v.setting}
+}
+
+func (v *view) setting(name string) (types.Value, error) {
+	setting, err := findSetting(name)
+	if err != nil {
+		return types.Value{}, err
+	}
+	return setting.get(v.Engine, &v.settings), nil
+}
+
+// Resolve implements [sqlfront.Catalog].
+func (v *view) Resolve(ctx context.Context, name catalog.Name) (sqlfront.Relation, error) {
+	key := catalog.Name{Schema: strings.ToLower(name.Schema), Table: strings.ToLower(name.Table)}
+	if object := v.scratch[key.Table]; object != nil && (key.Schema == "" || key.Schema == sqlfront.TemporarySchema) {
+		v.used = append(v.used, object)
+		return object.relation()
+	}
+	qualified := name
+	if name.Schema == "" {
+		qualified.Schema = v.settings.schema
+	}
+	relation, err := v.resolveStored(ctx, qualified)
+	if fault.CodeOf(err) == fault.NotFound && name.Schema == "" {
+		relation, err = v.resolveStored(ctx, catalog.Name{Schema: systemSchema, Table: name.Table})
+	}
+	if fault.CodeOf(err) == fault.NotFound {
+		err = v.notFound(ctx, name)
+	}
+	return relation, err
+}
+
+var errNoTable = fault.New(fault.NotFound, "no such table")
+
+// resolveStored finds a table that is not temporary, once for the view.
+func (v *view) resolveStored(ctx context.Context, name catalog.Name) (relation sqlfront.Relation, err error) {
+	folded := catalog.Name{Schema: strings.ToLower(name.Schema), Table: strings.ToLower(name.Table)}
+	if folded.Schema == systemSchema || folded.Schema == informationSchema {
+		name = folded
+	}
+	relation, found := v.resolved[name]
+	switch {
+	case found:
+		return relation, nil
+	case name.Schema == systemSchema || name.Schema == informationSchema:
+		relation, err = v.resolveSystem(ctx, name)
+	default:
+		relation.Table, err = v.open(ctx, name)
+	}
+	if err != nil {
+		return sqlfront.Relation{}, err
+	}
+	if relation.Table != nil {
+		// Another spelling of the name may have found the table first.
+		if first, found := v.resolved[relation.Table.Name()]; found {
+			relation = first
+		}
+		v.resolved[relation.Table.Name()] = relation
+	}
+	v.resolved[name] = relation
+	return relation, nil
+}
+
+// open is the only way to a table of the lake.
+func (v *view) open(ctx context.Context, name catalog.Name) (catalog.Table, error) {
+	// Checked before, so that no error tells of a hidden table, and after, in case the lake has aliases.
+	if !v.user.Tables.Has(name) {
+		return nil, errNoTable
+	}
+	table, err := v.lake.Open(ctx, name)
+	if err == nil && !v.user.Tables.Has(table.Name()) {
+		return nil, errNoTable
+	}
+	return table, err
+}
+
+// lakeTables is the only listing of the lake.
+func (v *view) lakeTables(ctx context.Context) ([]catalog.Name, error) {
+	names, err := v.lake.Tables(ctx)
+	return slices.DeleteFunc(slices.Clone(names), func(name catalog.Name) bool { return !v.user.Tables.Has(name) }), err
+}
+
+// notFound is the same for a hidden table as for a missing one, and suggests only what the user sees.
+func (v *view) notFound(ctx context.Context, name catalog.Name) error {
+	visible, err := v.List(ctx)
+	if err != nil {
+		return err
+	}
+	candidates := make([]string, len(visible))
+	for i, other := range visible {
+		if candidates[i] = other.String(); other.Schema == sqlfront.TemporarySchema && name.Schema == "" {
+			candidates[i] = other.Table
+		}
+	}
+	return fault.New(fault.NotFound, "there is no table %q%s", name, fault.DidYouMean(name.String(), candidates))
+}
+
+// List implements [sqlfront.Catalog].
+func (v *view) List(ctx context.Context) ([]catalog.Name, error) {
+	names, err := v.lakeTables(ctx)
+	for _, key := range slices.Sorted(maps.Keys(v.scratch)) {
+		if object := v.scratch[key]; !object.expired {
+			names = append(names, catalog.Name{Schema: sqlfront.TemporarySchema, Table: object.name})
+		}
+	}
+	return names, err
+}

@@ -1,0 +1,215 @@
+package flightsvc
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/types"
+)
+
+// action is one kind of DoAction. run returns the reply's body, or nil for no reply.
+type action struct {
+	name, description string
+	run               func(ctx context.Context, body []byte) ([]byte, error)
+}
+
+var actions = []action{
+	newAction(flightsql.CreatePreparedStatementActionType, "Prepare a statement.", caller.prepare),
+	newAction(flightsql.ClosePreparedStatementActionType, "Close a prepared statement.", caller.closeStatement),
+	newAction(flightsql.BeginTransactionActionType, "Begin a transaction over the session's temporary objects.", caller.beginTransaction),
+	newAction(flightsql.EndTransactionActionType, "Commit or roll back the transaction.", caller.endTransaction),
+	newAction(flightsql.CancelQueryActionType, "Cancel a query; the older form of CancelFlightInfo.", caller.cancelQuery),
+	newAction(flight.CancelFlightInfoActionType, "Cancel a query.", caller.cancelFlightInfo),
+	newAction(flight.SetSessionOptionsActionType, "Change settings of the session.", caller.setOptions),
+	newAction(flight.GetSessionOptionsActionType, "List the settings of the session.", caller.getOptions),
+	newAction(flight.CloseSessionActionType, "Close the session and drop its temporary objects.", caller.closeSession),
+}
+
+// newAction adds decoding and encoding to a handler. Flight SQL wraps its messages in Any, and Flight does not.
+func newAction[Request proto.Message](name, description string, handle func(caller, context.Context, Request) (proto.Message, error)) action {
+	kind := (*new(Request)).ProtoReflect().Type()
+	wrapped := strings.HasSuffix(string(kind.Descriptor().FullName().Parent()), ".sql")
+	return action{name, description, func(ctx context.Context, body []byte) ([]byte, error) {
+		request := kind.New().Interface().(Request)
+		if err := unmarshal(body, request, wrapped); err != nil {
+			return nil, fault.New(fault.Invalid, "the body of the action %s cannot be read: %w", name, err)
+		}
+		reply, err := handle(callerOf(ctx), ctx, request)
+		if err == nil && reply != nil && wrapped {
+			reply, err = anypb.New(reply)
+		}
+		if err != nil || reply == nil {
+			return nil, err
+		}
+		return proto.MarshalOptions{}.MarshalAppend([]byte{}, reply)
+	}}
+}
+
+func unmarshal(body []byte, message proto.Message, wrapped bool) error {
+	if !wrapped {
+		return proto.Unmarshal(body, message)
+	}
+	var wrapper anypb.Any
+	if err := proto.Unmarshal(body, &wrapper); err != nil {
+		return err
+	}
+	return wrapper.UnmarshalTo(message)
+}
+
+// ListActions lists the actions that work.
+func (s *service) ListActions(_ *flight.Empty, stream flight.FlightService_ListActionsServer) error {
+	for _, a := range actions {
+		if err := stream.Send(&flight.ActionType{Type: a.name, Description: a.description}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DoAction runs one of the actions.
+func (s *service) DoAction(request *flight.Action, stream flight.FlightService_DoActionServer) error {
+	for _, a := range actions {
+		if a.name != request.GetType() {
+			continue
+		}
+		reply, err := a.run(stream.Context(), request.GetBody())
+		if err != nil || reply == nil {
+			return err
+		}
+		return stream.Send(&flight.Result{Body: reply})
+	}
+	return fault.New(fault.Unsupported, "the action %q is not supported", request.GetType())
+}
+
+// beginTransaction begins the session's one transaction, which covers all that the session does until it ends.
+func (c caller) beginTransaction(context.Context, *pb.ActionBeginTransactionRequest) (proto.Message, error) {
+	c.Begin()
+	return &pb.ActionBeginTransactionResult{TransactionId: c.service.sealer.seal(transactionHandle, c.user, nil)}, nil
+}
+
+func (c caller) endTransaction(_ context.Context, request *pb.ActionEndTransactionRequest) (proto.Message, error) {
+	if _, err := c.service.sealer.open(transactionHandle, c.user, request.GetTransactionId()); err != nil {
+		return nil, err
+	}
+	switch request.GetAction() {
+	case flightsql.EndTransactionCommit:
+		c.Commit()
+	case flightsql.EndTransactionRollback:
+		c.Rollback()
+	default:
+		return nil, fault.New(fault.Invalid, "a transaction ends with either a commit or a rollback")
+	}
+	return nil, nil
+}
+
+func (c caller) cancel(info *flight.FlightInfo) error {
+	for _, endpoint := range info.GetEndpoint() {
+		r, err := c.findResult(endpoint.GetTicket().GetTicket())
+		if err != nil {
+			return err
+		}
+		r.cancel()
+	}
+	return nil
+}
+
+func (c caller) cancelFlightInfo(_ context.Context, request *pb.CancelFlightInfoRequest) (proto.Message, error) {
+	return &pb.CancelFlightInfoResult{Status: flight.CancelStatusCancelled}, c.cancel(request.GetInfo())
+}
+
+//nolint:staticcheck // the action is deprecated, but older clients have no other
+func (c caller) cancelQuery(_ context.Context, request *pb.ActionCancelQueryRequest) (proto.Message, error) {
+	var info flight.FlightInfo
+	if err := proto.Unmarshal(request.GetInfo(), &info); err != nil {
+		return nil, fault.New(fault.Invalid, "the FlightInfo to cancel cannot be read: %w", err)
+	}
+	return &pb.ActionCancelQueryResult{Result: pb.ActionCancelQueryResult_CANCEL_RESULT_CANCELLED}, c.cancel(&info)
+}
+
+func (c caller) closeSession(context.Context, *pb.CloseSessionRequest) (proto.Message, error) {
+	c.service.mu.Lock()
+	defer c.service.mu.Unlock()
+	c.close()
+	return &pb.CloseSessionResult{Status: flight.CloseSessionResultClosed}, nil
+}
+
+// catalogOption is the session option for the current catalog, of which there is one.
+const catalogOption = "catalog"
+
+func (c caller) setOptions(ctx context.Context, request *pb.SetSessionOptionsRequest) (proto.Message, error) {
+	failures := map[string]*pb.SetSessionOptionsResult_Error{}
+	for name, value := range request.GetSessionOptions() {
+		if err := c.setOption(ctx, name, value); err != nil {
+			cause := pb.SetSessionOptionsResult_INVALID_NAME
+			if _, known := c.options()[strings.ToLower(name)]; known {
+				cause = pb.SetSessionOptionsResult_INVALID_VALUE
+			}
+			failures[name] = &pb.SetSessionOptionsResult_Error{Value: cause}
+		}
+	}
+	return &pb.SetSessionOptionsResult{Errors: failures}, nil
+}
+
+// setOption gives an option its default if the value is empty.
+func (c caller) setOption(ctx context.Context, name string, value *pb.SessionOptionValue) error {
+	var text string
+	switch value := value.GetOptionValue().(type) {
+	case *pb.SessionOptionValue_StringValue:
+		text = value.StringValue
+	case *pb.SessionOptionValue_Int64Value:
+		text = fmt.Sprint(value.Int64Value)
+	case *pb.SessionOptionValue_StringListValue_:
+		text = strings.Join(value.StringListValue.GetValues(), ",")
+	case *pb.SessionOptionValue_BoolValue, *pb.SessionOptionValue_DoubleValue:
+		return fault.New(fault.Invalid, "no option is a boolean or a fraction")
+	}
+	switch {
+	case strings.EqualFold(name, catalogOption):
+		if text != "" && !strings.EqualFold(text, catalog.DefaultCatalog) {
+			return fault.New(fault.NotFound, "there is no catalog %q", text)
+		}
+		return nil
+	case strings.EqualFold(name, compressionOption):
+		if _, err := compressionOptions(text); err != nil {
+			return err
+		}
+		c.service.mu.Lock()
+		defer c.service.mu.Unlock()
+		c.compression = text
+		return nil
+	case text == "":
+		return c.Reset(ctx, name)
+	}
+	return c.Set(ctx, name, text)
+}
+
+// options returns the value of each session option, by lower-case name.
+func (c caller) options() map[string]*pb.SessionOptionValue {
+	values := c.Settings()
+	values[catalogOption] = types.VarcharOf(catalog.DefaultCatalog)
+	c.service.mu.Lock()
+	values[compressionOption] = types.VarcharOf(c.compression)
+	c.service.mu.Unlock()
+	options := map[string]*pb.SessionOptionValue{}
+	for name, value := range values {
+		option := &pb.SessionOptionValue{OptionValue: &pb.SessionOptionValue_StringValue{StringValue: value.String()}}
+		if value.Type == types.BigInt {
+			option.OptionValue = &pb.SessionOptionValue_Int64Value{Int64Value: types.As[int64](value)}
+		}
+		options[strings.ToLower(name)] = option
+	}
+	return options
+}
+
+func (c caller) getOptions(context.Context, *pb.GetSessionOptionsRequest) (proto.Message, error) {
+	return &pb.GetSessionOptionsResult{SessionOptions: c.options()}, nil
+}

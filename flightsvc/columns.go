@@ -1,0 +1,63 @@
+package flightsvc
+
+import (
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+
+	"chevron/engine"
+	"chevron/types"
+	"chevron/vector/arrowconv"
+)
+
+func serializeSchema(schema *arrow.Schema) []byte {
+	return flight.SerializeSchema(schema, arrowmemory.DefaultAllocator)
+}
+
+// mapping is how the caller gets types. JDBC would read an unsigned integer as a signed one of the same width.
+func (c caller) mapping() arrowconv.Mapping {
+	return arrowconv.Mapping{Zone: c.Zone().String(), Signed: c.jdbc}
+}
+
+// describe returns the schema of some columns with Flight SQL's metadata, from which
+// alone JDBC takes precision and scale. more is further keys and values for every column.
+func describe(mapping arrowconv.Mapping, columns []types.Field, more ...string) *arrow.Schema {
+	fields := mapping.Schema(columns).Fields()
+	for i, column := range columns {
+		t := mapping.Shown(column.Type)
+		keys, values := []string{flightsql.TypeNameKey}, []string{t.String()}
+		if precision, scale := sizeOf(t); precision > 0 {
+			keys = append(keys, flightsql.PrecisionKey, flightsql.ScaleKey)
+			values = append(values, strconv.Itoa(precision), strconv.Itoa(scale))
+		}
+		if t.Layout() == types.Bytes {
+			keys, values = append(keys, flightsql.IsCaseSensitiveKey), append(values, "1")
+		}
+		for j := 0; j < len(more); j += 2 {
+			keys, values = append(keys, more[j]), append(values, more[j+1])
+		}
+		fields[i].Metadata = arrow.NewMetadata(keys, values)
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+func describeTable(mapping arrowconv.Mapping, table engine.TableInfo) *arrow.Schema {
+	return describe(mapping, table.Columns,
+		flightsql.CatalogNameKey, table.Catalog, flightsql.SchemaNameKey, table.Schema, flightsql.TableNameKey, table.Table,
+		flightsql.IsAutoIncrementKey, "0", flightsql.IsReadOnlyKey, "1", flightsql.IsSearchableKey, "1")
+}
+
+// describeParameters returns the schema by which drivers encode parameters.
+// JDBC writes a timestamp as milliseconds whatever the unit that is declared.
+func describeParameters(mapping arrowconv.Mapping, parameters []types.Field, jdbc bool) *arrow.Schema {
+	fields := describe(mapping, parameters).Fields()
+	for i, field := range fields {
+		if timestamp, ok := field.Type.(*arrow.TimestampType); ok && jdbc {
+			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: timestamp.TimeZone}
+		}
+	}
+	return arrow.NewSchema(fields, nil)
+}

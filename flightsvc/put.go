@@ -1,0 +1,119 @@
+package flightsvc
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"chevron/catalog"
+	"chevron/engine"
+	"chevron/fault"
+	"chevron/sqlfront"
+	"chevron/types"
+)
+
+// DoPut binds parameters, runs a statement for its effect, or ingests a temporary table.
+func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
+	ctx := stream.Context()
+	records, err := s.newUpload(stream)
+	if err != nil {
+		return err
+	}
+	defer records.Release()
+	reply, err := callerOf(ctx).put(ctx, records)
+	if err != nil {
+		return err
+	}
+	encoded, err := proto.Marshal(reply)
+	if err != nil {
+		return err
+	}
+	return stream.Send(&flight.PutResult{AppMetadata: encoded})
+}
+
+// put never answers with the count -1, on which JDBC would run the statement again as a query.
+func (c caller) put(ctx context.Context, records *upload) (proto.Message, error) {
+	var count int64
+	if path := records.descriptor.GetPath(); len(path) > 0 {
+		name := catalog.Name{Schema: strings.Join(path[:len(path)-1], "."), Table: path[len(path)-1]}
+		count, err := c.Ingest(ctx, name, engine.IngestCreateOrAppend, records)
+		return &pb.DoPutUpdateResult{RecordCount: count}, err
+	}
+	command, err := commandOf(records.descriptor)
+	if err != nil {
+		return nil, err
+	}
+	switch command := command.(type) {
+	case *pb.CommandPreparedStatementQuery:
+		handle := command.GetPreparedStatementHandle()
+		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: handle}, c.bind(handle, records)
+	case *pb.CommandPreparedStatementUpdate:
+		count, err = c.updatePrepared(ctx, command.GetPreparedStatementHandle(), records)
+	case *pb.CommandStatementUpdate:
+		var query *engine.Query
+		if query, err = c.Plan(ctx, command.GetQuery()); err == nil {
+			count, err = query.RowsWritten, query.Discard(ctx)
+		}
+	case *pb.CommandStatementIngest:
+		count, err = c.ingest(ctx, command, records)
+	default:
+		err = unsupportedCommand(command)
+	}
+	return &pb.DoPutUpdateResult{RecordCount: count}, err
+}
+
+func (c caller) updatePrepared(ctx context.Context, handle []byte, records *upload) (int64, error) {
+	statement, _, err := c.findStatement(handle)
+	if err != nil {
+		return 0, err
+	}
+	rows, _, err := readParameters(records, statement.Parameters)
+	if err != nil {
+		return 0, err
+	}
+	return update(ctx, statement.Statement, rows)
+}
+
+// update runs a statement for each row of parameters, and returns how many rows that wrote.
+func update(ctx context.Context, statement *engine.Statement, rows [][]types.Value) (count int64, _ error) {
+	for _, parameters := range rows {
+		query, err := statement.Plan(ctx, parameters...)
+		if err == nil {
+			err = query.Discard(ctx)
+		}
+		if err != nil {
+			return 0, err
+		}
+		count += query.RowsWritten
+	}
+	return count, nil
+}
+
+func (c caller) ingest(ctx context.Context, command *pb.CommandStatementIngest, records *upload) (int64, error) {
+	if options := slices.Sorted(maps.Keys(command.GetOptions())); len(options) > 0 {
+		return 0, fault.New(fault.Unsupported, "the ingest option %q is not supported", options[0])
+	}
+	name := catalog.Name{Schema: cmp.Or(command.GetSchema(), catalog.DefaultSchema), Table: command.GetTable()}
+	if command.GetTemporary() || strings.EqualFold(command.GetCatalog(), engine.TemporaryCatalog) {
+		name.Schema = sqlfront.TemporarySchema
+	}
+	mode, definition := engine.IngestCreate, command.GetTableDefinitionOptions()
+	mustExist := definition.GetIfNotExist() == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_NOT_EXIST_OPTION_FAIL
+	switch ifExists := definition.GetIfExists(); {
+	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_APPEND && mustExist:
+		mode = engine.IngestAppend
+	case mustExist:
+		return 0, fault.New(fault.Unsupported, "an ingest that must find its table can only append to it")
+	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_APPEND:
+		mode = engine.IngestCreateOrAppend
+	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_REPLACE:
+		mode = engine.IngestReplace
+	}
+	return c.Ingest(ctx, name, mode, records)
+}

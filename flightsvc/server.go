@@ -1,0 +1,157 @@
+// Package flightsvc serves an engine over Arrow Flight SQL, and over plain Flight for clients with no SQL layer.
+//
+// # The life of a query
+//
+// GetFlightInfo plans a query, or carries out a command, and answers with one signed ticket.
+// DoGet runs the plan for as long as the client listens. Drivers cancel only by
+// dropping that call, and often never fetch the result of a command, which is why the work is split so.
+//
+// # Sessions
+//
+// Few drivers keep cookies, so a session belongs to the token that a handshake gave out
+// or, failing that, to the user and the network connection. It ends with CloseSession or
+// with the last connection that used it.
+//
+// The service is implemented directly rather than through arrow-go's Flight SQL
+// server, which neither splits results nor sends them without copying, and takes no plain Flight.
+package flightsvc
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"chevron/engine"
+	"chevron/fault"
+	"chevron/flightsvc/auth"
+)
+
+// The defaults of [Options].
+const (
+	DefaultIdleTimeout   = time.Hour
+	DefaultTokenLifetime = 24 * time.Hour
+)
+
+// MaxMessageBytes is the size limit of one message from a client, such as a batch to ingest.
+const MaxMessageBytes = 256 << 20
+
+// Options configures a [Server]. The zero value serves anyone, without TLS.
+type Options struct {
+	// Auth, if not nil, must accept a credential for every call.
+	Auth *auth.Authenticator
+	// TLS, if not nil, encrypts connections. A verified client certificate is a credential.
+	TLS *tls.Config
+	// IdleTimeout is how long an unused session keeps its temporary tables.
+	IdleTimeout time.Duration
+	// TokenLifetime is how long the token that is given for a password lasts.
+	TokenLifetime time.Duration
+	// Version is reported to clients.
+	Version string
+	Logger  *slog.Logger
+}
+
+// Server is a Flight SQL server.
+type Server struct {
+	grpc    *grpc.Server
+	service *service
+}
+
+// service implements the calls of Flight.
+type service struct {
+	flight.BaseFlightServer
+	Options
+	engine *engine.Engine
+	sealer sealer
+
+	mu       sync.Mutex
+	sessions map[sessionKey]*session
+	results  map[string]*result
+}
+
+// New returns a server of an engine.
+func New(e *engine.Engine, options Options) *Server {
+	options.IdleTimeout = cmp.Or(options.IdleTimeout, DefaultIdleTimeout)
+	options.TokenLifetime = cmp.Or(options.TokenLifetime, DefaultTokenLifetime)
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	s := &service{Options: options, engine: e, sealer: newSealer(), sessions: map[sessionKey]*session{}, results: map[string]*result{}}
+	settings := []grpc.ServerOption{
+		grpc.StatsHandler(connectionTracker{s}),
+		grpc.UnaryInterceptor(s.interceptUnary),
+		grpc.StreamInterceptor(s.interceptStream),
+		grpc.ForceServerCodecV2(newCodec()),
+		grpc.MaxRecvMsgSize(MaxMessageBytes),
+		grpc.MaxHeaderListSize(64 << 10),
+		grpc.MaxConcurrentStreams(1024),
+		grpc.WriteBufferSize(512 << 10),
+		// Fixed windows also spare each small call the ping with which gRPC sizes them.
+		grpc.StaticStreamWindowSize(4 << 20),
+		grpc.StaticConnWindowSize(16 << 20),
+		// Standing goroutines keep the stacks that parsing and planning have grown.
+		grpc.NumStreamWorkers(uint32(2 * runtime.GOMAXPROCS(0))),
+		// Pings find clients that vanished; clients may ping as often as any driver lets them.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.WaitForHandlers(true),
+	}
+	if options.TLS != nil {
+		settings = append(settings, grpc.Creds(credentials.NewTLS(options.TLS)))
+	}
+	server := &Server{grpc: grpc.NewServer(settings...), service: s}
+	flight.RegisterFlightServiceServer(server.grpc, s)
+	return server
+}
+
+// Serve answers connections until [Server.Shutdown].
+func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+
+// Shutdown refuses new calls and waits for running ones, which it cancels once ctx ends.
+func (s *Server) Shutdown(ctx context.Context) {
+	defer context.AfterFunc(ctx, s.grpc.Stop)()
+	s.grpc.GracefulStop()
+}
+
+// guard is around every call: it finds the caller's session, contains panics and turns errors into statuses.
+func (s *service) guard(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+	defer func() { err = s.statusOf(method, err) }()
+	defer fault.Recover(&err)
+	if method == handshakeMethod {
+		return handle(ctx)
+	}
+	caller, err := s.admit(ctx)
+	if err != nil {
+		return err
+	}
+	defer caller.leave()
+	return handle(context.WithValue(ctx, callerKey{}, caller))
+}
+
+func (s *service) interceptUnary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, _ error) {
+	err := s.guard(ctx, info.FullMethod, func(ctx context.Context) (err error) {
+		response, err = handler(ctx, request)
+		return err
+	})
+	return response, err
+}
+
+func (s *service) interceptStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	return s.guard(stream.Context(), info.FullMethod, func(ctx context.Context) error {
+		return handler(server, streamWithContext{stream, ctx})
+	})
+}
+
+type streamWithContext struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s streamWithContext) Context() context.Context { return s.ctx }
