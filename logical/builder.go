@@ -55,11 +55,11 @@ func (b *Builder) Scan(table catalog.Table) *Scan {
 	return New(scan)
 }
 
-// Read returns a Ref to some columns of a With's definition.
+// Read returns a Ref to some columns of a With's definition or, with a nil definition, of a Recursive.
 func (b *Builder) Read(id SharedID, definition Node, sources []ColumnID) *Ref {
-	ref := &Ref{ID: id, Sources: sources, Like: definition, Outer: definition.Props().Outer}
-	for _, source := range sources {
-		ref.Columns = append(ref.Columns, b.NewColumn(b.NameOf(source), b.TypeOf(source)))
+	ref := &Ref{ID: id, Sources: sources, Columns: b.NewColumnsLike(sources), Like: definition}
+	if definition != nil {
+		ref.Outer = definition.Props().Outer
 	}
 	return New(ref)
 }
@@ -181,18 +181,25 @@ func (b *Builder) Aggregate(name string, args ...Expr) (AggregateCall, error) {
 	return AggregateCall{ID: b.NewColumn(fn.Name, fn.Result), Fn: fn, Args: args}, err
 }
 
-// Unify casts expressions to their common type.
-func (b *Builder) Unify(exprs ...Expr) ([]Expr, error) {
-	common, err := function.Common(Describe(exprs...)...)
+// Unify casts expressions to their common type, as for the arms of a CASE.
+func (b *Builder) Unify(exprs ...Expr) ([]Expr, error) { return b.Meet(types.Common, exprs...) }
+
+// Meet casts expressions to the type that a rule, such as [types.Ordered], gives for them.
+func (b *Builder) Meet(rule func(a, b types.Type) (types.Type, bool), exprs ...Expr) ([]Expr, error) {
+	common, err := function.Meet(rule, Describe(exprs...)...)
 	if err != nil {
 		return nil, err
 	}
 	return b.CastAll(exprs, slices.Repeat([]types.Type{common}, len(exprs)))
 }
 
-// Compare returns a comparison in the common type of its operands.
+// Compare returns a comparison in the type where its operands meet.
 func (b *Builder) Compare(op CompareOp, left, right Expr) (Expr, error) {
-	operands, err := b.Unify(left, right)
+	rule := types.Equated
+	if op.IsOrdering() {
+		rule = types.Ordered
+	}
+	operands, err := b.Meet(rule, left, right)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "cannot compare %s with %s; add a cast", left.Type(), right.Type())
 	}
@@ -201,7 +208,7 @@ func (b *Builder) Compare(op CompareOp, left, right Expr) (Expr, error) {
 
 // In returns `input IN (list)`.
 func (b *Builder) In(input Expr, list ...Expr) (Expr, error) {
-	operands, err := b.Unify(append([]Expr{input}, list...)...)
+	operands, err := b.Meet(types.Equated, append([]Expr{input}, list...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ type Environment struct {
 	Schema string
 	// Setting returns the value of a setting, for current_setting and SHOW. It may be nil.
 	Setting func(name string) (types.Value, error)
+	// Run returns the rows of a plan made with Builder. A PIVOT without IN finds its columns with it. It may be nil.
+	Run func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error)
 
 	// Parameters has a value for each of [Statement.Parameters], unless Inferred is set.
 	Parameters []types.Value
@@ -39,6 +41,9 @@ type Catalog interface {
 // TemporarySchema holds a session's temporary tables and views.
 const TemporarySchema = "temp"
 
+// SystemSchema holds tables about the server, which can also be called as functions without arguments.
+const SystemSchema = "system"
+
 // Relation is either a table or a view.
 type Relation struct {
 	Table catalog.Table
@@ -51,7 +56,8 @@ type View struct {
 	SQL     string
 	Columns []types.Field
 
-	query ast.QueryNode
+	query   ast.QueryNode
+	aliases []string
 }
 
 // FileCatalog is a [Catalog] that also reads files by path.

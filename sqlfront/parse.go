@@ -1,23 +1,38 @@
-// Package sqlfront turns SQL text into commands over the logical algebra.
 package sqlfront
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+	"github.com/sqlc-dev/darkwing/lexer"
+	"github.com/sqlc-dev/darkwing/parser"
+	"github.com/sqlc-dev/darkwing/token"
 
 	"chevron/fault"
 	"chevron/internal/memory"
 )
 
+const (
+	// largeScript is the length from which scripts are parsed one at a time, on the memory budget.
+	largeScript = 16 << 10
+	// The peak memory of tokenizing and of parsing, for each token.
+	lexerBytesPerToken  = 128
+	parserBytesPerToken = 2700
+)
+
 // Parser parses SQL and remembers recent statements. It is safe for concurrent use.
-type Parser struct{ budget *memory.Budget }
+type Parser struct {
+	budget *memory.Budget
+	large  chan struct{}
+	cache  scriptCache
+}
 
 // NewParser returns a parser whose large parses are charged to a budget, which may be nil.
-func NewParser(budget *memory.Budget) *Parser { return &Parser{budget} }
-
-// Parse returns the statements of a script, which may have none.
-// The positions in its errors, and in those of binding, are bytes of the script.
-func (p *Parser) Parse(context.Context, string) ([]*Statement, error) {
-	return nil, fault.New(fault.Unsupported, "SQL is not supported")
+func NewParser(budget *memory.Budget) *Parser {
+	return &Parser{budget: budget, large: make(chan struct{}, 1)}
 }
 
 // Statement is one parsed statement. It is immutable, and may be bound many times at once.
@@ -26,9 +41,135 @@ type Statement struct {
 	Text string
 	// Parameters names the parameters in order: "1", "2"... for ? and $1, and "name" for $name.
 	Parameters []string
+
+	// offset is that of Text in the script. Positions in the tree count from there.
+	offset int
+	tree   ast.Stmt
+	extras extras
+	// parameterIndex has the place in Parameters of each use of one.
+	parameterIndex map[*ast.ParameterExpression]int
 }
 
-// Bind resolves the statement's names and types.
-func (s *Statement) Bind(context.Context, *Environment) (Command, error) {
-	return nil, fault.New(fault.Unsupported, "SQL is not supported")
+// Parse returns the statements of a script, which may have none. The caller must not change the slice.
+// The positions in its errors, and in those of binding, are bytes of the script.
+func (p *Parser) Parse(ctx context.Context, script string) (statements []*Statement, err error) {
+	if cached, ok := p.cache.get(script); ok {
+		return cached, nil
+	}
+	if len(script) > maxScriptBytes {
+		return nil, fault.New(fault.Exhausted, "the SQL text has %d bytes, and the limit is %d", len(script), maxScriptBytes)
+	}
+	var account *memory.Account
+	if len(script) >= largeScript {
+		select {
+		case p.large <- struct{}{}:
+			defer func() { <-p.large }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if p.budget != nil {
+			account = p.budget.Open("parsing")
+			defer account.Close()
+		}
+	}
+	defer fault.Recover(&err)
+	if statements, err = parseScript(ctx, script, account); err == nil {
+		p.cache.put(script, statements)
+	}
+	return statements, err
+}
+
+func parseScript(ctx context.Context, script string, account *memory.Account) (statements []*Statement, err error) {
+	const byteOrderMark = "\ufeff"
+	if rest, ok := strings.CutPrefix(script, byteOrderMark); ok {
+		script = strings.Repeat(" ", len(byteOrderMark)) + rest
+	}
+	if err := account.Reserve(int64(mostTokens(script)) * lexerBytesPerToken); err != nil {
+		return nil, err
+	}
+	tokens, err := lexer.Tokenize(script)
+	if err != nil {
+		return nil, syntaxError(err)
+	}
+	for {
+		end := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Kind == token.Terminator || t.Kind == token.EndOfInput })
+		if end < 0 {
+			return statements, nil
+		}
+		if end > 0 {
+			from, to := tokens[0].Span.Start, len(script)
+			if tokens[end].Kind == token.Terminator {
+				to = tokens[end].Span.Start
+			}
+			for i := range tokens[:end] {
+				tokens[i].Span.Start -= from
+			}
+			statement := &Statement{Text: strings.TrimSpace(script[from:to]), offset: from}
+			if err := statement.parse(ctx, tokens[:end], account); err != nil {
+				return nil, statement.locate(err)
+			}
+			statements = append(statements, statement)
+		}
+		tokens = tokens[end+1:]
+	}
+}
+
+func (s *Statement) parse(ctx context.Context, tokens []token.Token, account *memory.Account) (err error) {
+	if err := checkNesting(tokens); err != nil {
+		return err
+	}
+	text, err := s.extras.read(s.Text, tokens)
+	if err != nil {
+		return err
+	}
+	lists := findLiteralLists(tokens)
+	s.tree, err = parseTree(ctx, lists.cutFrom(text), len(tokens)-lists.tokens, account)
+	if err == nil && !lists.restore(s.tree) {
+		s.tree, err = parseTree(ctx, text, len(tokens), account)
+	}
+	if err != nil {
+		return err
+	}
+	return s.numberParameters()
+}
+
+func parseTree(ctx context.Context, text string, tokens int, account *memory.Account) (ast.Stmt, error) {
+	if tokens > maxTokens {
+		return nil, fault.New(fault.Exhausted, "the statement has %d tokens, and the limit is %d; put long lists in a temporary table", tokens, maxTokens)
+	}
+	bytes := int64(tokens) * parserBytesPerToken
+	if err := account.Reserve(bytes); err != nil {
+		return nil, err
+	}
+	defer account.Release(bytes)
+	tree, err := parser.ParseStatement(ctx, text)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, syntaxError(err)
+	}
+	return tree, nil
+}
+
+func syntaxError(err error) error {
+	if e, ok := errors.AsType[*lexer.Error](err); ok {
+		return fault.At(e.Offset, fault.New(fault.Syntax, "%s", e.Msg))
+	}
+	e, ok := errors.AsType[*parser.Error](err)
+	switch {
+	case !ok:
+		return fault.New(fault.Syntax, "the statement cannot be parsed: %w", err)
+	case strings.HasPrefix(e.Msg, "Max expression depth"):
+		return tooDeep()
+	}
+	return fault.At(e.Offset, fault.New(fault.Syntax, "%s", e.Msg))
+}
+
+// locate makes the position of an error count from the start of the script.
+func (s *Statement) locate(err error) error {
+	if e, ok := errors.AsType[*fault.Error](err); ok && e.Offset >= 0 {
+		e.Offset += s.offset
+	}
+	return err
 }

@@ -1,0 +1,82 @@
+package logical
+
+import (
+	"slices"
+
+	"chevron/function"
+	"chevron/types"
+)
+
+// GroupingSets aggregates input once for each set of keys. The result has the columns of all the
+// sets, NULL where a row's set lacks one, those of the calls, and as the BIGINT setColumn the
+// position of the row's set. The input is computed once.
+func (b *Builder) GroupingSets(input Node, sets []ColSet, calls []AggregateCall, setColumn ColumnID) Node {
+	var allKeys ColSet
+	for _, set := range sets {
+		allKeys = allKeys.Union(set)
+	}
+	if !slices.ContainsFunc(calls, needsAllRows) {
+		input, calls = b.preaggregate(input, allKeys, calls)
+	}
+	keys := allKeys.List()
+	union := &Union{Columns: append(slices.Clone(keys), setColumn)}
+	read := allKeys
+	for _, call := range calls {
+		union.Columns = append(union.Columns, call.ID)
+		read = read.Union(call.Columns())
+	}
+	read = read.Intersect(input.Props().Output)
+
+	// The union produces the keys' ids, so the input gives them up.
+	inner := renamingOf(keys, b.NewColumnsLike(keys))
+	definition := inner.Node(NewProject(input, read, nil))
+	columns := read.List()
+	sources := each(columns, func(id *ColumnID) { *id = inner.Column(*id) })
+	shared := b.NewShared()
+	for i, set := range sets {
+		ref := b.Read(shared, definition, sources)
+		branch := renamingOf(columns, ref.Columns)
+		for _, call := range calls {
+			branch.Columns[call.ID] = b.NewColumn(b.NameOf(call.ID), b.TypeOf(call.ID))
+		}
+		m := branch.mapper()
+		projection := b.Project(New(&Aggregate{Input: ref, Keys: m.set(set), Calls: each(calls, m.call)}))
+		supplied := each(union.Columns, func(id *ColumnID) {
+			switch {
+			case *id == setColumn:
+				*id = projection.Add(b.NameOf(*id), &Const{Value: types.BigIntOf(int64(i))})
+			case allKeys.Has(*id) && !set.Has(*id):
+				*id = projection.Add(b.NameOf(*id), NullOf(b.TypeOf(*id)))
+			default:
+				*id = branch.Column(*id)
+			}
+		})
+		union.Branches = append(union.Branches, Branch{projection.Extended(), supplied})
+	}
+	return New(&With{ID: shared, Definition: definition, Body: New(union)})
+}
+
+func needsAllRows(call AggregateCall) bool {
+	return call.Distinct || call.Fn.Traits.Has(function.Holistic|function.NeedsOrder)
+}
+
+// preaggregate groups input by all keys, and returns calls that finish the given ones from that.
+func (b *Builder) preaggregate(input Node, keys ColSet, calls []AggregateCall) (Node, []AggregateCall) {
+	var finals []AggregateCall
+	partials := each(calls, func(call *AggregateCall) {
+		final := AggregateCall{ID: call.ID, Fn: call.Fn.Final()}
+		call.Fn = call.Fn.Partial()
+		call.ID = b.NewColumn(b.NameOf(call.ID), call.Fn.Result)
+		final.Args = []Expr{b.Ref(call.ID)}
+		finals = append(finals, final)
+	})
+	return New(&Aggregate{Input: input, Keys: keys, Calls: partials}), finals
+}
+
+func renamingOf(from, to []ColumnID) Renaming {
+	r := Renaming{Columns: make(map[ColumnID]ColumnID, len(from))}
+	for i, id := range from {
+		r.Columns[id] = to[i]
+	}
+	return r
+}

@@ -1,0 +1,129 @@
+package sqlfront
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// aggregateSyntax is a call of an aggregate, over a group or a frame.
+type aggregateSyntax struct {
+	name      string
+	arguments []ast.FunctionArgument
+	distinct  bool
+	filter    ast.Expr
+	orderBy   []ast.OrderByNode
+}
+
+// aggregateArgument allows aggregates, because one of an enclosing query may stand in it.
+var aggregateArgument = clause{name: "an aggregate", aggregates: true}
+
+// aggregate binds an aggregate, which belongs to the innermost query whose columns it uses.
+func (b *binder) aggregate(s *scope, syntax aggregateSyntax) logical.Expr {
+	inner := s.within(aggregateArgument)
+	inner.filter = nil
+	call, order := b.aggregateCall(inner, syntax)
+	if s.filter != nil {
+		conditions := []logical.Expr{b.condition(inner, s.filter), call.Filter}
+		call.Filter = logical.Conjunction(slices.DeleteFunc(conditions, func(e logical.Expr) bool { return e == nil })...)
+	}
+	used := call.Columns().Union(logical.ColumnsOf(sortValues(order)...))
+	b.checkNoLocals(s, used, "an aggregate")
+	owner := s.owner(used)
+	switch {
+	case b.err != nil:
+		return failed
+	case owner.clause == aggregateArgument || owner.block != nil && used.Intersects(owner.block.late):
+		return b.fail(fault.Invalid, "an aggregate cannot be inside another; compute the inner one in a subquery")
+	case !owner.clause.aggregates:
+		return b.fail(fault.Invalid, "an aggregate cannot be used in %s", owner.clause.name)
+	}
+	k := owner.block
+	call.OrderBy = sortKeys(k.input, order)
+	if len(order) == 0 && !call.Distinct && call.Fn.Traits.Has(function.NeedsOrder) {
+		call.OrderBy = k.inputOrder
+	}
+	if i := slices.IndexFunc(k.calls, call.Same); i >= 0 && !slices.ContainsFunc(call.Args, logical.IsVolatile) {
+		return b.Ref(k.calls[i].ID)
+	}
+	k.calls, k.late = append(k.calls, call), k.late.With(call.ID)
+	return b.Ref(call.ID)
+}
+
+// owner returns the innermost scope that has any of the columns, or s if none has.
+func (s *scope) owner(columns logical.ColSet) *scope {
+	for level := s; level != nil; level = level.parent {
+		switch {
+		case level.block != nil && columns.Intersects(level.block.early.Union(level.block.late)):
+			return level
+		case level.from != nil && columns.Intersects(logical.SetOf(level.from.ids()...)):
+			return level
+		}
+	}
+	return s
+}
+
+// aggregateCall binds a call, and apart from it the order of its rows, if that matters.
+func (b *binder) aggregateCall(s *scope, syntax aggregateSyntax) (logical.AggregateCall, []sortTerm) {
+	if slices.ContainsFunc(syntax.arguments, isNamed) {
+		b.refuse("a named argument of an aggregate")
+	}
+	args, order := b.aggregateArguments(s, syntax), b.sortTerms(s, syntax.orderBy)
+	name := syntax.name
+	switch {
+	case name == "count" && len(args) == 0:
+		name = "count_star"
+	case len(order) == 1 && (name == "mode" && len(args) == 0 || (name == "quantile_cont" || name == "quantile_disc") && len(args) == 1):
+		// WITHIN GROUP (ORDER BY value), where a negative fraction counts from the top.
+		if order[0].descending && len(args) == 1 {
+			args[0] = b.negatedFractions(args[0])
+		}
+		args = slices.Insert(args, 0, order[0].value)
+	}
+	if b.err != nil {
+		return logical.AggregateCall{}, nil
+	}
+	call, err := b.Aggregate(name, args...)
+	if !b.ok(err) {
+		return logical.AggregateCall{}, nil
+	}
+	call.Distinct = syntax.distinct
+	if syntax.filter != nil {
+		call.Filter = b.condition(s, syntax.filter)
+	}
+	if !call.Fn.Traits.Has(function.NeedsOrder) {
+		order = nil
+	}
+	for _, term := range order {
+		if call.Distinct && !logical.ColumnsOf(term.value).SubsetOf(logical.ColumnsOf(args...)) {
+			b.fail(fault.Invalid, "an aggregate with DISTINCT can only be ordered by its arguments")
+		}
+	}
+	return call, order
+}
+
+// aggregateArguments binds the arguments. count(t.*) counts the rows in which t has any value.
+func (b *binder) aggregateArguments(s *scope, syntax aggregateSyntax) []logical.Expr {
+	arguments := argumentExprs(syntax.arguments)
+	if len(arguments) == 1 && syntax.name == "count" && !syntax.distinct {
+		if star, ok := arguments[0].(*ast.StarExpression); ok && !star.Columns {
+			present := mapped(b.expandStar(s, star), func(item selectItem) logical.Expr { return isNotNull(b.expr(s, item.expr)) })
+			return []logical.Expr{b.choice([]logical.Expr{logical.Disjunction(present...)}, []logical.Expr{logical.True, logical.NullOf(types.Null)})}
+		}
+	}
+	return b.exprs(s, arguments)
+}
+
+func (b *binder) negatedFractions(fractions logical.Expr) logical.Expr {
+	c, ok := fractions.(*logical.Const)
+	if !ok || !c.Type().IsNested() {
+		return b.call("-", fractions)
+	}
+	members := mapped(c.Value.Members(), literalOf)
+	return b.call("list_value", mapped(members, b.negatedFractions)...)
+}

@@ -1,0 +1,98 @@
+package sqlfront
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/logical"
+)
+
+// commonTable is an entry of a WITH clause, or the last round of a recursive one.
+type commonTable struct {
+	name   string
+	syntax *ast.CommonTableExpr
+	// inline says to bind the query where it is used, which is at most one place.
+	inline bool
+	// shared and definition are set at the first use of one that is not inline.
+	shared     logical.SharedID
+	definition relation
+	uses       int
+}
+
+// declareCommonTables returns the scope in which a query's WITH clause is known. An entry sees those before it.
+func declareCommonTables(s *scope, n ast.QueryNode) (*scope, []*commonTable) {
+	entries := n.CTEMapRef().Entries
+	if len(entries) == 0 {
+		return s, nil
+	}
+	mentions := map[string]int{}
+	walk(n, func(n ast.Node) bool {
+		if ref, ok := n.(*ast.BaseTableRef); ok && ref.SchemaName == "" {
+			mentions[strings.ToLower(ref.TableName)]++
+		}
+		return true
+	})
+	var tables []*commonTable
+	for _, entry := range entries {
+		table := &commonTable{name: entry.Name, syntax: entry.CTE}
+		table.inline = mentions[strings.ToLower(entry.Name)] <= 1 && entry.CTE.Materialized != ast.CTEMaterializeAlways
+		s, tables = &scope{parent: s, cte: table}, append(tables, table)
+	}
+	return s, tables
+}
+
+// commonTable binds a use of the WITH entry with a name, if there is one.
+func (b *binder) commonTable(s *scope, name string) (relation, bool) {
+	for s != nil && (s.cte == nil || !strings.EqualFold(s.cte.name, name)) {
+		s = s.parent
+	}
+	if s == nil {
+		return relation{}, false
+	}
+	table := s.cte
+	table.uses++
+	if table.shared == 0 {
+		if len(table.syntax.KeyTargets) > 0 {
+			b.refuse("USING KEY")
+		}
+		r := b.withLeadingAliases(b.query(s.parent, table.syntax.Query), table.syntax.Aliases)
+		if table.inline {
+			return r, true
+		}
+		table.shared, table.definition = b.NewShared(), relation{node: r.trimmed(), columns: r.columns}
+	}
+	ref := b.Read(table.shared, table.definition.node, table.definition.ids())
+	return relationOf(logical.Branch{Input: ref, Columns: ref.Columns}, table.definition.names()), true
+}
+
+// withLeadingAliases names the columns of a WITH entry, whose list may be longer than its query's.
+func (b *binder) withLeadingAliases(r relation, aliases []string) relation {
+	return b.asTable(r, "", aliases[:min(len(aliases), len(r.columns))])
+}
+
+// recursive binds `seed UNION [ALL] step`, whose types are the seed's.
+func (b *binder) recursive(s *scope, n *ast.RecursiveCTENode) relation {
+	if len(n.KeyTargets) > 0 {
+		b.refuse("USING KEY")
+	}
+	seed := b.withLeadingAliases(b.query(s, n.Left), n.Aliases)
+	node := &logical.Recursive{
+		ID: b.NewShared(), Columns: b.NewColumnsLike(seed.ids()), Distinct: !n.UnionAll,
+		Seed: logical.Branch{Input: seed.trimmed(), Columns: seed.ids()},
+	}
+	round := &commonTable{name: n.CTEName, shared: node.ID, definition: relationOf(logical.Branch{Columns: node.Columns}, seed.names())}
+	step := b.query(&scope{parent: s, cte: round}, n.Right)
+	if !b.sameWidth(seed, step) {
+		return emptyRelation()
+	}
+	var err error
+	node.Step, err = b.Conform(step.branch(), mapped(node.Columns, b.TypeOf))
+	if !b.ok(err) {
+		return emptyRelation()
+	}
+	if round.uses == 0 {
+		return relationOf(b.Union(n.UnionAll, node.Seed, node.Step), seed.names())
+	}
+	return relationOf(logical.Branch{Input: logical.New(node), Columns: node.Columns}, seed.names())
+}

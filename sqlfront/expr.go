@@ -1,0 +1,310 @@
+package sqlfront
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// expr binds an expression.
+func (b *binder) expr(s *scope, e ast.Expr) logical.Expr {
+	if !b.enter() {
+		return failed
+	}
+	defer b.leave(e)
+	if key := b.keyWrittenAs(s, e); key != nil {
+		return key
+	}
+	bound := b.exprOfKind(s, e)
+	if b.err != nil {
+		return failed
+	}
+	return b.keyFor(s, bound)
+}
+
+func (b *binder) exprs(s *scope, list []ast.Expr) []logical.Expr {
+	return mapped(list, func(e ast.Expr) logical.Expr { return b.expr(s, e) })
+}
+
+// condition binds an expression as a BOOLEAN.
+func (b *binder) condition(s *scope, e ast.Expr) logical.Expr {
+	defer b.blame(e)
+	return b.cast(b.expr(s, e), types.Boolean)
+}
+
+func (b *binder) exprOfKind(s *scope, e ast.Expr) logical.Expr {
+	switch e := e.(type) {
+	case *ast.ColumnRefExpression:
+		return b.name(s, e.ColumnNames)
+	case *resolvedColumn:
+		return b.ref(e.column)
+	case *expansion:
+		return b.expr(e.scope(s), e.Expr)
+	case *ast.ConstantExpression:
+		return b.literal(e.Value)
+	case *ast.ParameterExpression:
+		return b.parameter(e)
+	case *ast.FunctionExpression:
+		return b.function(s, e)
+	case *ast.WindowExpression:
+		return b.window(s, e)
+	case *ast.SubqueryExpression:
+		return b.subquery(s, e)
+	case *ast.OperatorExpression:
+		return b.operator(s, e)
+	case *ast.ComparisonExpression:
+		return b.compare(comparisons[e.Type], b.expr(s, e.Left), b.expr(s, e.Right))
+	case *ast.ConjunctionExpression:
+		terms := mapped(e.Operands, func(term ast.Expr) logical.Expr { return b.condition(s, term) })
+		if e.Type == ast.ConjunctionAnd {
+			return logical.Conjunction(terms...)
+		}
+		return logical.Disjunction(terms...)
+	case *ast.BetweenExpression:
+		operands := b.meet(types.Ordered, b.expr(s, e.Input), b.expr(s, e.Lower), b.expr(s, e.Upper))
+		return b.once(operands[0], func(input logical.Expr) logical.Expr {
+			return logical.Conjunction(b.compare(logical.GreaterEqual, input, operands[1]), b.compare(logical.LessEqual, input, operands[2]))
+		})
+	case *ast.CaseExpression:
+		return b.caseExpr(s, e)
+	case *ast.CastExpression:
+		return b.castExpr(s, e)
+	case *ast.CollateExpression:
+		if indexOfName([]string{"binary", "c", "posix"}, e.Collation) < 0 {
+			return b.fail(fault.Unsupported, "the collation %s is not supported; compare lower(text) or strip_accents(text)", e.Collation)
+		}
+		return b.expr(s, e.Child)
+	case *ast.PositionalReferenceExpression:
+		return b.positional(s, e.Index)
+	case *ast.LambdaExpression:
+		if e.SyntaxType == ast.LambdaSingleArrow {
+			return b.call("json_extract", b.expr(s, e.LHS), b.expr(s, e.Expr))
+		}
+		return b.fail(fault.Invalid, "a lambda can only be an argument of a function such as list_transform")
+	case *ast.StarExpression:
+		if s.star != nil {
+			return b.expr(s.withStar(nil), s.star)
+		}
+		return b.fail(fault.Invalid, "* cannot be used here; in a larger expression, write COLUMNS(*)")
+	}
+	return b.refuse("the expression %s", deparse(e))
+}
+
+var comparisons = map[ast.ExpressionType]logical.CompareOp{
+	ast.CompareEqual: logical.Equal, ast.CompareNotEqual: logical.NotEqual,
+	ast.CompareLessThan: logical.Less, ast.CompareLessThanOrEqual: logical.LessEqual,
+	ast.CompareGreaterThan: logical.Greater, ast.CompareGreaterThanOrEqual: logical.GreaterEqual,
+	ast.CompareDistinctFrom: logical.Distinct, ast.CompareNotDistinctFrom: logical.NotDistinct,
+}
+
+func (b *binder) literal(v ast.Value) logical.Expr {
+	digits := types.Int128Of(v.Int64)
+	if v.Kind == ast.ValueHugeint {
+		digits = types.Int128{Hi: v.Hugeint.Upper, Lo: v.Hugeint.Lower}
+	}
+	if v.IsNull || v.Kind == ast.ValueNull {
+		return logical.NullOf(types.Null)
+	}
+	switch v.Type.ID {
+	case "BOOLEAN":
+		return literalOf(types.BoolOf(v.Bool))
+	case "INTEGER", "BIGINT", "HUGEINT":
+		return &logical.Const{Value: types.IntegerOf(typeNames[strings.ToLower(v.Type.ID)], digits), Literal: true}
+	case "DECIMAL":
+		return literalOf(types.IntegerOf(types.Decimal(v.Type.Width, v.Type.Scale), digits))
+	case "DOUBLE":
+		return literalOf(types.DoubleOf(v.Float64))
+	case "VARCHAR":
+		return &logical.Const{Value: types.VarcharOf(v.Str), Literal: true}
+	case "BLOB":
+		return b.cast(textOf(v.Str), types.Blob)
+	}
+	return b.refuse("a literal of the type %s", v.Type.ID)
+}
+
+func (b *binder) positional(s *scope, position uint64) logical.Expr {
+	if s.from == nil || position < 1 || position > uint64(len(s.from.columns)) {
+		return b.fail(fault.NotFound, "there is no column #%d in FROM", position)
+	}
+	return b.ref(s.from.columns[position-1])
+}
+
+func (b *binder) castExpr(s *scope, e *ast.CastExpression) logical.Expr {
+	input, to := b.expr(s, e.Child), typeNames[strings.ToLower(e.ResolvedType)]
+	if e.CastType != nil {
+		to = b.typeOf(e.CastType)
+	}
+	if e.TryCast {
+		return b.must(b.TryCast(input, to))
+	}
+	return b.cast(input, to)
+}
+
+func (b *binder) caseExpr(s *scope, e *ast.CaseExpression) logical.Expr {
+	arms := func(test func(when ast.Expr) logical.Expr) logical.Expr {
+		var conditions, results []logical.Expr
+		for _, arm := range e.CaseChecks {
+			conditions, results = append(conditions, test(arm.When)), append(results, b.expr(s, arm.Then))
+		}
+		return b.choice(conditions, append(results, b.expr(s, e.ElseExpr)))
+	}
+	operand := simpleCaseOperand(e)
+	if operand == nil {
+		return arms(func(when ast.Expr) logical.Expr { return b.condition(s, when) })
+	}
+	return b.once(b.expr(s, operand), func(value logical.Expr) logical.Expr {
+		return arms(func(when ast.Expr) logical.Expr {
+			return b.compare(logical.Equal, value, b.expr(s, when.(*ast.ComparisonExpression).Right))
+		})
+	})
+}
+
+// simpleCaseOperand returns the x of CASE x WHEN ... WHEN ..., which the parser puts into every arm.
+func simpleCaseOperand(e *ast.CaseExpression) (operand ast.Expr) {
+	if len(e.CaseChecks) < 2 {
+		return nil
+	}
+	for _, arm := range e.CaseChecks {
+		test, ok := arm.When.(*ast.ComparisonExpression)
+		if !ok || operand != nil && test.Left != operand {
+			return nil
+		}
+		operand = test.Left
+	}
+	return operand
+}
+
+// choice returns a CASE whose last result is its ELSE.
+func (b *binder) choice(conditions, results []logical.Expr) logical.Expr {
+	results = b.unify(results...)
+	return &logical.Case{Conditions: conditions, Results: results[:len(conditions)], Else: results[len(conditions)]}
+}
+
+func (b *binder) coalesce(terms ...logical.Expr) logical.Expr {
+	if terms = b.unify(terms...); len(terms) == 1 {
+		return terms[0]
+	}
+	return &logical.Coalesce{Terms: terms}
+}
+
+func isNotNull(e logical.Expr) logical.Expr { return &logical.Not{Input: &logical.IsNull{Input: e}} }
+
+func (b *binder) operator(s *scope, e *ast.OperatorExpression) logical.Expr {
+	switch e.Type {
+	case ast.OperatorNot:
+		return &logical.Not{Input: b.condition(s, e.Operands[0])}
+	case ast.GroupingFunction:
+		return b.grouping(s, e.Operands)
+	case ast.ArraySlice:
+		return b.slice(s, e.Operands)
+	case ast.OperatorUnpack:
+		return b.fail(fault.Invalid, "*COLUMNS can only stand among the arguments of a function")
+	}
+	operands := b.exprs(s, b.unpack(s, e.Operands))
+	if b.err != nil {
+		return failed
+	}
+	switch e.Type {
+	case ast.OperatorIsNull:
+		return &logical.IsNull{Input: operands[0]}
+	case ast.OperatorIsNotNull:
+		return isNotNull(operands[0])
+	case ast.CompareIn:
+		return b.must(b.In(operands[0], operands[1:]...))
+	case ast.CompareNotIn:
+		return &logical.Not{Input: b.must(b.In(operands[0], operands[1:]...))}
+	case ast.OperatorCoalesce:
+		return b.coalesce(operands...)
+	case ast.OperatorTry:
+		if logical.HasSubquery(operands[0]) {
+			return b.refuse("a subquery in TRY")
+		}
+		return &logical.Try{Input: operands[0]}
+	case ast.ArrayConstructor:
+		return b.call("list_value", operands...)
+	case ast.ArrayExtract, ast.StructExtract:
+		return b.subscript(operands[0], operands[1])
+	}
+	return b.refuse("the operator %s", e.Type)
+}
+
+// field binds value.name.
+func (b *binder) field(value logical.Expr, name string) logical.Expr {
+	t := value.Type()
+	if t.Kind != types.KindStruct && t.Kind != types.KindMap && t != types.JSON && t != types.Null {
+		return b.fail(fault.Invalid, "cannot take the field %q of a value of type %s", name, t)
+	}
+	return b.subscript(value, &logical.Const{Value: types.VarcharOf(name), Literal: true})
+}
+
+// subscript binds value[index].
+func (b *binder) subscript(value, index logical.Expr) logical.Expr {
+	switch value.Type().Kind {
+	case types.KindNull:
+		return value
+	case types.KindStruct:
+		return b.call("struct_extract", value, index)
+	case types.KindMap:
+		return b.call("map_extract_value", value, index)
+	case types.KindJSON:
+		return b.call("json_extract", value, index)
+	}
+	return b.call("array_extract", value, index)
+}
+
+// member returns a field of a struct by its position, and the name that it has as a column.
+func (b *binder) member(value logical.Expr, i int) (string, logical.Expr) {
+	if name := value.Type().Fields()[i].Name; name != "" {
+		return name, b.field(value, name)
+	}
+	return "element" + strconv.Itoa(i+1), b.subscript(value, bigIntOf(int64(i+1)))
+}
+
+// slice binds value[from:to:step], where the parser writes a bound that is left out as an empty list.
+func (b *binder) slice(s *scope, operands []ast.Expr) logical.Expr {
+	args := mapped(operands, func(e ast.Expr) logical.Expr {
+		if e != operands[0] && isOmittedBound(e) {
+			return nil
+		}
+		return b.expr(s, e)
+	})
+	if len(args) > 3 && args[3] == nil {
+		args = args[:3]
+	}
+	for i, end := range []int64{1, -1} {
+		if args[i+1] != nil {
+			continue
+		}
+		args[i+1] = bigIntOf(end)
+		if len(args) > 3 {
+			backwards := b.compare(logical.Less, args[3], bigIntOf(0))
+			args[i+1] = b.choice([]logical.Expr{backwards}, []logical.Expr{bigIntOf(-end), bigIntOf(end)})
+		}
+	}
+	return b.call("array_slice", args...)
+}
+
+func isOmittedBound(e ast.Expr) bool {
+	call, ok := e.(*ast.FunctionExpression)
+	return ok && call.FunctionName == "list_value" && len(call.Arguments) == 0
+}
+
+// rowMembers returns the members of (a, b, ...), and any other expression alone.
+func rowMembers(e ast.Expr) []ast.Expr {
+	if row, ok := e.(*ast.FunctionExpression); ok && row.FunctionName == "row" && !slices.ContainsFunc(row.Arguments, isNamed) {
+		return argumentExprs(row.Arguments)
+	}
+	return []ast.Expr{e}
+}
+
+func isNamed(argument ast.FunctionArgument) bool { return argument.Name != "" }
+
+func argumentExprs(arguments []ast.FunctionArgument) []ast.Expr {
+	return mapped(arguments, func(a ast.FunctionArgument) ast.Expr { return a.Expr })
+}

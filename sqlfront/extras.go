@@ -1,0 +1,113 @@
+package sqlfront
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/token"
+
+	"chevron/fault"
+)
+
+// extras is what a statement says that the parser drops or does not know. It is read from the tokens.
+type extras struct {
+	explain Explain
+	// withNoData marks CREATE TABLE ... WITH NO DATA.
+	withNoData bool
+	// statistics marks CREATE STATISTICS, whose tree is that of SELECT columns FROM table.
+	statistics bool
+}
+
+// read returns the text for the parser, in which every position is as it was.
+func (x *extras) read(text string, tokens []token.Token) (string, error) {
+	switch word(tokens[0]) {
+	case "EXPLAIN":
+		return text, x.readExplain(tokens[1:])
+	case "CREATE":
+		if startsWith(tokens[1:], "STATISTICS") {
+			return x.readStatistics(text, tokens)
+		}
+		x.withNoData = startsWith(tokens[max(0, len(tokens)-3):], "WITH", "NO", "DATA")
+		for i, t := range tokens {
+			if startsWith(tokens[i:], "PARTITIONED", "BY") || startsWith(tokens[i:], "SORTED", "BY") || startsWith(tokens[i:], "ON", "COMMIT", "DELETE") {
+				return "", fault.At(t.Span.Start, unsupported("CREATE TABLE with "+word(t)+" "+word(tokens[i+1])))
+			}
+		}
+	}
+	return text, nil
+}
+
+func startsWith(tokens []token.Token, words ...string) bool {
+	return len(tokens) >= len(words) &&
+		slices.EqualFunc(tokens[:len(words)], words, func(t token.Token, w string) bool { return word(t) == w })
+}
+
+// readStatistics reads CREATE STATISTICS [IF NOT EXISTS] [name] ON columns FROM table.
+func (x *extras) readStatistics(text string, tokens []token.Token) (string, error) {
+	on := 2
+	if startsWith(tokens[on:], "IF", "NOT", "EXISTS") {
+		on += 3
+	}
+	if on < len(tokens) && word(tokens[on]) != "ON" {
+		on++
+	}
+	if !startsWith(tokens[on:], "ON") {
+		return "", statisticsUsage()
+	}
+	x.statistics = true
+	rest := tokens[on].Span.Start + len("ON")
+	return "SELECT" + strings.Repeat(" ", rest-len("SELECT")) + text[rest:], nil
+}
+
+func statisticsUsage() error {
+	return fault.New(fault.Syntax, "write it as CREATE STATISTICS [name] ON column, column, ... FROM table")
+}
+
+func (x *extras) readExplain(tokens []token.Token) error {
+	x.explain.Format = FormatText
+	if startsWith(tokens, "ANALYZE") || startsWith(tokens, "ANALYSE") {
+		x.explain.Analyze, tokens = true, tokens[1:]
+	}
+	if len(tokens) < 2 || tokens[0].Text != "(" ||
+		slices.Contains([]string{"(", "SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT"}, word(tokens[1])) {
+		return nil
+	}
+	for tokens[0].Text != ")" {
+		tokens = tokens[1:]
+		end := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Text == "," || t.Text == ")" })
+		if end <= 0 {
+			return nil
+		}
+		if err := x.readExplainOption(tokens[:end]); err != nil {
+			return fault.At(tokens[0].Span.Start, err)
+		}
+		tokens = tokens[end:]
+	}
+	return nil
+}
+
+func (x *extras) readExplainOption(option []token.Token) error {
+	var value string
+	for _, t := range option[1:] {
+		value += strings.ToLower(strings.Trim(t.Text, `'"`))
+	}
+	flag := &x.explain.Analyze
+	switch word(option[0]) {
+	case "FORMAT":
+		x.explain.Format = ExplainFormat(value)
+		if !slices.Contains([]ExplainFormat{FormatText, FormatJSON, FormatHTML, FormatSubstrait}, x.explain.Format) {
+			return fault.New(fault.Unsupported, "EXPLAIN has no format %q; use text, json, html or substrait", value)
+		}
+		return nil
+	case "ANALYZE", "ANALYSE":
+	case "RULES":
+		flag = &x.explain.Rules
+	default:
+		return fault.New(fault.Unsupported, "EXPLAIN has no option %s; use ANALYZE, FORMAT or RULES", option[0].Text)
+	}
+	*flag = slices.Contains([]string{"", "true", "on", "1"}, value)
+	if !*flag && !slices.Contains([]string{"false", "off", "0"}, value) {
+		return fault.New(fault.Invalid, "the EXPLAIN option %s is true or false, not %q", word(option[0]), value)
+	}
+	return nil
+}

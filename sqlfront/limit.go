@@ -1,0 +1,109 @@
+package sqlfront
+
+import (
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// limit is a LIMIT and an OFFSET, each of which is NULL if it is absent.
+type limit struct {
+	count, offset logical.Expr
+	percent       bool
+}
+
+func (b *binder) limit(outer *scope, n *ast.LimitModifier) *limit {
+	s := &scope{parent: outer, clause: clause{name: "LIMIT"}}
+	bind := func(e ast.Expr, t types.Type) logical.Expr {
+		if e == nil {
+			return logical.NullOf(t)
+		}
+		defer b.blame(e)
+		value := b.cast(b.expr(s, e), t)
+		if !isConstant(value) {
+			return value
+		}
+		constant := b.valueOf(value, "LIMIT")
+		if !constant.IsNull() && constant.Compare(b.converted(types.BigIntOf(0), t)) < 0 {
+			return b.fail(fault.Invalid, "LIMIT and OFFSET cannot be negative")
+		}
+		if t == types.Double && !constant.IsNull() && constant.Compare(types.DoubleOf(100)) > 0 {
+			return b.fail(fault.Invalid, "a LIMIT in percent cannot be over 100")
+		}
+		return literalOf(constant)
+	}
+	if n.LimitType == ast.LimitPercentage {
+		return &limit{bind(n.Limit, types.Double), bind(n.Offset, types.BigInt), true}
+	}
+	return &limit{bind(n.Limit, types.BigInt), bind(n.Offset, types.BigInt), false}
+}
+
+func (b *binder) sortAndLimit(node logical.Node, orderBy []logical.SortKey, l *limit) logical.Node {
+	if l == nil || b.err != nil {
+		return sorted(node, orderBy)
+	}
+	count, fixedCount := l.count.(*logical.Const)
+	offset, fixedOffset := l.offset.(*logical.Const)
+	if l.percent || !fixedCount || !fixedOffset {
+		return b.computedLimit(node, orderBy, l)
+	}
+	limited := &logical.Limit{Input: sorted(node, orderBy), Count: logical.Unlimited}
+	if !count.Value.IsNull() {
+		limited.Count = types.As[int64](count.Value)
+	}
+	if !offset.Value.IsNull() {
+		limited.Offset = types.As[int64](offset.Value)
+	}
+	if limited.Count == logical.Unlimited && limited.Offset == 0 {
+		return limited.Input
+	}
+	return logical.New(limited)
+}
+
+func sorted(node logical.Node, keys []logical.SortKey) logical.Node {
+	if len(keys) == 0 {
+		return node
+	}
+	return logical.New(&logical.Sort{Input: node, Keys: keys, Limit: logical.Unlimited})
+}
+
+// computedLimit is a limit that is only known once the query runs, as a filter on the rows' numbers.
+func (b *binder) computedLimit(node logical.Node, orderBy []logical.SortKey, l *limit) logical.Node {
+	node, number := b.NumberRows(node, logical.ColSet{}, orderBy)
+	count := l.count
+	if l.percent {
+		total, err := b.Aggregate("count_star")
+		if !b.ok(err) {
+			return node
+		}
+		node = logical.New(&logical.Window{Input: node, Calls: []logical.WindowCall{{AggregateCall: total, Frame: logical.DefaultFrame}}})
+		count = b.call("*", b.call("/", count, literalOf(types.DoubleOf(100))), b.Ref(total.ID))
+	}
+	kept := b.once(b.call("-", b.Ref(number), b.coalesce(l.offset, bigIntOf(0))), func(position logical.Expr) logical.Expr {
+		withinCount := b.coalesce(b.compare(logical.LessEqual, position, count), logical.True)
+		return logical.Conjunction(b.compare(logical.Greater, position, bigIntOf(0)), withinCount)
+	})
+	return sorted(logical.NewFilter(node, []logical.Expr{kept}), []logical.SortKey{{Column: number}})
+}
+
+// sample applies TABLESAMPLE or USING SAMPLE, which may be absent. Every method picks single rows.
+func (b *binder) sample(r *relation, options *ast.SampleOptions) {
+	if options == nil {
+		return
+	}
+	defer b.blame(options)
+	if options.Seed >= 0 {
+		b.refuse("a sample with a seed")
+	}
+	size := b.literal(options.SampleSize)
+	r.order = nil
+	if options.IsPercentage && options.Method != "Reservoir" {
+		draw := b.call("*", b.call("random"), literalOf(types.DoubleOf(100)))
+		r.node = logical.NewFilter(r.node, []logical.Expr{b.compare(logical.Less, draw, size)})
+		return
+	}
+	draw := b.Assign("draw", b.call("random"))
+	r.node = b.sortAndLimit(logical.Extend(r.node, draw), []logical.SortKey{{Column: draw.ID}}, &limit{size, bigIntOf(0), options.IsPercentage})
+}

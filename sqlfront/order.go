@@ -1,0 +1,202 @@
+package sqlfront
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+)
+
+// sortTerm is an entry of ORDER BY.
+type sortTerm struct {
+	value                  logical.Expr
+	descending, nullsFirst bool
+}
+
+func sortTermOf(order ast.OrderByNode, value logical.Expr) sortTerm {
+	return sortTerm{value, order.Type == ast.OrderDescending, order.NullOrder == ast.NullsFirst}
+}
+
+func (t sortTerm) same(u sortTerm) bool {
+	return t.descending == u.descending && t.nullsFirst == u.nullsFirst && logical.Same(t.value, u.value)
+}
+
+func sortValues(terms []sortTerm) []logical.Expr {
+	return mapped(terms, func(t sortTerm) logical.Expr { return t.value })
+}
+
+// sortTerms binds the ORDER BY of an aggregate or a window.
+func (b *binder) sortTerms(s *scope, orders []ast.OrderByNode) (terms []sortTerm) {
+	for _, order := range orders {
+		for _, item := range b.expandColumns(s, order.Expression) {
+			terms = append(terms, sortTermOf(order, b.expr(s, item.expr)))
+		}
+	}
+	return terms
+}
+
+// sortKeys makes columns of the terms, leaving out any that comes a second time.
+func sortKeys(projection *logical.Projection, terms []sortTerm) (keys []logical.SortKey) {
+	var seen logical.ColSet
+	for _, term := range terms {
+		if id := projection.Reuse("order", term.value); !seen.Has(id) {
+			seen = seen.With(id)
+			keys = append(keys, logical.SortKey{Column: id, Descending: term.descending, NullsFirst: term.nullsFirst})
+		}
+	}
+	return keys
+}
+
+// resultModifiers is the DISTINCT, ORDER BY and LIMIT of a query.
+type resultModifiers struct {
+	distinct   bool
+	distinctOn []logical.Expr
+	orderBy    []sortTerm
+	limit      *limit
+	// inherited is the order that the rows have without ORDER BY.
+	inherited []logical.SortKey
+}
+
+func (b *binder) modifiers(s *scope, n ast.QueryNode, outputs []output) (m resultModifiers) {
+	for _, modifier := range *n.ModifiersRef() {
+		switch modifier := modifier.(type) {
+		case *ast.DistinctModifier:
+			m.distinct = true
+			for _, e := range modifier.DistinctOnTargets {
+				m.distinctOn = append(m.distinctOn, b.resultTerms(s, n, outputs, e, "DISTINCT ON")...)
+			}
+		case *ast.OrderModifier:
+			if m.orderBy != nil || m.limit != nil {
+				b.refuse("a second ORDER BY around a query in brackets")
+			}
+			for _, order := range modifier.Orders {
+				for _, value := range b.resultTerms(s, n, outputs, order.Expression, "ORDER BY") {
+					m.orderBy = append(m.orderBy, sortTermOf(order, value))
+				}
+			}
+		case *ast.LimitModifier:
+			if m.limit != nil {
+				b.refuse("a second LIMIT around a query in brackets")
+			}
+			m.limit = b.limit(s.parent, modifier)
+		default:
+			b.refuse("this clause")
+		}
+	}
+	return m
+}
+
+// resultTerms binds an entry of ORDER BY or DISTINCT ON, where a position or a name means a column of the result.
+func (b *binder) resultTerms(s *scope, n ast.QueryNode, outputs []output, e ast.Expr, clause string) []logical.Expr {
+	defer b.blame(e)
+	position, isPosition := integerLiteral(e)
+	switch e := e.(type) {
+	case *ast.PositionalReferenceExpression:
+		position, isPosition = int64(e.Index), true
+	case *ast.ConstantExpression:
+		if !isPosition && clause == "ORDER BY" {
+			b.fail(fault.Invalid, "ORDER BY %s has no effect; name a column, without single quotes", deparse(e))
+		}
+	case *ast.StarExpression:
+		if deparse(e) == "COLUMNS(*)" || deparse(e) == "*" { // ORDER BY ALL
+			return mapped(outputs, func(o output) logical.Expr { return o.value })
+		}
+	case *ast.ColumnRefExpression:
+		if i := outputNamed(outputs, e.ColumnNames); i >= 0 {
+			return []logical.Expr{outputs[i].value}
+		}
+	}
+	if operation, ok := n.(*ast.SetOperationNode); ok && !isPosition {
+		position = int64(positionInBranches(operation, outputs, e))
+		isPosition = position > 0
+	}
+	if !isPosition {
+		return mapped(b.expandColumns(s, e), func(item selectItem) logical.Expr { return b.expr(s, item.expr) })
+	}
+	if !b.checkPosition(clause, position, len(outputs)) {
+		return nil
+	}
+	return []logical.Expr{outputs[position-1].value}
+}
+
+// outputNamed finds a column of the result by a bare name, or returns -1. An alias comes before a column's own name.
+func outputNamed(outputs []output, path []string) int {
+	found := -1
+	for i, o := range outputs {
+		if len(path) == 1 && strings.EqualFold(o.name, path[0]) && (found < 0 || o.aliased) {
+			found = i
+		}
+	}
+	return found
+}
+
+// positionInBranches finds an expression or an alias in the select lists of a set operation, counting from 1.
+func positionInBranches(n *ast.SetOperationNode, outputs []output, e ast.Expr) int {
+	spell := func(e ast.Expr) string {
+		if ref, ok := e.(*ast.ColumnRefExpression); ok {
+			return strings.ToLower(ref.ColumnNames[len(ref.ColumnNames)-1])
+		}
+		return (&printer{limit: maxNameBytes, canonical: true}).text(e)
+	}
+	wanted := spell(e)
+	if i := outputNamed(outputs, []string{wanted}); i >= 0 {
+		return i + 1
+	}
+	for _, input := range n.Inputs {
+		switch input := input.(type) {
+		case *ast.SetOperationNode:
+			if position := positionInBranches(input, outputs, e); position > 0 && n.SetOpType != ast.SetOpUnionByName {
+				return position
+			}
+		case *ast.SelectNode:
+			i := slices.IndexFunc(input.SelectList, func(item ast.Expr) bool { return spell(item) == wanted || strings.EqualFold(item.GetAlias(), wanted) })
+			switch {
+			case i >= 0 && n.SetOpType == ast.SetOpUnionByName:
+				item := input.SelectList[i]
+				return max(outputNamed(outputs, []string{item.GetAlias()}), outputNamed(outputs, []string{deparse(item)})) + 1
+			case i >= 0 && len(input.SelectList) == len(outputs):
+				return i + 1
+			}
+		}
+	}
+	return 0
+}
+
+// modifyResult applies the ORDER BY and LIMIT of a set operation.
+func (b *binder) modifyResult(outer *scope, r relation, n ast.QueryNode) relation {
+	if len(*n.ModifiersRef()) == 0 || b.err != nil {
+		return r
+	}
+	s := &scope{parent: outer, from: &namespace{relation: r}, clause: clause{name: "the ORDER BY of a set operation"}}
+	outputs := mapped(r.columns, func(c column) output { return output{value: b.ref(c), name: c.name} })
+	return b.result(r.node, outputs, b.modifiers(s, n, outputs))
+}
+
+// result computes the outputs of a query and applies its modifiers.
+func (b *binder) result(input logical.Node, outputs []output, m resultModifiers) relation {
+	projection := b.Project(input)
+	r := relation{columns: mapped(outputs, func(o output) column { return column{name: o.name, id: projection.Add(o.name, o.value)} })}
+	orderBy := sortKeys(projection, m.orderBy)
+	if r.order = orderBy; len(orderBy) == 0 && !m.distinct {
+		r.order = m.inherited
+	}
+	selected := logical.SetOf(r.ids()...)
+	distinctOn := selected
+	if m.distinctOn != nil {
+		distinctOn = logical.SetOf(mapped(m.distinctOn, func(e logical.Expr) logical.ColumnID { return projection.Reuse("distinct", e) })...)
+	}
+	needed := selected.Union(distinctOn).Union(logical.SortColumns(r.order))
+	r.node = projection.Only(needed)
+	switch {
+	case m.distinct && needed == distinctOn:
+		r.node = logical.NewDistinct(r.node, distinctOn)
+	case m.distinct:
+		numbered, number := b.NumberRows(r.node, distinctOn, orderBy)
+		r.node = logical.NewFilter(numbered, []logical.Expr{b.compare(logical.Equal, b.Ref(number), bigIntOf(1))})
+	}
+	r.node = b.sortAndLimit(r.node, orderBy, m.limit)
+	return r
+}

@@ -1,0 +1,69 @@
+package sqlfront
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+const maxParameters = 1 << 17
+
+// numberParameters numbers them as they stand in the text. The parser's own numbers follow its order of work.
+func (s *Statement) numberParameters() error {
+	if !strings.ContainsAny(s.Text, "?$") {
+		return nil
+	}
+	var uses []*ast.ParameterExpression
+	walk(s.tree, func(n ast.Node) bool {
+		if use, ok := n.(*ast.ParameterExpression); ok {
+			uses = append(uses, use)
+		}
+		return true
+	})
+	slices.SortFunc(uses, func(a, b *ast.ParameterExpression) int { return a.Pos() - b.Pos() })
+	s.parameterIndex = make(map[*ast.ParameterExpression]int, len(uses))
+	named := map[string]int{}
+	for i, use := range uses {
+		if (use.Kind == ast.ParameterNamed) != (uses[0].Kind == ast.ParameterNamed) {
+			return fault.At(use.Pos(), fault.New(fault.Invalid, "named and numbered parameters cannot be mixed"))
+		}
+		number := use.Number
+		switch {
+		case i > 0 && uses[i-1].Pos() == use.Pos():
+			number = s.parameterIndex[uses[i-1]] + 1
+		case use.Kind == ast.ParameterAnonymous:
+			number = len(s.Parameters) + 1
+		case use.Kind == ast.ParameterNamed:
+			key := strings.ToLower(use.Name)
+			if named[key] == 0 {
+				s.Parameters = append(s.Parameters, use.Name)
+				named[key] = len(s.Parameters)
+			}
+			number = named[key]
+		}
+		if number < 1 || number > maxParameters {
+			return fault.At(use.Pos(), fault.New(fault.Exhausted, "parameters are numbered from 1 to %d", maxParameters))
+		}
+		for len(s.Parameters) < number {
+			s.Parameters = append(s.Parameters, strconv.Itoa(len(s.Parameters)+1))
+		}
+		s.parameterIndex[use] = number - 1
+	}
+	return nil
+}
+
+// parameter binds a parameter. Text or an integer takes the type of what it meets, as a literal does.
+func (b *binder) parameter(use *ast.ParameterExpression) logical.Expr {
+	i := b.statement.parameterIndex[use]
+	if b.env.Inferred != nil {
+		return &logical.Param{Inferred: &b.env.Inferred[i]}
+	}
+	value := b.env.Parameters[i]
+	return &logical.Const{Value: value, Literal: !value.IsNull() && (value.Type == types.Varchar || value.Type.IsInteger())}
+}

@@ -1,0 +1,234 @@
+package sqlfront
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// maxPivotColumns bounds the result of a PIVOT, which has an aggregate for each column.
+const maxPivotColumns = 10_000
+
+// pivotValue is what picks the rows of one column of a PIVOT.
+type pivotValue struct {
+	name  string
+	tests []ast.Expr
+}
+
+func (b *binder) pivotOrUnpivot(s *scope, n *ast.PivotRef) relation {
+	source := b.from(s, n.Source)
+	switch {
+	case b.err != nil:
+		return emptyRelation()
+	case n.Aggregates == nil:
+		return b.unpivot(s, source, n)
+	}
+	return b.pivot(s, source, n)
+}
+
+// pivot binds a PIVOT as a grouping with a filtered aggregate for each new column.
+func (b *binder) pivot(s *scope, source *namespace, n *ast.PivotRef) relation {
+	values := []pivotValue{{}}
+	for _, on := range n.Pivots {
+		next := b.pivotValues(s, n, on)
+		if len(values)*len(next)*len(n.Aggregates) > maxPivotColumns {
+			b.fail(fault.Exhausted, "the PIVOT would have more than %d columns; pick some with IN (...)", maxPivotColumns)
+			return emptyRelation()
+		}
+		var combined []pivotValue
+		for _, first := range values {
+			for _, second := range next {
+				if first.tests != nil {
+					second = pivotValue{first.name + "_" + second.name, slices.Concat(first.tests, second.tests)}
+				}
+				combined = append(combined, second)
+			}
+		}
+		values = combined
+	}
+	query := &ast.SelectNode{GroupExpressions: pivotKeys(source, n), GroupSets: []ast.GroupingSet{{}}}
+	query.SelectList = slices.Clone(query.GroupExpressions)
+	var names []string
+	for _, value := range values {
+		for _, aggregate := range n.Aggregates {
+			name := value.name
+			if len(n.Aggregates) > 1 || aggregate.GetAlias() != "" {
+				name += "_" + cmp.Or(aggregate.GetAlias(), deparse(aggregate))
+			}
+			filter := &ast.ConjunctionExpression{Type: ast.ConjunctionAnd, Operands: value.tests}
+			query.SelectList, names = append(query.SelectList, &expansion{Expr: aggregate, filter: filter}), append(names, name)
+		}
+	}
+	r := b.selectFrom(s, source, query)
+	if b.err == nil {
+		for i, name := range names {
+			r.columns[len(query.GroupExpressions)+i].name = name
+		}
+	}
+	return r
+}
+
+// pivotKeys returns the GROUP BY of a PIVOT, which by default is every column that it does not mention.
+func pivotKeys(source *namespace, n *ast.PivotRef) (keys []ast.Expr) {
+	if len(n.GroupBy) > 0 {
+		return mapped(n.GroupBy, func(name string) ast.Expr { return &ast.ColumnRefExpression{ColumnNames: []string{name}} })
+	}
+	exprs := slices.Clone(n.Aggregates)
+	for _, on := range n.Pivots {
+		exprs = append(exprs, on.PivotExpressions...)
+	}
+	var mentioned logical.ColSet
+	for _, e := range exprs {
+		walk(e, func(n ast.Node) bool {
+			if ref, ok := n.(*ast.ColumnRefExpression); ok {
+				r, _ := source.lookUp(ref.ColumnNames)
+				mentioned = mentioned.With(r.column.id)
+			}
+			return true
+		})
+	}
+	for _, c := range source.columns {
+		if !mentioned.Has(c.id) {
+			keys = append(keys, itemOf(c).expr)
+		}
+	}
+	return keys
+}
+
+func (b *binder) pivotValues(s *scope, n *ast.PivotRef, on ast.PivotColumn) []pivotValue {
+	if on.PivotEnum != "" {
+		b.refuse("PIVOT over an ENUM")
+	}
+	if len(on.Entries) == 0 {
+		return mapped(b.findPivotValues(s, n, on), func(row []types.Value) pivotValue { return b.pivotValue(on, row, "") })
+	}
+	return mapped(on.Entries, func(entry ast.PivotColumnEntry) pivotValue {
+		row := mapped(entry.Values, func(v ast.Value) types.Value { return b.valueOf(b.literal(v), "a value of PIVOT") })
+		if entry.StarExpr != nil {
+			row = mapped(rowMembers(entry.StarExpr), func(e ast.Expr) types.Value {
+				if name, isName := new(scope).columnName(e); isName {
+					return types.VarcharOf(name)
+				}
+				return b.constant(nil, e, "a value of PIVOT")
+			})
+		}
+		return b.pivotValue(on, row, entry.Alias)
+	})
+}
+
+// pivotValue matches values by their text, which also names the column.
+func (b *binder) pivotValue(on ast.PivotColumn, row []types.Value, alias string) (value pivotValue) {
+	if len(row) != len(on.PivotExpressions) {
+		b.fail(fault.Invalid, "PIVOT is on %d expressions, but is given %d values for them", len(on.PivotExpressions), len(row))
+		return value
+	}
+	var names []string
+	for i, e := range on.PivotExpressions {
+		name := b.converted(row[i], types.Varchar).String()
+		var test ast.Expr = &ast.ComparisonExpression{Type: ast.CompareEqual, Left: e, Right: stringLiteral(name)}
+		if row[i].IsNull() {
+			test = &ast.OperatorExpression{Type: ast.OperatorIsNull, Operands: []ast.Expr{e}}
+		}
+		names, value.tests = append(names, name), append(value.tests, test)
+	}
+	value.name = cmp.Or(alias, strings.Join(names, "_"))
+	return value
+}
+
+// findPivotValues runs the subquery after IN or, without one, finds the distinct values in order.
+func (b *binder) findPivotValues(s *scope, n *ast.PivotRef, on ast.PivotColumn) [][]types.Value {
+	query := &ast.SelectNode{SelectList: on.PivotExpressions, FromTable: n.Source}
+	query.Where = &ast.OperatorExpression{Type: ast.OperatorIsNotNull, Operands: on.PivotExpressions[:1]}
+	query.Modifiers = []ast.ResultModifier{&ast.DistinctModifier{}, &ast.OrderModifier{Orders: []ast.OrderByNode{{Expression: &ast.StarExpression{}}}}}
+	var syntax ast.QueryNode = query
+	if on.Subquery != nil {
+		syntax = on.Subquery.Node
+	}
+	r := b.query(s.withPrivateCommonTables(), syntax)
+	if b.env.Run == nil || !r.node.Props().Outer.IsEmpty() {
+		b.fail(fault.Unsupported, "this PIVOT needs its values listed with IN (...)")
+	}
+	if b.err != nil {
+		return nil
+	}
+	r.node = logical.New(&logical.Limit{Input: r.node, Count: maxPivotColumns + 1})
+	rows, err := b.env.Run(b.ctx, r.plan())
+	b.ok(err)
+	return rows
+}
+
+// withPrivateCommonTables returns the scope for a plan that runs alone, and so shares no WITH entry.
+func (s *scope) withPrivateCommonTables() *scope {
+	if s == nil {
+		return nil
+	}
+	private := s.clone()
+	private.parent = s.parent.withPrivateCommonTables()
+	if s.cte != nil {
+		if private.cte = nil; s.cte.syntax != nil {
+			private.cte = &commonTable{name: s.cte.name, syntax: s.cte.syntax, inline: true}
+		}
+	}
+	return private
+}
+
+// unpivot turns the listed columns of each row into a row each, of a name and values.
+func (b *binder) unpivot(outer *scope, source *namespace, n *ast.PivotRef) relation {
+	if len(n.Pivots) != 1 || len(n.Pivots[0].UnpivotNames) != 1 {
+		b.fail(fault.Invalid, "UNPIVOT takes one column for the names")
+		return emptyRelation()
+	}
+	s := &scope{parent: outer, from: source, clause: clause{name: "UNPIVOT"}}
+	var rows [][]logical.Expr
+	for _, entry := range n.Pivots[0].Entries {
+		members := mapped(entry.Values, func(v ast.Value) ast.Expr { return &ast.ColumnRefExpression{ColumnNames: []string{v.Str}} })
+		if entry.StarExpr != nil {
+			members = rowMembers(entry.StarExpr)
+		}
+		items := b.selectItems(s, members)
+		for group := range slices.Chunk(items, max(1, len(members))) {
+			rows = append(rows, b.unpivotRow(s, group, entry.Alias, len(n.UnpivotNames)))
+		}
+	}
+	if len(rows) == 0 {
+		b.fail(fault.Invalid, "UNPIVOT needs a column to unpivot")
+	}
+	if b.err != nil {
+		return emptyRelation()
+	}
+	used := logical.ColumnsOf(slices.Concat(rows...)...)
+	r := b.unnestRows(source.node, slices.Concat(n.Pivots[0].UnpivotNames, n.UnpivotNames), rows)
+	if !n.IncludeNulls && b.err == nil {
+		r.node = logical.NewFilter(r.node, mapped(r.columns[1:], func(c column) logical.Expr { return isNotNull(b.ref(c)) }))
+	}
+	r.columns = append(slices.DeleteFunc(slices.Clone(source.columns), func(c column) bool { return used.Has(c.id) }), r.columns...)
+	return r
+}
+
+// unpivotRow returns the name and the values for one entry, which is named after its columns.
+func (b *binder) unpivotRow(s *scope, items []selectItem, alias string, width int) []logical.Expr {
+	if len(items) != width {
+		b.fail(fault.Invalid, "UNPIVOT has %d columns for the values, but an entry gives %d", width, len(items))
+	}
+	var names []string
+	values := mapped(items, func(item selectItem) logical.Expr {
+		e := item.expr
+		if literal, ok := e.(*ast.ConstantExpression); ok && literal.Value.Kind == ast.ValueString {
+			e = &ast.ColumnRefExpression{ColumnNames: []string{literal.Value.Str}}
+		}
+		value := b.expr(s, e)
+		used := logical.ColumnsOf(value)
+		if i := slices.IndexFunc(s.from.columns, func(c column) bool { return used.Has(c.id) }); i >= 0 && !item.aliased {
+			item.name = s.from.columns[i].name
+		}
+		names = append(names, item.name)
+		return value
+	})
+	return slices.Insert(values, 0, textOf(cmp.Or(alias, strings.Join(names, "_"))))
+}

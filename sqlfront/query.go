@@ -1,0 +1,125 @@
+package sqlfront
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// query binds a query, with its WITH clause, inside a scope.
+func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
+	if !b.enter() {
+		return emptyRelation()
+	}
+	defer b.leave(n)
+	s, tables := declareCommonTables(outer, n)
+	switch n := n.(type) {
+	case *ast.SelectNode:
+		r = b.selectFrom(s, b.from(s, n.FromTable), n)
+	case *ast.SetOperationNode:
+		r = b.modifyResult(s, b.setOperation(s, n), n)
+	case *ast.RecursiveCTENode:
+		r = b.modifyResult(s, b.recursive(s, n), n)
+	default:
+		b.readOnly("a WITH clause that changes a table", "only queries can be in one")
+	}
+	if b.err != nil {
+		return emptyRelation()
+	}
+	for _, table := range slices.Backward(tables) {
+		if table.shared != 0 {
+			r.node = logical.New(&logical.With{ID: table.shared, Definition: table.definition.node, Body: r.node})
+		}
+	}
+	return r
+}
+
+func (b *binder) setOperation(s *scope, n *ast.SetOperationNode) relation {
+	inputs := mapped(n.Inputs, func(input ast.QueryNode) relation { return b.query(s, input) })
+	if n.SetOpType == ast.SetOpUnionByName {
+		b.alignByName(inputs)
+	}
+	branches := b.conform(inputs)
+	if b.err != nil {
+		return emptyRelation()
+	}
+	result := branches[0]
+	switch n.SetOpType {
+	case ast.SetOpIntersect:
+		for _, branch := range branches[1:] {
+			result = b.Intersect(n.SetOpAll, result, branch)
+		}
+	case ast.SetOpExcept:
+		for _, branch := range branches[1:] {
+			result = b.Except(n.SetOpAll, result, branch)
+		}
+	default:
+		result = b.Union(n.SetOpAll, branches...)
+	}
+	return relationOf(result, inputs[0].names())
+}
+
+// conform casts the columns of queries, position by position, to types that hold them all.
+func (b *binder) conform(inputs []relation) []logical.Branch {
+	common := make([]types.Type, len(inputs[0].columns))
+	for _, input := range inputs {
+		if !b.sameWidth(inputs[0], input) {
+			return nil
+		}
+		for i, c := range input.columns {
+			widest, ok := types.United(common[i], b.TypeOf(c.id))
+			if !ok {
+				b.fail(fault.Invalid, "column %d of the set operation has the types %s and %s; add a cast", i+1, common[i], b.TypeOf(c.id))
+			}
+			common[i] = widest
+		}
+	}
+	return mapped(inputs, func(input relation) logical.Branch {
+		branch, err := b.Conform(input.branch(), common)
+		b.ok(err)
+		return branch
+	})
+}
+
+func (b *binder) sameWidth(first, other relation) bool {
+	if len(first.columns) != len(other.columns) {
+		b.fail(fault.Invalid, "the queries of a set operation have %d and %d columns; they need the same number", len(first.columns), len(other.columns))
+	}
+	return b.err == nil
+}
+
+// alignByName gives each query the columns of all, in one order, with NULL for those that it lacks.
+func (b *binder) alignByName(inputs []relation) {
+	var names []string
+	positions := map[string]int{}
+	for _, input := range inputs {
+		for _, c := range input.columns {
+			if _, seen := positions[strings.ToLower(c.name)]; !seen {
+				positions[strings.ToLower(c.name)] = len(names)
+				names = append(names, c.name)
+			}
+		}
+	}
+	for i, input := range inputs {
+		ids := make([]logical.ColumnID, len(names))
+		for _, c := range input.columns {
+			id := &ids[positions[strings.ToLower(c.name)]]
+			if *id != 0 {
+				b.fail(fault.Invalid, "a query of UNION BY NAME has two columns named %q", c.name)
+			}
+			*id = c.id
+		}
+		projection := b.Project(input.node)
+		for j, id := range ids {
+			if id == 0 {
+				ids[j] = projection.Add(names[j], logical.NullOf(types.Null))
+			}
+		}
+		inputs[i] = relationOf(logical.Branch{Input: projection.Extended(), Columns: ids}, names)
+	}
+}

@@ -1,0 +1,281 @@
+package sqlfront
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+)
+
+// scope is what names mean at one place in a query. It is not changed once made; nil has no names.
+type scope struct {
+	parent *scope
+	from   *namespace
+	cte    *commonTable
+
+	// block is the SELECT that the place is in, of whose items the first few can be used by their aliases.
+	block   *block
+	aliases int
+	clause  clause
+
+	// locals has the parameters of the enclosing lambdas, innermost first.
+	locals []column
+	// arguments has those of the macro whose body this is.
+	arguments map[string]referent
+	// star is what COLUMNS(...) stands for in this copy of an expression.
+	star ast.Expr
+	// filter is a further condition for each aggregate, in a column of a PIVOT.
+	filter ast.Expr
+}
+
+// clause is a place for expressions, and what it allows in them.
+type clause struct {
+	name                         string
+	aggregates, windows, unnests bool
+	// grouped marks a place that is evaluated after grouping, if there is any.
+	grouped bool
+	// keepsColumns says that no alias hides a column, even one that is not grouped.
+	keepsColumns bool
+}
+
+// within returns the scope for a part of the same query.
+func (s *scope) within(c clause) *scope {
+	inner := s.clone()
+	inner.clause = c
+	return inner
+}
+
+func (s *scope) clone() *scope {
+	if s == nil {
+		return &scope{}
+	}
+	return new(*s)
+}
+
+// namespace is the tables of a FROM clause, or of a part of one.
+type namespace struct {
+	// relation has the columns that * and bare names see.
+	relation
+	tables []*rangeVariable
+}
+
+// rangeVariable is a table under the name that it has in FROM.
+type rangeVariable struct {
+	// schema is empty unless the table goes by its own name.
+	schema, name string
+	columns      []column
+}
+
+// isNamed reports whether a dotted name, such as schema.table, means the table.
+func (t *rangeVariable) isNamed(path []string) bool {
+	last := len(path) - 1
+	if !strings.EqualFold(t.name, path[last]) {
+		return false
+	}
+	switch last {
+	case 0:
+		return true
+	case 1:
+		return strings.EqualFold(t.schema, path[0]) || t.schema != "" && isOwnCatalog(path[0])
+	}
+	return last == 2 && (isOwnCatalog(path[0]) && strings.EqualFold(t.schema, path[1]) || t.schema == TemporarySchema && strings.EqualFold(path[0], TemporarySchema))
+}
+
+func (n *namespace) table(path []string) *rangeVariable {
+	if i := slices.IndexFunc(n.tables, func(t *rangeVariable) bool { return t.isNamed(path) }); i >= 0 {
+		return n.tables[i]
+	}
+	return nil
+}
+
+// referent is what a name means: a column, a whole row or an expression, and then some fields of that.
+type referent struct {
+	column column
+	row    *rangeVariable
+	expr   ast.Expr
+	scope  *scope // of expr
+	fields []string
+}
+
+func (r referent) found() bool { return r.column.id != 0 || r.row != nil || r.expr != nil }
+
+// lookUp finds what a dotted name means. It binds nothing.
+func (s *scope) lookUp(path []string) (referent, error) {
+	for ; s != nil; s = s.parent {
+		if r, err := s.lookUpHere(path); err != nil || r.found() {
+			return r, err
+		}
+	}
+	return referent{}, nil
+}
+
+func (s *scope) lookUpHere(path []string) (referent, error) {
+	if i := slices.IndexFunc(s.locals, func(c column) bool { return strings.EqualFold(c.name, path[0]) }); i >= 0 {
+		return referent{column: s.locals[i], fields: path[1:]}, nil
+	}
+	if argument, ok := s.arguments[path[0]]; ok {
+		return argument, nil
+	}
+	if s.from == nil {
+		return referent{}, nil
+	}
+	r, err := s.from.lookUp(path)
+	if err == nil && r.found() && (len(path) > 1 || !s.prefersAlias(r.column)) {
+		return r, nil
+	}
+	if alias := s.alias(path[0]); alias.found() && (err == nil || s.clause == havingClause) {
+		alias.fields = path[1:]
+		return alias, nil
+	}
+	if err == nil && !r.found() {
+		r.row = s.from.table(path)
+	}
+	return r, err
+}
+
+// prefersAlias reports whether an alias hides a column, as it does one that has not survived grouping.
+func (s *scope) prefersAlias(c column) bool {
+	return s.clause.grouped && !s.block.keys.Has(c.id) && (s.clause == havingClause || !s.clause.keepsColumns && s.block.isGrouped())
+}
+
+func (s *scope) alias(name string) referent {
+	for i := s.aliases - 1; i >= 0; i-- {
+		if item := s.block.items[i]; item.aliased && strings.EqualFold(item.name, name) {
+			return s.item(i)
+		}
+	}
+	return referent{}
+}
+
+// item returns an item of the select list for use in this clause. Only earlier aliases are seen in it.
+func (s *scope) item(i int) referent {
+	return referent{expr: s.block.items[i].expr, scope: &scope{parent: s.parent, from: s.from, block: s.block, aliases: i, clause: s.clause}}
+}
+
+func (n *namespace) lookUp(path []string) (referent, error) {
+	const longestQualifier = 3
+	for qualifier := min(len(path)-1, longestQualifier); qualifier >= 0; qualifier-- {
+		var matches []column
+		if qualifier == 0 {
+			matches = columnsNamed(n.columns, path[0])
+		} else {
+			for _, table := range n.tables {
+				if table.isNamed(path[:qualifier]) {
+					matches = append(matches, columnsNamed(table.columns, path[qualifier])...)
+				}
+			}
+		}
+		if len(matches) > 1 {
+			return referent{}, ambiguous(path[qualifier], matches)
+		}
+		if len(matches) == 1 {
+			return referent{column: matches[0], fields: path[qualifier+1:]}, nil
+		}
+	}
+	return referent{}, nil
+}
+
+func columnsNamed(columns []column, name string) (matches []column) {
+	for _, c := range columns {
+		if strings.EqualFold(c.name, name) {
+			matches = append(matches, c)
+		}
+	}
+	if matches != nil {
+		return matches
+	}
+	for _, c := range columns {
+		if c.formerName != "" && strings.EqualFold(c.formerName, name) {
+			matches = append(matches, c)
+		}
+	}
+	return matches
+}
+
+func ambiguous(name string, matches []column) error {
+	first, second := matches[0].table, matches[1].table
+	if first == nil || second == nil || strings.EqualFold(first.name, second.name) {
+		return fault.New(fault.Invalid, "the column name %q is ambiguous; give each table an alias of its own, and use it", name)
+	}
+	return fault.New(fault.Invalid, "the column name %q is ambiguous; use %s.%s or %s.%s", name, first.name, name, second.name, name)
+}
+
+func indexOfName(names []string, name string) int {
+	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+// bareFunctions has the functions that are called without brackets.
+var bareFunctions = map[string]string{
+	"current_date": "current_date", "current_time": "get_current_time", "current_timestamp": "now",
+	"localtime": "current_localtime", "localtimestamp": "current_localtimestamp",
+	"current_catalog": "current_database", "current_schema": "current_schema",
+	"current_user": "current_user", "current_role": "current_user", "session_user": "current_user", "user": "current_user",
+}
+
+// name binds a dotted name.
+func (b *binder) name(s *scope, path []string) logical.Expr {
+	r, err := s.lookUp(path)
+	var value logical.Expr
+	switch {
+	case !b.ok(err):
+		return failed
+	case r.row != nil:
+		value = b.pack(relation{columns: r.row.columns}.names(), mapped(r.row.columns, b.ref))
+	case r.expr != nil:
+		value = b.expr(r.scope, r.expr)
+		if r.scope.aliases < s.aliases && s.clause.name != groupByClause.name && logical.IsVolatile(value) {
+			return b.fail(fault.Invalid, "the alias %q cannot be used here, because its value differs each time; compute it in a subquery", path[0])
+		}
+	case r.found():
+		value = b.ref(r.column)
+	default:
+		if function := bareFunctions[strings.ToLower(path[0])]; function != "" && len(path) == 1 {
+			return b.call(function)
+		}
+		return b.unknownName(s, path)
+	}
+	for _, field := range r.fields {
+		value = b.field(value, field)
+	}
+	return value
+}
+
+func (b *binder) unknownName(s *scope, path []string) logical.Expr {
+	last := len(path) - 1
+	var columns, tables []string
+	for ; s != nil; s = s.parent {
+		if s.from == nil {
+			continue
+		}
+		if last > 0 && s.from.table(path[:last]) != nil {
+			table := s.from.table(path[:last])
+			return b.noSuchColumn(table.name, path[last], relation{columns: table.columns}.names())
+		}
+		columns = append(columns, s.from.names()...)
+		for i := range s.aliases {
+			columns = append(columns, s.block.items[i].name)
+		}
+		tables = append(tables, mapped(s.from.tables, func(t *rangeVariable) string { return t.name })...)
+	}
+	switch {
+	case last > 0:
+		return b.noSuchTable(strings.Join(path[:last], "."), tables)
+	case len(tables) == 1:
+		return b.noSuchColumn(tables[0], path[0], columns)
+	}
+	return b.noSuchColumn("", path[0], columns)
+}
+
+func (b *binder) noSuchTable(name string, candidates []string) logical.Expr {
+	return b.fail(fault.NotFound, "there is no table %q in FROM%s", name, fault.DidYouMean(name, candidates))
+}
+
+func (b *binder) noSuchColumn(table, name string, candidates []string) logical.Expr {
+	if table == "" {
+		return b.fail(fault.NotFound, "there is no column %q%s", name, fault.DidYouMean(name, candidates))
+	}
+	return b.fail(fault.NotFound, "table %q has no column %q%s", table, name, fault.DidYouMean(name, candidates))
+}

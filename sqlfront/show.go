@@ -1,0 +1,188 @@
+package sqlfront
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// show binds SHOW, DESCRIBE and SUMMARIZE.
+func (b *binder) show(s *scope, n *ast.ShowRef) relation {
+	switch {
+	case n.ShowType == ast.ShowTypeSummary && n.Query != nil:
+		return b.summarize(b.query(s, n.Query))
+	case n.ShowType == ast.ShowTypeShowFrom:
+		if n.CatalogName == "" && isOwnCatalog(n.SchemaName) {
+			return b.showTables(catalog.DefaultSchema)
+		}
+		return b.showTables(b.tableName(n.Qualification, n.CatalogName, n.SchemaName, "").Schema)
+	case n.ShowType == ast.ShowTypeShow && n.SchemaName == "" && b.env.Setting != nil:
+		if value, err := b.env.Setting(strings.ToLower(n.TableName)); err == nil {
+			return b.listing([]types.Field{{Name: n.TableName, Type: value.Type}}, [][]types.Value{{value}})
+		}
+	}
+	switch {
+	case n.Query != nil:
+		return b.describe(b.query(s, n.Query))
+	case n.ShowType == ast.ShowTypeShow:
+		table := &ast.BaseTableRef{CatalogName: n.CatalogName, SchemaName: n.SchemaName, Qualification: n.Qualification, TableName: n.TableName}
+		r := b.from(s, table).relation
+		if fault.CodeOf(b.err) == fault.NotFound {
+			b.err = fault.New(fault.NotFound, "there is no setting or table %q", n.TableName)
+		}
+		return b.describe(r)
+	}
+	switch what := strings.Trim(n.TableName, `"`); what {
+	case "tables":
+		return b.showTables(b.currentSchema(), TemporarySchema)
+	case "__show_tables_expanded":
+		return b.showAllTables()
+	case "databases":
+		return b.listing(textFields("database_name"), [][]types.Value{texts(catalog.DefaultCatalog)})
+	case "schemas":
+		return b.showSchemas()
+	default:
+		b.refuse("SHOW %s", strings.ToUpper(what))
+		return emptyRelation()
+	}
+}
+
+func (b *binder) currentSchema() string { return cmp.Or(b.env.Schema, catalog.DefaultSchema) }
+
+func textFields(names ...string) []types.Field {
+	return mapped(names, func(name string) types.Field { return types.Field{Name: name, Type: types.Varchar} })
+}
+
+func texts(values ...string) []types.Value { return mapped(values, types.VarcharOf) }
+
+// listing returns rows that are known while binding.
+func (b *binder) listing(fields []types.Field, rows [][]types.Value) relation {
+	r := relation{columns: mapped(fields, func(f types.Field) column { return column{name: f.Name, id: b.NewColumn(f.Name, f.Type)} })}
+	r.node = logical.New(&logical.Values{Columns: r.ids(), Rows: mapped(rows, func(row []types.Value) []logical.Expr { return mapped(row, literalOf) })})
+	return r
+}
+
+func (b *binder) allTables() []catalog.Name {
+	names, err := b.env.Catalog.List(b.ctx)
+	b.ok(err)
+	return mapped(names, func(name catalog.Name) catalog.Name {
+		return catalog.Name{Schema: cmp.Or(name.Schema, catalog.DefaultSchema), Table: name.Table}
+	})
+}
+
+func (b *binder) showTables(schemas ...string) relation {
+	var names []string
+	for _, name := range b.allTables() {
+		if indexOfName(schemas, name.Schema) >= 0 {
+			names = append(names, name.Table)
+		}
+	}
+	if len(names) == 0 && indexOfName([]string{b.currentSchema(), catalog.DefaultSchema, TemporarySchema}, schemas[0]) < 0 {
+		b.fail(fault.NotFound, "there is no schema %q", schemas[0])
+	}
+	slices.Sort(names)
+	return b.listing(textFields("name"), mapped(names, func(name string) []types.Value { return texts(name) }))
+}
+
+func (b *binder) showSchemas() relation {
+	schemas := append(mapped(b.allTables(), func(name catalog.Name) string { return name.Schema }), catalog.DefaultSchema)
+	slices.Sort(schemas)
+	fields := append(textFields("database_name", "schema_name"), types.Field{Name: "current", Type: types.Boolean})
+	return b.listing(fields, mapped(slices.Compact(schemas), func(schema string) []types.Value {
+		return append(texts(catalog.DefaultCatalog, schema), types.BoolOf(strings.EqualFold(schema, b.currentSchema())))
+	}))
+}
+
+// showAllTables lists every table with its columns, which are NULL for one that cannot be opened.
+func (b *binder) showAllTables() relation {
+	list := types.List(types.Varchar)
+	fields := append(textFields("database", "schema", "name"),
+		types.Field{Name: "column_names", Type: list}, types.Field{Name: "column_types", Type: list}, types.Field{Name: "temporary", Type: types.Boolean})
+	return b.listing(fields, mapped(b.allTables(), func(name catalog.Name) []types.Value {
+		names, typeNames := types.NullOf(list), types.NullOf(list)
+		if found, err := b.env.Catalog.Resolve(b.ctx, name); err == nil {
+			columns := found.columns()
+			names = types.NestedOf(list, mapped(columns, func(f types.Field) types.Value { return types.VarcharOf(f.Name) }))
+			typeNames = types.NestedOf(list, mapped(columns, func(f types.Field) types.Value { return types.VarcharOf(f.Type.String()) }))
+		}
+		return append(texts(catalog.DefaultCatalog, name.Schema, name.Table), names, typeNames, types.BoolOf(name.Schema == TemporarySchema))
+	}))
+}
+
+func (r Relation) columns() []types.Field {
+	if r.View != nil {
+		return r.View.Columns
+	}
+	return r.Table.Columns()
+}
+
+func (b *binder) describe(r relation) relation {
+	null := types.NullOf(types.Varchar)
+	return b.listing(textFields("column_name", "column_type", "null", "key", "default", "extra"), mapped(r.columns, func(c column) []types.Value {
+		return append(texts(c.name, b.TypeOf(c.id).String(), "YES"), null, null, null)
+	}))
+}
+
+var summaryColumns = []string{
+	"column_name", "column_type", "min", "max", "approx_unique", "avg", "std", "q25", "q50", "q75", "count", "null_percentage",
+}
+
+// summarize computes all figures in one aggregate, and unnests a list of each over the columns.
+func (b *binder) summarize(r relation) relation {
+	var calls []logical.AggregateCall
+	aggregate := func(name string, args ...logical.Expr) logical.Expr {
+		call, err := b.Aggregate(name, args...)
+		if !b.ok(err) {
+			return failed
+		}
+		calls = append(calls, call)
+		return b.Ref(call.ID)
+	}
+	asText := func(applies bool, name string, args ...logical.Expr) logical.Expr {
+		if !applies {
+			return logical.NullOf(types.Varchar)
+		}
+		return b.cast(aggregate(name, args...), types.Varchar)
+	}
+	rows := aggregate("count_star")
+	figures := mapped(r.columns, func(c column) []logical.Expr {
+		value, t := b.ref(c), b.TypeOf(c.id)
+		averages := t.IsNumeric() || t.IsTimestamp() || t == types.Date || t == types.Time
+		quantile := func(fraction float64) logical.Expr {
+			return asText(averages, "approx_quantile", value, b.cast(literalOf(types.DoubleOf(fraction)), types.Real))
+		}
+		nulls := b.call("/", b.call("*", b.call("-", rows, aggregate("count", value)), literalOf(types.DoubleOf(100))), rows)
+		hasRows := []logical.Expr{b.compare(logical.Greater, rows, bigIntOf(0))}
+		return []logical.Expr{
+			textOf(c.name), textOf(t.String()), asText(true, "min", value), asText(true, "max", value), aggregate("approx_count_distinct", value),
+			asText(averages, "avg", value), asText(t.IsNumeric(), "stddev", value), quantile(0.25), quantile(0.5), quantile(0.75), rows,
+			b.choice(hasRows, []logical.Expr{b.cast(nulls, types.Decimal(9, 2)), logical.NullOf(types.Null)}),
+		}
+	})
+	if b.err != nil {
+		return emptyRelation()
+	}
+	return b.unnestRows(logical.New(&logical.Aggregate{Input: r.node, Calls: calls}), summaryColumns, figures)
+}
+
+// unnestRows repeats each row of input once for each given row of values, which become the named columns.
+func (b *binder) unnestRows(input logical.Node, names []string, rows [][]logical.Expr) (r relation) {
+	unnest := &logical.Unnest{Input: input}
+	for i, name := range names {
+		list := b.call("list_value", mapped(rows, func(row []logical.Expr) logical.Expr { return row[i] })...)
+		if b.err != nil {
+			return emptyRelation()
+		}
+		r.columns = append(r.columns, column{name: name, id: b.NewColumn(name, list.Type().Element())})
+		unnest.Lists = append(unnest.Lists, logical.Assignment{ID: r.columns[i].id, Expr: list})
+	}
+	r.node = logical.New(unnest)
+	return r
+}

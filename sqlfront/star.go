@@ -1,0 +1,302 @@
+package sqlfront
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// resolvedColumn is a node of the tree for a column that a star has picked.
+type resolvedColumn struct {
+	ast.ColumnRefExpression
+	column column
+}
+
+func itemOf(c column) selectItem {
+	return selectItem{expr: &resolvedColumn{column: c}, name: c.name}
+}
+
+// expansion is one of the copies that COLUMNS or PIVOT make of an expression. The tree is shared, not copied.
+type expansion struct {
+	ast.Expr
+	star, filter ast.Expr
+}
+
+func (e *expansion) scope(s *scope) *scope {
+	inner := s.withStar(e.star)
+	inner.filter = e.filter
+	return inner
+}
+
+func (s *scope) withStar(star ast.Expr) *scope {
+	inner := s.clone()
+	inner.star = star
+	return inner
+}
+
+// columnName returns the name of an expression that is just a column or a field.
+func (s *scope) columnName(e ast.Expr) (string, bool) {
+	switch e := e.(type) {
+	case *resolvedColumn:
+		return e.column.name, true
+	case *ast.StarExpression:
+		return s.withStar(nil).columnName(s.star)
+	case *ast.PositionalReferenceExpression:
+		if s.from != nil && 1 <= e.Index && e.Index <= uint64(len(s.from.columns)) {
+			return s.from.columns[e.Index-1].name, true
+		}
+	case *ast.ColumnRefExpression:
+		written := e.ColumnNames[len(e.ColumnNames)-1]
+		if r, _ := s.lookUp(e.ColumnNames); len(r.fields) == 0 && strings.EqualFold(r.column.name, written) {
+			return r.column.name, true
+		}
+		return written, true
+	}
+	return "", false
+}
+
+// selectItems expands the stars of a select list and names its items.
+func (b *binder) selectItems(s *scope, list []ast.Expr) (items []selectItem) {
+	for _, e := range list {
+		expanded := b.expandItem(s, e)
+		for i := range expanded {
+			item := &expanded[i]
+			if alias := e.GetAlias(); alias != "" && !item.aliased {
+				item.name, item.aliased = alias, true
+			} else if item.name == "" {
+				var isColumn bool
+				if item.name, isColumn = s.columnName(e); !isColumn {
+					item.name = deparse(e)
+				}
+			}
+		}
+		b.steps += len(expanded)
+		items = append(items, expanded...)
+	}
+	return items
+}
+
+func (b *binder) expandItem(s *scope, e ast.Expr) []selectItem {
+	defer b.blame(e)
+	if star, ok := e.(*ast.StarExpression); ok && !star.Columns {
+		return b.expandStar(s, star)
+	}
+	if star := patternedStar(e); star != nil {
+		return b.matching(b.expandStar(s, star), func(name string) logical.Expr {
+			return b.condition(s.withStar(stringLiteral(name)), e)
+		})
+	}
+	return b.expandColumns(s, e)
+}
+
+// patternedStar returns the star of `* LIKE pattern` and its kin, or nil.
+func patternedStar(e ast.Expr) *ast.StarExpression {
+	if not, ok := e.(*ast.OperatorExpression); ok && not.Type == ast.OperatorNot {
+		e = not.Operands[0]
+	}
+	call, ok := e.(*ast.FunctionExpression)
+	matchers := []string{"~~", "!~~", "~~*", "!~~*", "~~~", "like_escape", "ilike_escape", "regexp_full_match", "regexp_matches"}
+	if ok && len(call.Arguments) > 1 && slices.Contains(matchers, call.FunctionName) {
+		if star, ok := call.Arguments[0].Expr.(*ast.StarExpression); ok && !star.Columns {
+			return star
+		}
+	}
+	return nil
+}
+
+func (b *binder) matching(items []selectItem, test func(name string) logical.Expr) []selectItem {
+	items = slices.DeleteFunc(items, func(item selectItem) bool {
+		return !b.valueOf(test(item.name), "a pattern of column names").Identical(types.BoolOf(true))
+	})
+	if len(items) == 0 {
+		b.fail(fault.NotFound, "no column matches the pattern")
+	}
+	return items
+}
+
+// columnsIn returns the COLUMNS(...) of an expression, apart from those of subqueries and those that are unpacked.
+func (b *binder) columnsIn(e ast.Expr) (found *ast.StarExpression) {
+	walk(e, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.SelectStatement, *expansion:
+			return false
+		case *ast.OperatorExpression:
+			return n.Type != ast.OperatorUnpack
+		case *ast.StarExpression:
+			if n.Columns && found != nil && deparse(found) != deparse(n) {
+				b.fail(fault.Invalid, "one expression cannot have different COLUMNS(...)")
+			}
+			if n.Columns {
+				found = n
+			}
+			return false
+		}
+		return true
+	})
+	return found
+}
+
+// expandColumns returns a copy of e for each column of its COLUMNS(...), or e alone and unnamed if it has none.
+func (b *binder) expandColumns(s *scope, e ast.Expr) []selectItem {
+	var star *ast.StarExpression
+	if _, isName := e.(*ast.ColumnRefExpression); !isName && s.star == nil {
+		star = b.columnsIn(e)
+	}
+	if star == nil {
+		return []selectItem{{expr: e}}
+	}
+	items, pattern := b.pickColumns(s, star)
+	for i := range items {
+		item := &items[i]
+		if e != ast.Expr(star) {
+			item.expr = &expansion{Expr: e, star: item.expr}
+		}
+		if alias := e.GetAlias(); alias != "" {
+			item.name, item.aliased = aliasFrom(alias, item.name, pattern), true
+		}
+	}
+	return items
+}
+
+var groupReference = regexp.MustCompile(`\\[0-9\\]`)
+
+// aliasFrom replaces \0 in an alias by the column's name, and \1 and so on by the groups that the pattern found in it.
+func aliasFrom(alias, name string, pattern *regexp.Regexp) string {
+	groups := []string{name}
+	if pattern != nil {
+		groups = append(groups, pattern.FindStringSubmatch(name)[1:]...)
+	}
+	return groupReference.ReplaceAllStringFunc(alias, func(reference string) string {
+		if i := int(reference[1] - '0'); i < len(groups) {
+			return groups[i]
+		}
+		return strings.Trim(reference[1:], "0123456789")
+	})
+}
+
+// pickColumns returns those that COLUMNS(...) stands for, and its pattern if it has one.
+func (b *binder) pickColumns(s *scope, star *ast.StarExpression) ([]selectItem, *regexp.Regexp) {
+	defer b.blame(star)
+	if star.Expr == nil {
+		return b.expandStar(s, star), nil
+	}
+	if patternedStar(star.Expr) != nil {
+		return b.expandItem(s, star.Expr), nil
+	}
+	// Within the argument, a star is the list of its columns' names.
+	inner := &ast.StarExpression{}
+	walk(star.Expr, func(n ast.Node) bool {
+		if found, ok := n.(*ast.StarExpression); ok {
+			inner = found
+		}
+		return true
+	})
+	items := b.expandStar(s, inner)
+	names := mapped(items, func(item selectItem) string { return item.name })
+	list := &ast.OperatorExpression{Type: ast.ArrayConstructor, Operands: mapped(names, func(name string) ast.Expr { return stringLiteral(name) })}
+	choice := b.constant(&scope{star: list}, star.Expr, "the argument of COLUMNS")
+	switch {
+	case choice.Type == types.Varchar && !choice.IsNull():
+		pattern, err := regexp.Compile(choice.String())
+		if err != nil {
+			b.fail(fault.Invalid, "the pattern of COLUMNS is not valid: %w", err)
+			return nil, nil
+		}
+		return b.matching(items, func(name string) logical.Expr { return literalOf(types.BoolOf(pattern.MatchString(name))) }), pattern
+	case choice.Type != types.List(types.Varchar) || len(choice.Members()) == 0:
+		b.fail(fault.Invalid, "COLUMNS takes *, a pattern, or a list or a lambda that picks at least one name")
+		return nil, nil
+	}
+	chosen := mapped(choice.Members(), types.Value.String)
+	for _, name := range chosen {
+		if indexOfName(names, name) < 0 {
+			b.noSuchColumn("", name, names)
+		}
+	}
+	return slices.DeleteFunc(items, func(item selectItem) bool { return indexOfName(chosen, item.name) < 0 }), nil
+}
+
+// unpack replaces each *COLUMNS(...) in a list of arguments by its columns.
+func (b *binder) unpack(s *scope, list []ast.Expr) []ast.Expr {
+	unpacked := make([]ast.Expr, 0, len(list))
+	for _, e := range list {
+		if op, ok := e.(*ast.OperatorExpression); ok && op.Type == ast.OperatorUnpack {
+			for _, item := range b.expandColumns(s.withStar(nil), op.Operands[0]) {
+				unpacked = append(unpacked, item.expr)
+			}
+		} else {
+			unpacked = append(unpacked, e)
+		}
+	}
+	return unpacked
+}
+
+// expandStar returns the columns of * or name.*, after EXCLUDE, REPLACE and RENAME.
+func (b *binder) expandStar(s *scope, star *ast.StarExpression) []selectItem {
+	items := b.starItems(s, star.RelationName)
+	names := mapped(items, func(item selectItem) string { return item.name })
+	originals := slices.Clone(items)
+	change := func(path []string, apply func(*selectItem)) {
+		last, found := len(path)-1, false
+		for i, item := range originals {
+			c, isColumn := item.expr.(*resolvedColumn)
+			if strings.EqualFold(item.name, path[last]) && (last == 0 || isColumn && c.column.table != nil && c.column.table.isNamed(path[:last])) {
+				apply(&items[i])
+				found = true
+			}
+		}
+		if !found {
+			b.noSuchColumn("", strings.Join(path, "."), names)
+		}
+	}
+	for _, entry := range star.ReplaceList {
+		change([]string{entry.Key}, func(item *selectItem) { *item = selectItem{entry.Expr, entry.Key, true} })
+	}
+	for _, entry := range star.RenameList {
+		change(entry.Key.Path, func(item *selectItem) { item.name, item.aliased = entry.Name, true })
+	}
+	exclude := func(item *selectItem) { item.expr = nil }
+	for _, name := range star.ExcludeList {
+		change([]string{name}, exclude)
+	}
+	for _, name := range star.QualifiedExcludeList {
+		change(name.Path, exclude)
+	}
+	return slices.DeleteFunc(items, func(item selectItem) bool { return item.expr == nil })
+}
+
+// starItems returns the columns of FROM, those of one of its tables, or the fields of a struct.
+func (b *binder) starItems(s *scope, qualifier string) []selectItem {
+	if s.from == nil || qualifier == "" && len(s.from.tables) == 0 {
+		b.fail(fault.Invalid, "* needs a FROM clause")
+		return nil
+	}
+	if qualifier == "" {
+		return mapped(s.from.columns, itemOf)
+	}
+	path := strings.Split(qualifier, ".")
+	for level := s; level != nil; level = level.parent {
+		for _, spelling := range [][]string{{qualifier}, path} {
+			if level.from != nil && level.from.table(spelling) != nil {
+				return mapped(level.from.table(spelling).columns, itemOf)
+			}
+		}
+	}
+	if r, _ := s.lookUp(path); !r.found() {
+		b.noSuchTable(qualifier, mapped(s.from.tables, func(t *rangeVariable) string { return t.name }))
+	}
+	t := b.name(s, path).Type()
+	if t.Kind != types.KindStruct {
+		b.fail(fault.Invalid, "%s.* needs a table or a struct, not %s", qualifier, t)
+		return nil
+	}
+	return mapped(t.Fields(), func(field types.Field) selectItem {
+		return selectItem{expr: &ast.ColumnRefExpression{ColumnNames: append(slices.Clip(path), field.Name)}, name: field.Name}
+	})
+}

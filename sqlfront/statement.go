@@ -1,0 +1,247 @@
+package sqlfront
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// Bind resolves the statement's names and types.
+func (s *Statement) Bind(ctx context.Context, env *Environment) (command Command, err error) {
+	defer fault.Recover(&err)
+	if given := max(len(env.Parameters), len(env.Inferred)); given != len(s.Parameters) {
+		return nil, fault.New(fault.Invalid, "the statement has %d parameters, but %d values were given", len(s.Parameters), given)
+	}
+	b := &binder{Builder: env.Builder, ctx: ctx, env: env, statement: s, relations: map[catalog.Name]Relation{}}
+	if command = b.command(s.tree); b.err != nil {
+		return nil, s.locate(b.err)
+	}
+	return command, nil
+}
+
+func (b *binder) command(tree ast.Stmt) Command {
+	switch n := tree.(type) {
+	case *ast.SelectStatement:
+		if b.statement.extras.statistics {
+			return b.createStatistics(n.Node)
+		}
+		return &Query{b.query(nil, n.Node).plan()}
+	case *ast.CallStatement:
+		return &Query{b.tableFunction(nil, &ast.TableFunctionRef{Function: n.Function}).plan()}
+	case *ast.ExplainStatement:
+		explain := b.statement.extras.explain
+		if query, ok := b.command(n.Statement).(*Query); ok {
+			explain.Plan = query.Plan
+		} else {
+			b.refuse("EXPLAIN of anything but a query")
+		}
+		return &explain
+	case *ast.SetStatement:
+		return b.set(n)
+	case *ast.ResetStatement:
+		return &Reset{b.settingName(n.Name, n.Scope)}
+	case *ast.UseStatement:
+		return b.use(n)
+	case *ast.TransactionStatement:
+		steps := map[ast.TransactionKind]TransactionStep{ast.TransactionBegin: Begin, ast.TransactionCommit: Commit, ast.TransactionRollback: Rollback}
+		return &Transaction{steps[n.Kind]}
+	case *ast.AnalyzeStatement:
+		return b.analyze(n)
+	case *ast.CreateStatement:
+		return b.create(n.Info)
+	case *ast.DropStatement:
+		return b.drop(n)
+	case *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.TruncateStatement,
+		*ast.MergeIntoStatement, *ast.AlterStatement, *ast.CopyStatement, *ast.CommentOnStatement:
+		b.readOnly(b.verb(), "make a temporary table with CREATE TEMP TABLE ... AS SELECT")
+	default:
+		b.refuse("the statement %s", b.verb())
+	}
+	return nil
+}
+
+// verb returns the statement's first word.
+func (b *binder) verb() string { return strings.ToUpper(strings.Fields(b.statement.Text)[0]) }
+
+func (b *binder) readOnly(what, wayOut string) {
+	b.fail(fault.Denied, "%s cannot run, because Chevron is read-only; %s", what, wayOut)
+}
+
+func (b *binder) settingName(name string, scope ast.SetScope) string {
+	if scope != ast.SetScopeAutomatic && scope != ast.SetScopeSession {
+		b.fail(fault.Unsupported, "SET %s is not supported; settings belong to the session", scope)
+	}
+	return strings.ToLower(name)
+}
+
+func (b *binder) set(n *ast.SetStatement) Command {
+	name, value := b.settingName(n.Name, n.Scope), n.Value
+	switch v := value.(type) {
+	case *ast.DefaultExpression:
+		return &Reset{name}
+	case *ast.ColumnRefExpression:
+		value = stringLiteral(strings.Join(v.ColumnNames, "."))
+	}
+	return &Set{name, b.constant(nil, value, "the value of a setting")}
+}
+
+func (b *binder) use(n *ast.UseStatement) Command {
+	if n.Catalog == "" && isOwnCatalog(n.Name) {
+		return &Use{catalog.DefaultSchema}
+	}
+	return &Use{b.tableName(n.Path, n.Catalog, n.Name, "").Schema}
+}
+
+func (b *binder) analyze(n *ast.AnalyzeStatement) Command {
+	if n.Verbose || len(n.Columns) > 0 {
+		b.refuse("ANALYZE with VERBOSE or a list of columns")
+	}
+	if n.Table == nil {
+		return &Analyze{}
+	}
+	return &Analyze{b.storedTable(n.Table)}
+}
+
+// storedTable resolves the name of a table that statistics are about.
+func (b *binder) storedTable(ref ast.TableRef) catalog.Table {
+	named, ok := ref.(*ast.BaseTableRef)
+	if !ok || named.At != nil || named.Sample != nil {
+		b.ok(statisticsUsage())
+		return nil
+	}
+	defer b.blame(ref)
+	found := b.resolve(b.tableName(named.Qualification, named.CatalogName, named.SchemaName, named.TableName))
+	if found.Table == nil {
+		b.fail(fault.Invalid, "%q is a view, and only tables have statistics", named.TableName)
+	}
+	return found.Table
+}
+
+func (b *binder) createStatistics(query ast.QueryNode) Command {
+	n, ok := query.(*ast.SelectNode)
+	if !ok || len(n.Children()) != len(n.SelectList)+1 || n.Sample != nil {
+		b.ok(statisticsUsage())
+		return nil
+	}
+	create := &CreateStatistics{Table: b.storedTable(n.FromTable)}
+	if b.err != nil {
+		return nil
+	}
+	names := mapped(create.Table.Columns(), func(f types.Field) string { return f.Name })
+	list := n.SelectList
+	if len(list) == 1 {
+		list = rowMembers(list[0])
+	}
+	for _, e := range list {
+		ref, ok := e.(*ast.ColumnRefExpression)
+		if !ok || len(ref.ColumnNames) != 1 {
+			b.ok(statisticsUsage())
+		} else if i := indexOfName(names, ref.ColumnNames[0]); i < 0 {
+			b.noSuchColumn(create.Table.Name().String(), ref.ColumnNames[0], names)
+		} else if !slices.Contains(create.Columns, names[i]) {
+			create.Columns = append(create.Columns, names[i])
+		}
+		b.blame(e)
+	}
+	if len(create.Columns) < 2 {
+		b.fail(fault.Invalid, "CREATE STATISTICS needs two or more columns; ANALYZE covers each single one")
+	}
+	return create
+}
+
+func (b *binder) create(info ast.CreateInfo) Command {
+	base := info.Base()
+	onConflict := map[ast.OnCreateConflict]Conflict{ast.CreateIgnore: KeepExisting, ast.CreateReplace: ReplaceExisting}[base.OnConflict]
+	switch n := info.(type) {
+	case *ast.CreateTableInfo:
+		b.checkTemporary(base, "TABLE")
+		return &CreateTable{base.Name, b.newTable(n).plan(), onConflict}
+	case *ast.CreateViewInfo:
+		b.checkTemporary(base, "VIEW")
+		return &CreateView{base.Name, b.newView(n), onConflict}
+	}
+	b.refuse("CREATE of anything but a temporary table, a temporary view or statistics")
+	return nil
+}
+
+func (b *binder) checkTemporary(base *ast.CreateInfoBase, kind string) {
+	schema := b.tableName(nil, base.Catalog, base.Schema, base.Name).Schema
+	switch {
+	case strings.EqualFold(schema, TemporarySchema):
+	case !base.Temporary:
+		b.readOnly("CREATE "+kind, "use CREATE TEMP "+kind)
+	case schema != "" && !strings.EqualFold(schema, catalog.DefaultSchema):
+		b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, schema)
+	}
+}
+
+func (b *binder) newView(n *ast.CreateViewInfo) *View {
+	if n.Secure || len(n.Options) > 0 || len(b.statement.Parameters) > 0 {
+		b.refuse("a view with SECURE, options or parameters")
+	}
+	view := &View{SQL: b.statement.Text, query: n.Query.Node, aliases: n.Aliases}
+	if n.Recursive {
+		view.query, view.aliases = recursiveView(n), nil
+	}
+	for _, c := range b.view(view).columns {
+		view.Columns = append(view.Columns, types.Field{Name: c.name, Type: b.TypeOf(c.id)})
+	}
+	return view
+}
+
+// recursiveView returns WITH RECURSIVE name AS (query) FROM name.
+func recursiveView(n *ast.CreateViewInfo) ast.QueryNode {
+	definition := n.Query.Node
+	union, ok := definition.(*ast.SetOperationNode)
+	if ok && union.SetOpType == ast.SetOpUnion && len(union.Inputs) == 2 && len(union.Children()) == 2 {
+		definition = &ast.RecursiveCTENode{CTEName: n.Name, UnionAll: union.SetOpAll, Left: union.Inputs[0], Right: union.Inputs[1], Aliases: n.Aliases}
+	}
+	query := &ast.SelectNode{SelectList: []ast.Expr{&ast.StarExpression{}}, FromTable: &ast.BaseTableRef{TableName: n.Name}}
+	query.CTEs.Entries = []ast.CTEMapEntry{{Name: n.Name, CTE: &ast.CommonTableExpr{Aliases: n.Aliases, Query: definition}}}
+	return query
+}
+
+func (b *binder) newTable(n *ast.CreateTableInfo) relation {
+	if len(n.Constraints) > 0 || len(n.Options) > 0 {
+		b.refuse("a table with constraints or options")
+	}
+	if n.Query != nil {
+		r := b.asTable(b.query(nil, n.Query.Node), n.Name, n.QueryAliases)
+		if b.statement.extras.withNoData {
+			r.node = logical.NewEmpty(logical.SetOf(r.ids()...))
+		}
+		return r
+	}
+	var r relation
+	for _, definition := range n.Columns {
+		name := strings.Join(definition.Names, ".")
+		if definition.Type == nil || definition.Default != nil || len(definition.Constraints) > 0 || cmp.Or(definition.Collation, definition.Compression) != "" {
+			b.refuse("more than a name and a type for the column %q", name)
+			break
+		}
+		if indexOfName(r.names(), name) >= 0 {
+			b.fail(fault.Invalid, "the table has two columns named %q", name)
+		}
+		r.columns = append(r.columns, column{name: name, id: b.NewColumn(name, b.typeOf(definition.Type))})
+	}
+	r.node = logical.NewEmpty(logical.SetOf(r.ids()...))
+	return r
+}
+
+func (b *binder) drop(n *ast.DropStatement) Command {
+	if n.DropType != ast.DropTable && n.DropType != ast.DropView {
+		b.refuse("DROP %s", n.DropType)
+	}
+	// CASCADE has nothing to add: a view is bound at each use, and so depends on no table.
+	return &Drop{Views: n.DropType == ast.DropView, IfExists: n.IfExists, Names: mapped(n.Names, func(name ast.QualifiedName) catalog.Name {
+		return b.tableName(name.Qualification, name.Catalog, name.Schema, name.Name)
+	})}
+}

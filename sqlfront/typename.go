@@ -1,0 +1,135 @@
+package sqlfront
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/types"
+)
+
+// typeNames has every spelling of the types that need no parameters.
+var typeNames = func() map[string]types.Type {
+	names := map[string]types.Type{}
+	for t, spellings := range map[types.Type]string{
+		types.Null:           "null",
+		types.Boolean:        "boolean,bool,logical",
+		types.TinyInt:        "tinyint,int1",
+		types.SmallInt:       "smallint,int2,int16,short",
+		types.Integer:        "integer,int,int4,int32,signed,integral",
+		types.BigInt:         "bigint,int8,int64,long,oid",
+		types.HugeInt:        "hugeint,int128",
+		types.UTinyInt:       "utinyint,uint8",
+		types.USmallInt:      "usmallint,uint16",
+		types.UInteger:       "uinteger,uint32",
+		types.UBigInt:        "ubigint,uint64",
+		types.Real:           "float,float4,real",
+		types.Double:         "double,float8",
+		types.Decimal(18, 3): "decimal,dec,numeric",
+		types.Varchar:        "varchar,text,string,char,bpchar,nvarchar",
+		types.JSON:           "json",
+		types.Blob:           "blob,bytea,binary,varbinary",
+		types.UUID:           "uuid,guid",
+		types.Date:           "date",
+		types.Time:           "time",
+		types.TimestampS:     "timestamp_s",
+		types.TimestampMS:    "timestamp_ms",
+		types.Timestamp:      "timestamp,datetime,timestamp_us",
+		types.TimestampNS:    "timestamp_ns",
+		types.TimestampTZ:    "timestamptz,timestamp with time zone",
+		types.Duration:       "interval",
+	} {
+		for name := range strings.SplitSeq(spellings, ",") {
+			names[name] = t
+		}
+	}
+	return names
+}()
+
+// absentTypes are DuckDB's, and not ours.
+var absentTypes = []string{
+	"uhugeint", "uint128", "bit", "bitstring", "varint", "bignum", "enum", "union", "variant", "geometry",
+	"timetz", "time with time zone", "time_ns", "timestamptz_ns",
+}
+
+func (b *binder) typeOf(e ast.Expr) types.Type {
+	n, ok := e.(*ast.TypeExpression)
+	if !ok {
+		b.fail(fault.Invalid, "%s is not a type", deparse(e))
+		return types.Null
+	}
+	defer b.blame(n)
+	name := strings.ToLower(n.TypeName)
+	t, plain := typeNames[name]
+	switch {
+	case n.Schema != "" && !isBuiltinSchema(n.Schema):
+		b.fail(fault.NotFound, "there is no type %q in the schema %q", n.TypeName, n.Schema)
+	case plain && len(n.Args) == 0:
+		return t
+	case plain:
+		return b.modified(t, n)
+	case name == "list" && len(n.Args) == 1:
+		return types.List(b.typeOf(n.Args[0]))
+	case name == "array":
+		b.fail(fault.Unsupported, "arrays of a fixed size are not supported; use a list, such as INTEGER[]")
+	case name == "map" && len(n.Args) == 2:
+		return types.Map(b.typeOf(n.Args[0]), b.typeOf(n.Args[1]))
+	case (name == "struct" || name == "tuple") && len(n.Args) > 0:
+		return b.structType(n.Args)
+	case slices.Contains(absentTypes, name):
+		b.refuse("the type %s", strings.ToUpper(name))
+	default:
+		b.fail(fault.NotFound, "there is no type %s%s", deparse(n), fault.DidYouMean(name, slices.Sorted(maps.Keys(typeNames))))
+	}
+	return types.Null
+}
+
+func (b *binder) structType(members []ast.Expr) types.Type {
+	seen := map[string]bool{}
+	return types.Struct(mapped(members, func(member ast.Expr) types.Field {
+		name := member.GetAlias()
+		if name != "" && seen[strings.ToLower(name)] {
+			b.fail(fault.Invalid, "the struct has two fields named %q", name)
+		}
+		seen[strings.ToLower(name)] = true
+		return types.Field{Name: name, Type: b.typeOf(member)}
+	})...)
+}
+
+// modified applies the numbers in DECIMAL(9, 2), FLOAT(53) or VARCHAR(10). Text has no length, as in DuckDB.
+func (b *binder) modified(t types.Type, n *ast.TypeExpression) types.Type {
+	const floatBits, doubleBits = 24, 53
+	numbers := mapped(n.Args, func(e ast.Expr) int64 {
+		if number, ok := integerLiteral(e); ok {
+			return number
+		}
+		return -1
+	})
+	first := numbers[0]
+	switch {
+	case slices.Min(numbers) < 0:
+	case t.Kind == types.KindDecimal && len(numbers) <= 2:
+		scale := append(numbers, 0)[1]
+		if 1 <= first && first <= types.MaxPrecision && scale <= first {
+			return types.Decimal(int(first), int(scale))
+		}
+		b.fail(fault.Invalid, "a DECIMAL has 1 to %d digits, and a scale of no more than that", types.MaxPrecision)
+	case len(numbers) > 1:
+	case t == types.Varchar, t == types.Duration, t == types.Real && 1 <= first && first <= floatBits:
+		return t
+	case t == types.Real && 1 <= first && first <= doubleBits:
+		return types.Double
+	}
+	b.fail(fault.Invalid, "the type %s does not take these parameters", n.TypeName)
+	return types.Null
+}
+
+func integerLiteral(e ast.Expr) (int64, bool) {
+	if c, ok := e.(*ast.ConstantExpression); ok && c.Literal.Kind == ast.LiteralInteger && c.Value.Kind == ast.ValueInt64 {
+		return c.Value.Int64, true
+	}
+	return 0, false
+}

@@ -1,0 +1,162 @@
+package sqlfront
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/fault"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// pendingWindow is a window call whose keys are not yet columns.
+type pendingWindow struct {
+	call                   logical.WindowCall
+	partitionBy            []logical.Expr
+	orderBy, argumentOrder []sortTerm
+}
+
+func (w pendingWindow) same(v pendingWindow) bool {
+	sameBound := func(a, b logical.FrameBound) bool { return a.Kind == b.Kind && logical.Same(a.Offset, b.Offset) }
+	f, g := w.call.Frame, v.call.Frame
+	return w.call.Kind == v.call.Kind && w.call.IgnoreNulls == v.call.IgnoreNulls && w.call.Same(v.call.AggregateCall) &&
+		f.Unit == g.Unit && f.Exclude == g.Exclude && sameBound(f.Start, g.Start) && sameBound(f.End, g.End) &&
+		slices.EqualFunc(w.partitionBy, v.partitionBy, logical.Same) &&
+		slices.EqualFunc(w.orderBy, v.orderBy, sortTerm.same) && slices.EqualFunc(w.argumentOrder, v.argumentOrder, sortTerm.same)
+}
+
+func (b *binder) window(s *scope, e *ast.WindowExpression) logical.Expr {
+	if !s.clause.windows {
+		return b.fail(fault.Invalid, "a window function cannot be used in %s", s.clause.name)
+	}
+	if e.Schema != "" && !isBuiltinSchema(e.Schema) {
+		return b.refuse("a window function called as %s.%s()", e.Schema, e.FunctionName)
+	}
+	k := s.block
+	inner := s.within(clause{name: "a window function", aggregates: true, grouped: true})
+	inner.clause.keepsColumns = s.clause.keepsColumns
+	w := b.windowCall(inner, e)
+	for _, key := range e.Partitions {
+		for _, item := range b.expandColumns(inner, key) {
+			w.partitionBy = append(w.partitionBy, b.expr(inner, item.expr))
+		}
+	}
+	w.orderBy = b.sortTerms(inner, e.Orders)
+	b.frame(inner, e, &w)
+	if b.err != nil {
+		return failed
+	}
+	b.checkNoLocals(s, w.call.Columns().Union(logical.ColumnsOf(slices.Concat(w.partitionBy, sortValues(w.orderBy))...)), "a window function")
+	if i := slices.IndexFunc(k.windows, w.same); i >= 0 {
+		return b.Ref(k.windows[i].call.ID)
+	}
+	k.windows, k.late = append(k.windows, w), k.late.With(w.call.ID)
+	return b.Ref(w.call.ID)
+}
+
+func (b *binder) windowCall(s *scope, e *ast.WindowExpression) (w pendingWindow) {
+	name := strings.ToLower(e.FunctionName)
+	if name == "rank_dense" {
+		name = logical.DenseRank.String()
+	}
+	kind := logical.WindowKindOf(name)
+	switch {
+	case name == "fill":
+		b.refuse("the window function fill")
+	case kind == logical.OverFrame && e.IgnoreNulls, kind != logical.OverFrame && kind < logical.Lag && e.IgnoreNulls:
+		b.fail(fault.Invalid, "%s does not take IGNORE NULLS", name)
+	case kind == logical.OverFrame:
+		w.call.AggregateCall, w.argumentOrder = b.aggregateCall(s, aggregateSyntax{name, e.Arguments, e.Distinct, e.FilterExpr, e.ArgOrders})
+	case e.Distinct || e.FilterExpr != nil || slices.ContainsFunc(e.Arguments, isNamed):
+		b.fail(fault.Invalid, "%s takes no DISTINCT, FILTER or named argument", name)
+	case len(e.ArgOrders) > 0:
+		b.refuse("ORDER BY among the arguments of %s", name)
+	default:
+		var err error
+		w.call, err = b.WindowCall(kind, b.exprs(s, argumentExprs(e.Arguments))...)
+		w.call.IgnoreNulls = e.IgnoreNulls
+		b.ok(err)
+	}
+	return w
+}
+
+var boundaries = map[ast.WindowBoundary]struct {
+	kind logical.BoundKind
+	unit logical.FrameUnit
+}{
+	ast.WindowUnboundedPreceding:  {kind: logical.UnboundedPreceding},
+	ast.WindowUnboundedFollowing:  {kind: logical.UnboundedFollowing},
+	ast.WindowCurrentRowRange:     {logical.CurrentRow, logical.RangeFrame},
+	ast.WindowCurrentRowRows:      {logical.CurrentRow, logical.RowsFrame},
+	ast.WindowCurrentRowGroups:    {logical.CurrentRow, logical.GroupsFrame},
+	ast.WindowExprPrecedingRange:  {logical.Preceding, logical.RangeFrame},
+	ast.WindowExprPrecedingRows:   {logical.Preceding, logical.RowsFrame},
+	ast.WindowExprPrecedingGroups: {logical.Preceding, logical.GroupsFrame},
+	ast.WindowExprFollowingRange:  {logical.Following, logical.RangeFrame},
+	ast.WindowExprFollowingRows:   {logical.Following, logical.RowsFrame},
+	ast.WindowExprFollowingGroups: {logical.Following, logical.GroupsFrame},
+}
+
+var exclusions = map[ast.WindowExcludeClause]logical.FrameExclusion{
+	ast.WindowExcludeCurrentRow: logical.ExcludeCurrentRow,
+	ast.WindowExcludeGroup:      logical.ExcludeGroup,
+	ast.WindowExcludeTies:       logical.ExcludeTies,
+}
+
+// frameOf returns a window's frame without its distances.
+func frameOf(e *ast.WindowExpression) logical.Frame {
+	start, end := boundaries[e.FrameStart], boundaries[e.FrameEnd]
+	return logical.Frame{
+		Unit: max(start.unit, end.unit), Exclude: exclusions[e.ExcludeClause],
+		Start: logical.FrameBound{Kind: start.kind}, End: logical.FrameBound{Kind: end.kind},
+	}
+}
+
+func (b *binder) frame(s *scope, e *ast.WindowExpression, w *pendingWindow) {
+	frame := frameOf(e)
+	distance := func(e ast.Expr) logical.Expr {
+		switch {
+		case e == nil:
+			return nil
+		case frame.Unit == logical.RangeFrame:
+			return b.expr(s, e)
+		}
+		return b.cast(b.expr(s, e), types.BigInt)
+	}
+	frame.Start.Offset, frame.End.Offset = distance(e.StartExpr), distance(e.EndExpr)
+	if frame.Unit == logical.RangeFrame && (e.StartExpr != nil || e.EndExpr != nil) {
+		if len(w.orderBy) != 1 {
+			b.fail(fault.Invalid, "a RANGE frame with a distance needs exactly one ORDER BY expression")
+			return
+		}
+		w.orderBy[0].value = b.must(b.ResolveRange(&frame, w.orderBy[0].value, w.orderBy[0].descending))
+	}
+	w.call.Frame = frame
+}
+
+// windowed adds the columns of window calls, with one node for those that share their keys.
+func (b *binder) windowed(input logical.Node, calls []pendingWindow) logical.Node {
+	if len(calls) == 0 {
+		return input
+	}
+	keys := b.Project(input)
+	var windows []*logical.Window
+	for _, w := range calls {
+		partitionBy := logical.SetOf(mapped(w.partitionBy, func(e logical.Expr) logical.ColumnID { return keys.Reuse("partition", e) })...)
+		orderBy := sortKeys(keys, w.orderBy)
+		w.call.OrderBy = sortKeys(keys, w.argumentOrder)
+		i := slices.IndexFunc(windows, func(n *logical.Window) bool { return n.PartitionBy == partitionBy && slices.Equal(n.OrderBy, orderBy) })
+		if i < 0 {
+			i, windows = len(windows), append(windows, &logical.Window{PartitionBy: partitionBy, OrderBy: orderBy})
+		}
+		windows[i].Calls = append(windows[i].Calls, w.call)
+	}
+	node := keys.Extended()
+	for _, window := range windows {
+		window.Input = node
+		node = logical.New(window)
+	}
+	return node
+}
