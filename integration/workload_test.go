@@ -27,7 +27,7 @@ func TestOperators(t *testing.T) { checkSuite(t, workload.Operators, 0.02, nil, 
 // checkSuite has a subtest for each layout and query: -run TestTPCH/arrow/q17.
 func checkSuite(t *testing.T, suite workload.Suite, scale float64, more []workload.Query, layouts ...dataset.Layout) {
 	t.Parallel()
-	queries, err := suite.Queries(t.Context())
+	queries, err := suite.Queries(t.Context(), scale)
 	must(t, err)
 	queries = append(queries, more...)
 	data, err := suite.Dataset(t.Context(), scale)

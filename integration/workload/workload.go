@@ -29,7 +29,10 @@ type Suite struct {
 	standard string
 }
 
-// The suites. At scale 1, the main table of Everyday and of Operators has ten million rows.
+// mainTableRows is the size of the largest table of [Everyday] and of [Operators] at scale 1.
+const mainTableRows = 10_000_000
+
+// The suites.
 var (
 	TPCH      = Suite{Name: "tpch", standard: "tpch_queries"}
 	TPCDS     = Suite{Name: "tpcds", standard: "tpcds_queries"}
@@ -59,10 +62,16 @@ func (s Suite) Dataset(ctx context.Context, scale float64) (*dataset.Dataset, er
 	return dataset.Open(ctx, s.Name+"-sf"+factor, strings.ReplaceAll(string(script), "$scale", factor))
 }
 
-// Queries returns the suite's queries.
-func (s Suite) Queries(ctx context.Context) (queries []Query, err error) {
+// Queries returns the suite's queries for a scale. In their text, $all_but_ten
+// stands for the OFFSET that leaves the last ten rows of the main table.
+func (s Suite) Queries(ctx context.Context, scale float64) (queries []Query, err error) {
 	if s.standard == "" {
-		return readQueries(s.Name)
+		queries, err = readQueries(s.Name)
+		offset := strconv.Itoa(max(int(scale*mainTableRows)-10, 0))
+		for i := range queries {
+			queries[i].SQL = strings.ReplaceAll(queries[i].SQL, "$all_but_ten", offset)
+		}
+		return queries, err
 	}
 	err = oracle.With("", nil, func(db *oracle.DB) error {
 		texts, err := db.Strings(ctx, "SELECT query FROM "+s.standard+"() ORDER BY query_nr")

@@ -1,0 +1,32 @@
+# The product is pure Go. The integration module links DuckDB, so it needs a C compiler.
+INTEGRATION_TAGS := duckdb_arrow
+
+# make bench SUITE=tpcds SCALE=1 BENCHFLAGS='-clients 16'; BENCHFLAGS=-h lists the flags.
+SUITE ?= tpch
+SCALE ?= 1
+
+.PHONY: build test test-unit test-integration lint bench generate
+
+build:
+	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
+
+test: test-unit test-integration
+
+test-unit:
+	CGO_ENABLED=0 go test -tags checked ./...
+
+# Go's test cache cannot see the server that these tests build, hence -count=1.
+# make test-integration TESTFLAGS='-run TestSQL/basics -update'
+test-integration:
+	go -C integration test -tags $(INTEGRATION_TAGS) -count=1 . $(TESTFLAGS)
+
+lint:
+	golangci-lint run --build-tags checked ./...
+	cd integration && golangci-lint run --build-tags $(INTEGRATION_TAGS) ./...
+
+bench:
+	@go -C integration build -tags $(INTEGRATION_TAGS) -o ../bin/bench ./bench
+	@bin/bench -suite $(SUITE) -scale $(SCALE) $(BENCHFLAGS)
+
+generate:
+	go generate ./...

@@ -1,0 +1,189 @@
+// Command bench times Chevron through Flight SQL beside DuckDB, on the same
+// files and cores, and checks each of Chevron's answers. It prints Markdown.
+//
+// A time is the best of some runs, from sending the SQL to holding the last
+// Arrow batch. Each mode has a process of its own, and one runs at a time.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"chevron/integration/dataset"
+	"chevron/integration/server"
+	"chevron/integration/workload"
+)
+
+type options struct {
+	suite   workload.Suite
+	scales  []float64
+	queries *regexp.Regexp
+	modes   []mode
+	layout  dataset.Layout
+	chart   string
+	limits
+}
+
+// limits are the options that hold for both engines alike.
+type limits struct {
+	Runs        int
+	Clients     int
+	MemoryLimit string
+	Timeout     time.Duration
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if slices.Equal(os.Args[1:], []string{peerCommand}) {
+		err = servePeer(ctx)
+	} else {
+		err = run(ctx, parseFlags())
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parseFlags() options {
+	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
+	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday or operators", func(name string) (err error) {
+		o.suite, err = workload.Find(name)
+		return err
+	})
+	flag.Func("scale", "scale `factors`, with commas (default 1); several add a table of growth", func(text string) (err error) {
+		o.scales, err = parseList(text, parseScale)
+		return err
+	})
+	flag.Func("queries", "run only the queries whose names match a regular `expression`", func(text string) (err error) {
+		o.queries, err = regexp.Compile(text)
+		return err
+	})
+	flag.Func("modes", fmt.Sprintf("`names` from %v, with commas (default all)", allModes), func(text string) (err error) {
+		o.modes, err = parseList(text, findMode)
+		return err
+	})
+	flag.BoolFunc("quick", "time Chevron alone, warm", func(string) error {
+		o.modes = []mode{warm}
+		return nil
+	})
+	flag.IntVar(&o.Runs, "runs", 3, "timed runs of each query, after one that is not timed")
+	flag.IntVar(&o.Clients, "clients", 0, "also measure the throughput of this many clients at once")
+	flag.StringVar(&o.MemoryLimit, "memory-limit", "", "memory `limit` of each engine, such as 4GB")
+	flag.DurationVar(&o.Timeout, "timeout", 5*time.Minute, "how long one query may take")
+	flag.BoolVar(&o.layout.Analyzed, "analyze", true, "run chevron analyze first")
+	flag.BoolVar(&o.layout.Zstd, "zstd", false, "compress with Zstandard, not Snappy")
+	flag.BoolVar(&o.layout.Shuffled, "shuffle", false, "shuffle the rows of each table")
+	flag.BoolVar(&o.layout.Arrow, "arrow-writer", false, "write the files with arrow-go, not DuckDB")
+	flag.StringVar(&o.chart, "chart", "", "write an SVG chart of the last scale to this `file`")
+	flag.Parse()
+	return o
+}
+
+func parseList[T any](text string, parse func(string) (T, error)) (items []T, err error) {
+	for field := range strings.SplitSeq(text, ",") {
+		item, err := parse(strings.TrimSpace(field))
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func parseScale(text string) (float64, error) {
+	scale, err := strconv.ParseFloat(text, 64)
+	if err != nil || scale <= 0 {
+		return 0, errors.New("a scale is a number above 0")
+	}
+	return scale, nil
+}
+
+func run(ctx context.Context, o options) (err error) {
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; see -h", flag.Arg(0))
+	case o.Runs < 1:
+		return errors.New("-runs must be at least 1")
+	case o.chart != "" && !slices.Contains(o.modes, duckdbParquet):
+		return fmt.Errorf("the chart is drawn against the mode %s; add it to -modes", duckdbParquet)
+	}
+
+	var binary server.Binary
+	if slices.ContainsFunc(o.modes, mode.isChevron) {
+		if binary, err = server.Build(ctx); err != nil {
+			return err
+		}
+	}
+	var reports []*report
+	var faults []error
+	for _, scale := range o.scales {
+		r, err := runScale(ctx, o, binary, scale)
+		if err != nil {
+			return err
+		}
+		fmt.Print(r.markdown())
+		reports, faults = append(reports, r), append(faults, r.faults()...)
+	}
+	for i := 1; i < len(reports); i++ {
+		fmt.Print(growth(reports[i-1], reports[i]))
+	}
+	if o.chart != "" {
+		faults = append(faults, os.WriteFile(o.chart, []byte(reports[len(reports)-1].svg()), 0o644))
+	}
+	return errors.Join(faults...)
+}
+
+func runScale(ctx context.Context, o options, binary server.Binary, scale float64) (r *report, err error) {
+	queries, err := o.suite.Queries(ctx, scale)
+	if err != nil {
+		return nil, err
+	}
+	queries = slices.DeleteFunc(queries, func(q workload.Query) bool { return !o.queries.MatchString(q.Name) })
+	if len(queries) == 0 {
+		return nil, fmt.Errorf("no query of %s matches %s", o.suite, o.queries)
+	}
+
+	progress("preparing %s at scale %g", o.suite, scale)
+	data, err := o.suite.Dataset(ctx, scale)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, data.Close()) }()
+	j := job{Queries: queries, Limits: o.limits}
+	if j.Lake, err = data.Lake(ctx, o.layout); err != nil {
+		return nil, err
+	}
+	if o.layout.Analyzed && binary != "" {
+		if err := binary.Analyze(ctx, j.Lake); err != nil {
+			return nil, err
+		}
+	}
+
+	r = &report{options: o, scale: scale, queries: queries, measured: map[mode]*measurement{}}
+	for _, j.Mode = range o.modes {
+		progress("timing %s", j.Mode.title())
+		if j.Mode.isChevron() {
+			r.measured[j.Mode], err = j.measure(ctx, &chevronEngine{binary: binary, job: j}, data.Verify)
+		} else {
+			r.measured[j.Mode], err = measurePeer(ctx, j)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", j.Mode.title(), err)
+		}
+	}
+	return r, nil
+}
+
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
