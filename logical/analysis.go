@@ -42,7 +42,19 @@ func HasTrait(e Expr, traits function.Trait) bool {
 func IsVolatile(e Expr) bool { return HasTrait(e, function.Volatile) }
 
 // CanFail reports whether e raises an error for some row.
-func CanFail(e Expr) bool { return HasTrait(e, function.CanFail) }
+func CanFail(e Expr) bool {
+	switch e := e.(type) {
+	case *Try:
+		return false
+	case *Compare:
+		return CanFail(e.Left) || CanFail(e.Right)
+	case *Call:
+		if e.Fn.Traits.Has(function.CanFail) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(Operands(e), CanFail)
+}
 
 // HasSubquery reports whether e has a subquery.
 func HasSubquery(e Expr) bool {

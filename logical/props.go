@@ -60,20 +60,29 @@ func multiplyRows(a, b int64) int64 {
 	return Unbounded
 }
 
-func (n *Scan) derive() Props {
-	p, facts := Props{MaxRows: Unbounded}, n.Table.Facts()
-	var read, notNull []ColumnID
-	var keys []ColSet
+// NeverNullInTable returns the columns of the scan that have a value in every row of the table.
+func (n *Scan) NeverNullInTable() ColSet {
+	facts := n.Table.Facts().Columns
+	notNull := make([]ColumnID, 0, 32)
 	for _, c := range n.Columns {
-		read = append(read, c.ID)
-		if c.Index == catalog.RowID {
-			notNull, keys = append(notNull, c.ID), append(keys, SetOf(c.ID))
-		} else if facts.Columns != nil && c.Path == nil && facts.Columns[c.Index].NullsExact && facts.Columns[c.Index].Nulls == 0 {
+		if c.Index == catalog.RowID || facts != nil && c.Path == nil && facts[c.Index].NullsExact && facts[c.Index].Nulls == 0 {
 			notNull = append(notNull, c.ID)
 		}
 	}
+	return SetOf(notNull...)
+}
+
+func (n *Scan) derive() Props {
+	p, facts := Props{MaxRows: Unbounded}, n.Table.Facts()
+	read := make([]ColumnID, len(n.Columns))
+	var keys []ColSet
+	for i, c := range n.Columns {
+		if read[i] = c.ID; c.Index == catalog.RowID {
+			keys = append(keys, SetOf(c.ID))
+		}
+	}
 	p.Output = SetOf(read...).Minus(n.Hidden)
-	p.NotNull = RejectsNulls(n.Filters...).With(notNull...).Intersect(p.Output)
+	p.NotNull = RejectsNulls(n.Filters...).Union(n.NeverNullInTable()).Intersect(p.Output)
 	if facts.RowsExact {
 		p.MaxRows = facts.Rows
 		if len(n.Filters)+len(n.Uses) == 0 {
@@ -107,11 +116,11 @@ func (n *Filter) derive() Props {
 
 func (n *Project) derive() Props {
 	in := n.Input.Props()
-	p := Props{Output: n.Pass, NotNull: in.NotNull.Intersect(n.Pass), Outer: in.Outer, MinRows: in.MinRows, MaxRows: in.MaxRows}
+	p := Props{Output: n.Pass, NotNull: in.NotNull.Intersect(n.Pass), MinRows: in.MinRows, MaxRows: in.MaxRows}
 	keys := slices.Clone(in.Keys)
+	var used ColSet
 	for _, a := range n.Computed {
-		p.Output = p.Output.With(a.ID)
-		p.use(ColumnsOf(a.Expr), n.Input)
+		p.Output, used = p.Output.With(a.ID), used.Union(ColumnsOf(a.Expr))
 		if NeverNull(a.Expr, in.NotNull) {
 			p.NotNull = p.NotNull.With(a.ID)
 		}
@@ -123,6 +132,7 @@ func (n *Project) derive() Props {
 			}
 		}
 	}
+	p.use(used, n.Input)
 	p.addKeys(keys...)
 	return p
 }
@@ -161,6 +171,9 @@ func (n *Join) derive() Props {
 	case AntiJoin:
 	}
 	n.deriveKeys(&p)
+	if right.MaxRows == 0 && (n.Kind == InnerJoin || n.Kind == SemiJoin) {
+		p.MaxRows = 0
+	}
 	return p
 }
 
@@ -271,6 +284,9 @@ func (n *Union) derive() Props { return deriveUnion(n.Columns, n.Branches...) }
 func (n *Recursive) derive() Props {
 	p := deriveUnion(n.Columns, n.Seed, n.Step)
 	p.MinRows, p.MaxRows = min(n.Seed.Input.Props().MinRows, 1), Unbounded
+	if n.Distinct {
+		p.addKeys(p.Output)
+	}
 	return p
 }
 

@@ -1,15 +1,74 @@
 package rules
 
 import (
+	"slices"
+
 	"chevron/logical"
 	"chevron/rules/unnest"
 )
 
 // Default returns the product's pipeline.
 func Default() Pipeline {
-	return Pipeline{
-		{Name: "unnest", Required: true, Rewrite: unnestSubqueries},
-	}
+	// These run again wherever other rules have made work for them.
+	var (
+		simplify = Pipeline{
+			{Name: "fold_constants", Rewrite: EachExpr(foldConstants)},
+			{Name: "simplify_expressions", Rewrite: EachExpr(simplifyExpressions)},
+			{Name: "unwrap_comparisons", Rewrite: EachExpr(unwrapComparisons)},
+			{Name: "simplify_conditions", Rewrite: EachNode(simplifyConditions)},
+		}
+		place = Pipeline{
+			{Name: "simplify_outer_joins", Rewrite: simplifyOuterJoins},
+			{Name: "push_filters", Rewrite: pushFilters},
+		}
+		tidy = Pipeline{
+			{Name: "inline_shared_plans", Rewrite: inlineSharedPlans},
+			{Name: "remove_aliases", Rewrite: removeAliases},
+			{Name: "prune_columns", Rewrite: pruneColumns},
+		}
+	)
+	return slices.Concat(
+		Pipeline{{Name: "unnest", Required: true, Rewrite: unnestSubqueries}},
+		tidy,
+		simplify,
+		Pipeline{
+			{Name: "factor_disjunctions", Rewrite: EachExpr(factorDisjunctions)},
+			{Name: "flatten_unions", Rewrite: flattenUnions},
+			{Name: "simplify_single_joins", Rewrite: EachNode(simplifySingleJoins)},
+			{Name: "simplify_aggregates", Rewrite: EachNode(simplifyAggregates)},
+			{Name: "aggregates_from_facts", Rewrite: EachNode(aggregatesFromFacts)},
+			{Name: "remove_joins", Rewrite: EachNode(removeJoins)},
+		},
+		place,
+		Pipeline{
+			{Name: "filter_shared_plans", Rewrite: filterSharedPlans},
+			{Name: "make_semi_joins", Rewrite: EachNode(makeSemiJoins)},
+			{Name: "remove_null_tests", Rewrite: EachNode(removeNullTests)},
+		},
+		simplify,
+		Pipeline{
+			{Name: "invert_functions", Rewrite: invertFunctions},
+			{Name: "propagate_empty", Rewrite: EachNode(propagateEmpty)},
+		},
+		tidy,
+		Pipeline{{Name: "lift_projections", Rewrite: EachNode(liftProjections)}},
+		place,
+		Pipeline{
+			{Name: "derive_filters", Rewrite: deriveFilters},
+			{Name: "gather_in_lists", Rewrite: EachExpr(gatherInLists)},
+			{Name: "push_struct_members", Rewrite: pushStructMembers},
+			{Name: "prefix_ranges", Rewrite: EachNode(prefixRanges)},
+			{Name: "transfer_filters", Rewrite: transferFilters},
+			{Name: "merge_projections", Rewrite: EachNode(mergeProjections)},
+			{Name: "reduce_group_keys", Rewrite: EachNode(reduceGroupKeys)},
+			{Name: "split_distinct_aggregates", Rewrite: EachNode(splitDistinctAggregates)},
+			{Name: "remove_sorts", Rewrite: EachNode(removeSorts)},
+			{Name: "prune_columns", Rewrite: pruneColumns},
+
+			{Name: "push_limits", Rewrite: pushLimits},
+			{Name: "prune_columns", Rewrite: pruneColumns},
+		},
+	)
 }
 
 func unnestSubqueries(c *Context, root logical.Node) logical.Node {

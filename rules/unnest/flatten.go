@@ -59,7 +59,7 @@ func (d *decorrelation) over(n, input logical.Node) (logical.Node, flat) {
 	needed := logical.WithInputs(n, f.node).Props().Outer.Intersect(d.outer)
 	f = d.bind(f, needed, canFail(logical.ExprsOf(n)))
 	if n = logical.WithInputs(n, f.node); !needed.IsEmpty() {
-		n = logical.Relink(d.standIns(f).Node(n))
+		n = d.standIns(f).Node(n)
 	}
 	return n, f
 }

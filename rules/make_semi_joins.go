@@ -1,0 +1,73 @@
+package rules
+
+import (
+	"slices"
+
+	"chevron/logical"
+)
+
+// makeSemiJoins finds the joins that only decide whether a row stays. Filters must be in place.
+//
+//	Filter(mark, Mark(l, r))           =>  Semi(l, r)
+//	Filter(NOT mark, Mark(l, r))       =>  Anti(l, r)  if the mark is never NULL
+//	Filter(r.x IS NULL, Left(l, r))    =>  Anti(l, r)  if r.x is never NULL in a match
+//
+// The test of a mark that is never NULL also becomes a condition like any other.
+func makeSemiJoins(c *Context, n logical.Node) logical.Node {
+	if join, ok := n.(*logical.Join); ok && join.Test != nil && join.Props().NotNull.Has(join.Mark) {
+		return logical.New(&logical.Join{Kind: logical.MarkJoin, Left: join.Left, Right: join.Right, On: matching(join), Mark: join.Mark})
+	}
+	filter, ok := n.(*logical.Filter)
+	if !ok {
+		return n
+	}
+	join, ok := filter.Input.(*logical.Join)
+	if !ok {
+		return n
+	}
+	for i, conjunct := range filter.Conjuncts {
+		if decided := c.decidedBy(conjunct, join); decided != nil {
+			return logical.NewFilter(decided, slices.Concat(filter.Conjuncts[:i], filter.Conjuncts[i+1:]))
+		}
+	}
+	return n
+}
+
+// matching returns the conditions under which a right row makes the mark true.
+func matching(n *logical.Join) []logical.Expr {
+	if n.Test == nil {
+		return n.On
+	}
+	return slices.Concat(n.On, logical.Conjuncts(n.Test))
+}
+
+// decidedBy returns the rows of a join that meet a conjunct as a semi or anti join, or nil.
+func (c *Context) decidedBy(conjunct logical.Expr, n *logical.Join) logical.Node {
+	isMark := func(e logical.Expr) bool {
+		ref, ok := e.(*logical.ColumnRef)
+		return ok && ref.ID == n.Mark
+	}
+	marked := func(kind logical.JoinKind, mark logical.Expr) logical.Node {
+		return logical.Extend(logical.NewJoin(kind, n.Left, n.Right, matching(n)), logical.Assignment{ID: n.Mark, Expr: mark})
+	}
+	switch e := conjunct.(type) {
+	case *logical.ColumnRef:
+		if isMark(e) {
+			return marked(logical.SemiJoin, logical.True)
+		}
+	case *logical.Not:
+		if isMark(e.Input) && n.Props().NotNull.Has(n.Mark) {
+			return marked(logical.AntiJoin, logical.False)
+		}
+	case *logical.IsNull:
+		ref, ok := e.Input.(*logical.ColumnRef)
+		if !ok || n.Kind != logical.LeftJoin || n.Nearest != nil {
+			break
+		}
+		if right := n.Right.Props(); right.Output.Has(ref.ID) && right.NotNull.Union(logical.RejectsNulls(n.On...)).Has(ref.ID) {
+			copied, ids := c.Copy(n.Right)
+			return c.padded(logical.NewJoin(logical.AntiJoin, n.Left, logical.Relink(copied), mapped(n.On, ids.Expr)), right.Output)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package rules
+
+import (
+	"slices"
+
+	"chevron/logical"
+)
+
+// pruneColumns drops the columns that nothing uses, and the nodes that do nothing but make them.
+// It adds no projection: a node may still have columns that only it needed.
+func pruneColumns(c *Context, root logical.Node) logical.Node {
+	return pruner{}.prune(root, c.Output)
+}
+
+// pruner has the columns that the Refs seen so far read of each shared plan.
+type pruner map[logical.SharedID]logical.ColSet
+
+// prune returns n with at least those of its columns that are needed.
+func (p pruner) prune(n logical.Node, needed logical.ColSet) logical.Node {
+	isNeeded := func(a logical.Assignment) bool { return needed.Has(a.ID) }
+	switch n := n.(type) {
+	case *logical.Scan:
+		return pruneScan(n, needed)
+	case *logical.Values:
+		if n.Props().Output.SubsetOf(needed) {
+			return n
+		}
+		rows := mapped(n.Rows, func(row []logical.Expr) []logical.Expr { return pick(row, n.Columns, needed) })
+		return logical.New(&logical.Values{Columns: pick(n.Columns, n.Columns, needed), Rows: rows})
+	case *logical.Project:
+		computed, pass := keeping(n.Computed, isNeeded), n.Pass.Intersect(needed)
+		input := p.prune(n.Input, logical.ColumnsOf(mapped(computed, func(a logical.Assignment) logical.Expr { return a.Expr })...).Union(pass))
+		if len(computed) == 0 {
+			return input
+		}
+		if input == n.Input && pass == n.Pass && len(computed) == len(n.Computed) {
+			return n
+		}
+		return logical.NewProject(input, pass, computed)
+	case *logical.Join:
+		if onlyAddsColumns(n) && !n.Props().Output.Minus(n.Left.Props().Output).Intersects(needed) {
+			return p.prune(n.Left, needed)
+		}
+	case *logical.Aggregate:
+		return p.aggregate(n, needed)
+	case *logical.Window:
+		return p.window(n, needed)
+	case *logical.Sort:
+		needed = needed.Union(logical.SortColumns(n.Keys))
+	case *logical.Unnest:
+		if n.Ordinal != 0 && !needed.Has(n.Ordinal) {
+			return p.prune(logical.New(&logical.Unnest{Input: n.Input, Lists: n.Lists, KeepEmpty: n.KeepEmpty}), needed)
+		}
+	case *logical.Union:
+		branches := mapped(n.Branches, func(branch logical.Branch) logical.Branch { return p.branch(branch, n.Columns, needed) })
+		if n.Props().Output.SubsetOf(needed) {
+			return logical.WithInputs(n, mapped(branches, func(branch logical.Branch) logical.Node { return branch.Input })...)
+		}
+		return logical.New(&logical.Union{Columns: pick(n.Columns, n.Columns, needed), Branches: branches})
+	case *logical.With:
+		body := p.prune(n.Body, needed)
+		return logical.WithInputs(n, p.prune(n.Definition, p[n.ID]), body)
+	case *logical.Ref:
+		return p.ref(n, needed)
+	case *logical.Recursive:
+		return p.recursive(n, needed)
+	}
+	needed = needed.Union(logical.ColumnsOf(logical.ExprsOf(n)...))
+	return logical.MapInputs(n, func(input logical.Node) logical.Node { return p.prune(input, needed) })
+}
+
+// pick returns the items that stand in the places of needed columns.
+func pick[T any](items []T, columns []logical.ColumnID, needed logical.ColSet) (picked []T) {
+	for i, id := range columns {
+		if needed.Has(id) {
+			picked = append(picked, items[i])
+		}
+	}
+	return picked
+}
+
+func withFilterUses(needed logical.ColSet, uses []logical.FilterUse) logical.ColSet {
+	for _, use := range uses {
+		needed = needed.With(use.Columns...)
+	}
+	return needed
+}
+
+func pruneScan(n *logical.Scan, needed logical.ColSet) logical.Node {
+	filtering := withFilterUses(logical.ColumnsOf(n.Filters...), n.Uses)
+	scan := *n
+	scan.Columns = keeping(n.Columns, func(c logical.ScanColumn) bool { return needed.Has(c.ID) || filtering.Has(c.ID) })
+	if scan.Hidden = filtering.Minus(needed); scan.Hidden == n.Hidden && len(scan.Columns) == len(n.Columns) {
+		return n
+	}
+	return logical.New(&scan)
+}
+
+// onlyAddsColumns reports whether a join has each left row exactly once, and cannot fail.
+func onlyAddsColumns(n *logical.Join) bool {
+	switch right := n.Right.Props(); {
+	case len(n.Produces) > 0:
+		return false
+	case n.Kind == logical.LeftJoin || n.Kind == logical.SingleJoin:
+		once, _ := n.MatchesOnce()
+		return once
+	case isPlainInner(n):
+		return len(n.On) == 0 && right.MinRows == 1 && right.MaxRows == 1
+	}
+	return n.Kind == logical.MarkJoin
+}
+
+func (p pruner) aggregate(n *logical.Aggregate, needed logical.ColSet) logical.Node {
+	calls, used := keeping(n.Calls, func(call logical.AggregateCall) bool { return needed.Has(call.ID) }), n.Keys
+	if len(calls) == 0 && n.Keys.IsEmpty() {
+		return logical.NewUnit()
+	}
+	for _, call := range calls {
+		used = used.Union(call.Columns())
+	}
+	input := p.prune(n.Input, used)
+	if len(calls) == len(n.Calls) {
+		return logical.WithInputs(n, input)
+	}
+	return logical.New(&logical.Aggregate{Input: input, Keys: n.Keys, Calls: calls})
+}
+
+func (p pruner) window(n *logical.Window, needed logical.ColSet) logical.Node {
+	window := *n
+	if window.Calls = keeping(n.Calls, func(call logical.WindowCall) bool { return needed.Has(call.ID) }); len(window.Calls) == 0 {
+		return p.prune(n.Input, needed)
+	}
+	needed = needed.Union(n.PartitionBy).Union(logical.SortColumns(n.OrderBy))
+	for _, call := range window.Calls {
+		needed = needed.Union(call.Columns()).Union(logical.ColumnsOf(call.Frame.Start.Offset, call.Frame.End.Offset))
+	}
+	if window.Input = p.prune(n.Input, needed); window.Input == n.Input && len(window.Calls) == len(n.Calls) {
+		return n
+	}
+	return logical.New(&window)
+}
+
+func (p pruner) branch(branch logical.Branch, columns []logical.ColumnID, needed logical.ColSet) logical.Branch {
+	supplied := pick(branch.Columns, columns, needed)
+	return logical.Branch{Input: p.prune(branch.Input, logical.SetOf(supplied...)), Columns: supplied}
+}
+
+func (p pruner) ref(n *logical.Ref, needed logical.ColSet) logical.Node {
+	needed = withFilterUses(needed, n.Uses)
+	ref := *n
+	ref.Columns, ref.Sources = pick(n.Columns, n.Columns, needed), pick(n.Sources, n.Columns, needed)
+	if p[n.ID] = p[n.ID].With(ref.Sources...); len(ref.Columns) == len(n.Columns) {
+		return n
+	}
+	return logical.New(&ref)
+}
+
+// recursive also keeps the columns from which later rounds compute the needed ones.
+func (p pruner) recursive(n *logical.Recursive, needed logical.ColSet) logical.Node {
+	if n.Distinct {
+		needed = n.Props().Output
+	}
+	pruned := *n
+	for {
+		if pruned.Step = p.branch(n.Step, n.Columns, needed); p[n.ID].SubsetOf(needed) {
+			break
+		}
+		needed = needed.Union(p[n.ID])
+	}
+	pruned.Columns, pruned.Seed = pick(n.Columns, n.Columns, needed), p.branch(n.Seed, n.Columns, needed)
+	if slices.Equal(pruned.Columns, n.Columns) {
+		return logical.WithInputs(n, pruned.Seed.Input, pruned.Step.Input)
+	}
+	return logical.New(&pruned)
+}

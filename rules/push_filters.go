@@ -1,0 +1,169 @@
+package rules
+
+import (
+	"slices"
+
+	"chevron/logical"
+)
+
+// pushFilters moves each conjunct as far down as it can go: into a scan, into the
+// lowest join that has its columns, or else onto the node that stops it.
+//
+//	Filter(a.x = 1 AND a.k = b.k, Join(a, b))  =>  Join(Scan(a, a.x = 1), b, a.k = b.k)
+func pushFilters(_ *Context, root logical.Node) logical.Node {
+	return pushdown{everywhere: true}.into(root, nil)
+}
+
+// pushInto returns n with more conjuncts, each as far down as it can go.
+func pushInto(n logical.Node, conjuncts []logical.Expr) logical.Node {
+	return pushdown{}.into(n, conjuncts)
+}
+
+type pushdown struct {
+	// everywhere says to look for filters in nodes that no conjunct comes down to.
+	everywhere bool
+}
+
+// into returns the rows of n that meet the conjuncts.
+func (p pushdown) into(n logical.Node, conjuncts []logical.Expr) logical.Node {
+	if len(conjuncts) == 0 && !p.everywhere {
+		return n
+	}
+	var passes func(e logical.Expr) bool
+	switch n := n.(type) {
+	case *logical.Scan:
+		moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr { return e })
+		return filtered(withConjuncts(n, withoutRepeats(slices.Concat(n.Filters, moved))), kept)
+	case *logical.Filter:
+		pushed := p.into(n.Input, slices.Concat(n.Conjuncts, conjuncts))
+		if filter, ok := pushed.(*logical.Filter); ok && filter.Input == n.Input {
+			return withConjuncts(n, filter.Conjuncts)
+		}
+		return pushed
+	case *logical.Project:
+		computed := definitions(n)
+		moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr {
+			e, _ = substituted(e, computed)
+			return e
+		})
+		return filtered(logical.WithInputs(n, p.into(n.Input, moved)), kept)
+	case *logical.Join:
+		return p.intoJoin(n, conjuncts)
+	case *logical.Union:
+		moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr { return e })
+		return filtered(logical.WithInputs(n, mapped(n.Branches, func(branch logical.Branch) logical.Node {
+			return p.into(branch.Input, mapped(moved, renaming(n.Columns, branch.Columns).Expr))
+		})...), kept)
+	case *logical.With:
+		return logical.WithInputs(n, p.into(n.Definition, nil), p.into(n.Body, conjuncts))
+	case *logical.Aggregate:
+		passes = func(e logical.Expr) bool { return !n.Keys.IsEmpty() && keepsGroupsWhole(e, n.Keys) }
+	case *logical.Window:
+		passes = func(e logical.Expr) bool { return keepsGroupsWhole(e, n.PartitionBy) }
+	case *logical.Sort:
+		passes = func(logical.Expr) bool { return n.Limit == logical.Unlimited }
+	case *logical.Unnest:
+		passes = func(e logical.Expr) bool { return isOver(e, n.Input) && (n.KeepEmpty || !logical.CanFail(e)) }
+	}
+	moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr {
+		if passes == nil || !passes(e) {
+			return nil
+		}
+		return e
+	})
+	return filtered(logical.MapInputs(n, func(input logical.Node) logical.Node { return p.into(input, moved) }), kept)
+}
+
+// keepsGroupsWhole reports whether a conjunct has one value for all rows that are equal in some keys.
+func keepsGroupsWhole(e logical.Expr, keys logical.ColSet) bool {
+	return logical.ColumnsOf(e).SubsetOf(keys) && (equalMeansIdentical(e) || boundedColumn(e) != 0)
+}
+
+func filtered(n logical.Node, conjuncts []logical.Expr) logical.Node {
+	return logical.NewFilter(n, withoutRepeats(conjuncts))
+}
+
+// divide splits conjuncts into those that move below a node, as restate gives them,
+// and those that stay, for which it gives nil. One that can fail overtakes no other.
+func divide(conjuncts []logical.Expr, restate func(logical.Expr) logical.Expr) (moved, kept []logical.Expr) {
+	for _, conjunct := range conjuncts {
+		if !logical.IsVolatile(conjunct) && (len(kept) == 0 || !logical.CanFail(conjunct)) {
+			if restated := restate(conjunct); restated != nil {
+				moved = append(moved, logical.Conjuncts(restated)...)
+				continue
+			}
+		}
+		kept = append(kept, conjunct)
+	}
+	return moved, kept
+}
+
+func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.Node {
+	var left, right, on, above []logical.Expr
+	inner, filtersLeft := isPlainInner(n), n.Kind == logical.InnerJoin || n.Kind == logical.SemiJoin
+	for _, e := range n.On {
+		switch {
+		case filtersLeft && entersBelowJoin(e, n.Left):
+			left = append(left, e)
+		case n.Kind != logical.FullJoin && entersBelowJoin(e, n.Right):
+			right = append(right, e)
+		default:
+			on = append(on, e)
+		}
+	}
+	keepsLeft := !filtersLeft && n.Kind != logical.AntiJoin || inner && len(n.On) == 0 && n.Right.Props().MinRows > 0
+	for _, e := range conjuncts {
+		switch {
+		case n.Kind == logical.FullJoin || logical.IsVolatile(e):
+			above = append(above, e)
+		case entersBelowJoin(e, n.Left):
+			left = append(left, e)
+		case inner && entersBelowJoin(e, n.Right):
+			right = append(right, e)
+		case inner && !isOver(e, n.Left) && !isOver(e, n.Right) && (len(above) == 0 || isKeyOrSafe(e)):
+			on, keepsLeft = append(on, e), false
+		default:
+			above = append(above, e)
+		}
+	}
+	for keepsLeft && n.Kind != logical.FullJoin && len(above) > 0 && isOver(above[0], n.Left) && !logical.IsVolatile(above[0]) {
+		left, above = append(left, above[0]), above[1:]
+	}
+	return filtered(withConjuncts(logical.WithInputs(n, p.into(n.Left, left), p.into(n.Right, right)), withoutRepeats(on)), above)
+}
+
+func isKeyOrSafe(e logical.Expr) bool {
+	c, ok := e.(*logical.Compare)
+	return ok && c.Op == logical.Equal || !logical.CanFail(e)
+}
+
+// entersBelowJoin reports whether a conjunct may filter an input of a join, and so see
+// rows that the join would drop. One that can fail may only if another join needs it as its condition.
+func entersBelowJoin(e logical.Expr, input logical.Node) bool {
+	columns := logical.ColumnsOf(e)
+	if !columns.SubsetOf(input.Props().Output) || logical.IsVolatile(e) {
+		return false
+	}
+	return !logical.CanFail(e) || spansJoin(columns, input)
+}
+
+// spansJoin reports whether the columns come from both inputs of an inner join at or near the top of n.
+func spansJoin(columns logical.ColSet, n logical.Node) bool {
+	switch n := n.(type) {
+	case *logical.Filter:
+		return spansJoin(columns, n.Input)
+	case *logical.Project:
+		for _, a := range n.Computed {
+			if columns.Has(a.ID) {
+				columns = columns.Minus(logical.SetOf(a.ID)).Union(logical.ColumnsOf(a.Expr))
+			}
+		}
+		return spansJoin(columns, n.Input)
+	case *logical.Join:
+		if columns.SubsetOf(n.Left.Props().Output) {
+			return spansJoin(columns, n.Left)
+		}
+		return isPlainInner(n) && (!columns.SubsetOf(n.Right.Props().Output) || spansJoin(columns, n.Right))
+	}
+	return false
+}

@@ -1,0 +1,87 @@
+package rules
+
+import (
+	"slices"
+
+	"chevron/logical"
+)
+
+// simplifyConditions simplifies the conjuncts of a scan, a filter or a join, where NULL is as good as FALSE.
+//
+//	x IS NOT DISTINCT FROM 5   =>  x = 5
+//	coalesce(p, FALSE)         =>  p
+//	x = x                      =>  x IS NOT NULL
+//	TRUE                       =>  nothing
+func simplifyConditions(_ *Context, n logical.Node) logical.Node {
+	if len(conjunctsOf(n)) == 0 {
+		return n
+	}
+	notNull := notNullBelow(n)
+	conjuncts := mapped(conjunctsOf(n), func(e logical.Expr) logical.Expr { return asCondition(e, notNull) })
+	return withConjuncts(n, withoutRepeats(slices.DeleteFunc(conjuncts, isTrue)))
+}
+
+// asCondition returns an expression that is true just where e is.
+func asCondition(e logical.Expr, notNull logical.ColSet) logical.Expr {
+	switch e := e.(type) {
+	case *logical.And, *logical.Or:
+		return logical.MapOperands(e, func(term logical.Expr) logical.Expr { return asCondition(term, notNull) })
+	case *logical.Const:
+		if e.Value.IsNull() {
+			return logical.False
+		}
+	case *logical.Coalesce:
+		if len(e.Terms) == 2 && isBoolean(e.Terms[1], false) {
+			return e.Terms[0]
+		}
+	case *logical.Case:
+		if len(e.Results) == 1 && isBoolean(e.Results[0], true) && isNeverTrue(e.Else) {
+			return e.Conditions[0]
+		}
+	case *logical.In:
+		if last := len(e.Values) - 1; last > 0 && e.Values[last].IsNull() {
+			return &logical.In{Input: e.Input, Values: e.Values[:last]}
+		}
+	case *logical.Compare:
+		switch {
+		case e.Op == logical.NotDistinct && isBoolean(e.Right, true):
+			return e.Left
+		case e.Op == logical.NotDistinct && (logical.NeverNull(e.Left, notNull) || logical.NeverNull(e.Right, notNull)):
+			return &logical.Compare{Op: logical.Equal, Left: e.Left, Right: e.Right}
+		case e.Op == logical.Equal && logical.Same(e.Left, e.Right) && isSafe(e):
+			return isNotNull(e.Left)
+		}
+	}
+	return e
+}
+
+// notNullBelow returns the columns that have a value wherever the expressions of n read them.
+func notNullBelow(n logical.Node) (columns logical.ColSet) {
+	if scan, ok := n.(*logical.Scan); ok {
+		return scan.NeverNullInTable()
+	}
+	for _, input := range n.Inputs() {
+		columns = columns.Union(input.Props().NotNull)
+	}
+	return columns
+}
+
+// removeNullTests drops the handling of NULL from expressions that never have one.
+//
+//	x IS NULL       =>  FALSE
+//	coalesce(x, y)  =>  x
+func removeNullTests(_ *Context, n logical.Node) logical.Node {
+	notNull := notNullBelow(n)
+	simplify := func(e logical.Expr) logical.Expr {
+		switch e := e.(type) {
+		case *logical.IsNull:
+			if logical.NeverNull(e.Input, notNull) && isSafe(e.Input) {
+				return logical.False
+			}
+		case *logical.Coalesce:
+			return simplifyCoalesce(e, notNull)
+		}
+		return e
+	}
+	return logical.MapExprs(n, func(e logical.Expr) logical.Expr { return logical.Transform(e, simplify) })
+}

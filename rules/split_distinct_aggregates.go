@@ -1,0 +1,126 @@
+package rules
+
+import (
+	"slices"
+
+	"chevron/function"
+	"chevron/logical"
+)
+
+// splitDistinctAggregates removes duplicates by grouping, which runs in parallel and keeps no set for each group.
+//
+//	Aggregate(k; count(DISTINCT x), sum(y))  =>  Aggregate(k; count(x), sum(s), Aggregate(k, x; s := sum(y)))
+//
+// Calls that cannot share one such grouping go to aggregates of their own, over a shared input, which are joined on the keys.
+func splitDistinctAggregates(c *Context, n logical.Node) logical.Node {
+	aggregate, ok := n.(*logical.Aggregate)
+	if !ok || !slices.ContainsFunc(aggregate.Calls, splits) {
+		return n
+	}
+	var sets [][]logical.AggregateCall
+	var others []logical.AggregateCall
+	for _, call := range aggregate.Calls {
+		if !splits(call) {
+			others = append(others, call)
+			continue
+		}
+		i := slices.IndexFunc(sets, func(set []logical.AggregateCall) bool {
+			return slices.EqualFunc(varying(set[0].Args), varying(call.Args), logical.Same)
+		})
+		if i < 0 {
+			i, sets = len(sets), append(sets, nil)
+		}
+		sets[i] = append(sets[i], call)
+	}
+	if slices.ContainsFunc(others, func(call logical.AggregateCall) bool { return !logical.Regroups(call) }) {
+		sets = append(sets, others)
+	} else {
+		sets[0] = append(sets[0], others...)
+	}
+	if len(sets) == 1 {
+		return c.groupTwice(aggregate)
+	}
+	return c.groupApart(aggregate, sets)
+}
+
+// splits reports whether a call is DISTINCT and its arguments can be computed for every row.
+func splits(call logical.AggregateCall) bool {
+	return call.Distinct && call.OrderBy == nil && !call.Fn.Traits.Has(function.NeedsOrder) && len(varying(call.Args)) > 0 &&
+		!isVolatileCall(call) && (call.Filter == nil || !slices.ContainsFunc(call.Args, logical.CanFail))
+}
+
+func varying(args []logical.Expr) []logical.Expr {
+	return keeping(args, func(arg logical.Expr) bool {
+		_, ok := arg.(*logical.Const)
+		return !ok
+	})
+}
+
+// groupTwice splits an aggregate whose DISTINCT calls have the same arguments.
+func (c *Context) groupTwice(n *logical.Aggregate) logical.Node {
+	keys := n.Keys
+	var known logical.ExprSet
+	var computed, results []logical.Assignment
+	asKey := func(e logical.Expr) logical.Expr {
+		if !isTrivial(e) {
+			i, added := known.Add(e)
+			if added {
+				computed = append(computed, c.Assign("distinct", e))
+			}
+			e = c.Ref(computed[i].ID)
+		}
+		keys = keys.Union(logical.ColumnsOf(e))
+		return e
+	}
+	var below, above []logical.AggregateCall
+	for _, call := range n.Calls {
+		if !splits(call) {
+			partial, total, result, err := c.Regroup(call)
+			if err != nil {
+				c.Fail(err)
+				return n
+			}
+			below, above, results = append(below, partial), append(above, total), append(results, result...)
+			continue
+		}
+		call.Distinct, call.Args = false, mapped(call.Args, asKey)
+		if call.Filter != nil {
+			// A value counts if any of its rows passes.
+			passing, err := c.Aggregate("count_star")
+			c.Fail(err)
+			passing.Filter = call.Filter
+			below, call.Filter = append(below, passing), compare(logical.Greater, c.Ref(passing.ID), passing.Fn.Empty)
+		}
+		above = append(above, call)
+	}
+	grouped := logical.New(&logical.Aggregate{Input: logical.Extend(n.Input, computed...), Keys: keys, Calls: below})
+	return logical.Extend(logical.New(&logical.Aggregate{Input: grouped, Keys: n.Keys, Calls: above}), results...)
+}
+
+// groupApart computes each set of calls in an aggregate of its own. All have the same groups.
+func (c *Context) groupApart(n *logical.Aggregate, sets [][]logical.AggregateCall) logical.Node {
+	definition, ids := c.Copy(n.Input)
+	with := &logical.With{ID: c.NewShared(), Definition: logical.Relink(definition)}
+	for _, calls := range sets {
+		used := n.Keys
+		for _, call := range calls {
+			used = used.Union(call.Columns())
+		}
+		ref := c.Read(with.ID, with.Definition, mapped(used.List(), ids.Column))
+		fresh := renaming(used.List(), ref.Columns)
+		var on []logical.Expr
+		for key := range n.Keys.All() {
+			if with.Body == nil {
+				// The first set has the keys under their own ids.
+				ref.Columns[slices.Index(ref.Columns, fresh.Columns[key])], fresh.Columns[key] = key, key
+			}
+			on = append(on, &logical.Compare{Op: logical.NotDistinct, Left: c.Ref(key), Right: c.Ref(fresh.Column(key))})
+		}
+		part := splitDistinctAggregates(c, fresh.Node(logical.New(&logical.Aggregate{Input: logical.New(ref), Keys: n.Keys, Calls: calls})))
+		if with.Body != nil {
+			part = logical.NewJoin(logical.InnerJoin, with.Body, part, on)
+		}
+		with.Body = part
+	}
+	return logical.New(with)
+}
