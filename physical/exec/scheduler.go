@@ -185,3 +185,6 @@ func (r *run) fail(err error) {
 	r.failed.Store(true)
 	r.changed.Broadcast()
 }
+
+// Index returns the worker's number within its query, from 0.
+func (w *Worker) Index() int { return w.index }
