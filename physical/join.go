@@ -7,7 +7,6 @@ import (
 	"chevron/fault"
 	"chevron/logical"
 	"chevron/physical/join"
-	"chevron/physical/order"
 )
 
 // keeps says what each kind of join emits of its left input, besides pairs.
@@ -52,9 +51,6 @@ func (l *lowerer) join(n *logical.Join, needed logical.ColSet) stream {
 	j.join.Build.Input, j.join.Build.Columns = build.operator, j.build.types()
 	if gate != nil {
 		j.join.Gate = eval.CompileFilter(gate, probe.columns)
-	}
-	if band := j.join.Band; band != nil {
-		j.join.Build.Input = order.NewSort(build.operator, j.build.types(), []order.Key{{Column: band.Limits[0].Build, Descending: band.Descending}})
 	}
 	columns := slices.Concat(probeColumns, buildColumns)
 	if n.Kind == logical.MarkJoin {

@@ -18,6 +18,9 @@ func (l *lowerer) with(n *logical.With, needed logical.ColSet) stream {
 	return l.profiled(n, "with", &sharing{n.ID, l.typesOf(columns), definition.operator, body.operator}, body.columns, definition, body)
 }
 
+// keptRows is the memory for rows that are only kept, in stores that double as they grow.
+var keptRows = exec.Footprint{Copies: 2}
+
 // sharing keeps the rows of a definition while its body runs.
 type sharing struct {
 	id               logical.SharedID
@@ -26,12 +29,13 @@ type sharing struct {
 }
 
 func (s *sharing) Run(q *exec.Query, out exec.Sink) error {
-	account := q.Account.Open("a shared subquery")
-	defer account.Close()
-	rows, err := exec.Collect(q, s.definition, s.types, account)
+	space := q.Workspace("a shared subquery")
+	defer space.Close()
+	rows, err := exec.Collect(space, s.definition, s.types, keptRows)
 	if err != nil {
 		return err
 	}
+	space.Settle()
 	q.Shared[s.id] = rows
 	defer delete(q.Shared, s.id)
 	return s.body.Run(q, out)
@@ -59,14 +63,15 @@ type reading struct {
 
 func (r *reading) Run(q *exec.Query, out exec.Sink) error {
 	type reader struct {
-		sieve  *catalog.Sieve
-		result vector.Batch
+		sieve        *catalog.Sieve
+		read, result vector.Batch
 	}
 	filters := readyFilters(q, r.uses)
 	readers := exec.NewLocal(q, func() *reader { return &reader{sieve: catalog.NewSieve(r.types, filters)} })
-	return q.Shared[r.id].Read(q, r.columns, func(w *exec.Worker, batch *vector.Batch) error {
+	return q.Shared[r.id].Run(q, func(w *exec.Worker, batch *vector.Batch) error {
 		local := readers.Of(w)
-		passed, err := local.sieve.Apply(batch)
+		local.read.Project(batch, r.columns)
+		passed, err := local.sieve.Apply(&local.read)
 		if err != nil || passed.Rows == 0 {
 			return err
 		}
@@ -94,10 +99,16 @@ type recursion struct {
 }
 
 func (r *recursion) Run(q *exec.Query, out exec.Sink) error {
-	account := q.Account.Open("a recursive query")
-	defer account.Close()
-	defer delete(q.Shared, r.id)
-	var round *exec.Rows
+	const name = "a recursive query"
+	// The workspaces take turns: one holds the last round while the other takes the next.
+	whole, last, next := q.Workspace(name), q.Workspace(name), q.Workspace(name)
+	defer func() {
+		delete(q.Shared, r.id)
+		whole.Close()
+		last.Close()
+		next.Close()
+	}()
+	var round *exec.Collector
 	keep := func(w *exec.Worker, batch *vector.Batch) error {
 		if err := round.Add(w, batch); err != nil {
 			return err
@@ -105,18 +116,20 @@ func (r *recursion) Run(q *exec.Query, out exec.Sink) error {
 		return out(w, batch)
 	}
 	if r.distinct {
-		keep = unseen(keytable.New(r.types, 0, account), keep)
+		keep = unseen(keytable.New(r.types, 0, whole.Account), keep)
 	}
 	input := r.seed
 	for range maxRounds {
-		round = exec.NewRows(q, r.types, account)
-		if err := input.Run(q, keep); err != nil || round.Len() == 0 {
+		round = exec.NewCollector(next, r.types, keptRows)
+		if err := input.Run(q, keep); err != nil {
 			return err
 		}
-		if last := q.Shared[r.id]; last != nil {
-			last.Free()
+		rows, err := round.Rows()
+		if err != nil || rows.Len() == 0 {
+			return err
 		}
-		input, q.Shared[r.id] = r.step, round
+		last.Close()
+		input, q.Shared[r.id], last, next = r.step, rows, next, q.Workspace(name)
 	}
 	return fault.New(fault.Exhausted, "a recursive query has not ended after %d rounds; check its stop condition", maxRounds)
 }

@@ -23,11 +23,11 @@ type Store struct {
 	narrow  bool
 	bounds  Bounds
 
-	data     []byte   // fixed-width elements, or the text of all strings
-	ends     []uint64 // a 0, then where each string ends in data
-	nulls    []bool   // nil until the first NULL
+	data  []byte   // fixed-width elements, or the text of all strings
+	ends  []uint64 // a 0, then where each string ends in data
+	nulls []bool   // nil until the first NULL
 	// base is set for as long as all strings have come as codes of this one frozen base. data then has the codes.
-	base *Vector
+	base     *Vector
 	children []*Store
 
 	picked    *Vector
@@ -274,4 +274,3 @@ func (r Range) appendRows(rows []uint32) []uint32 {
 	}
 	return rows
 }
-

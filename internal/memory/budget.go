@@ -19,6 +19,9 @@ import (
 type Budget struct {
 	limit int64
 	used  atomic.Int64
+	// permitted is the sum of what accounts have been told that they may grow to.
+	permitted  atomic.Int64
+	permitting sync.Mutex
 
 	mu         sync.Mutex
 	reclaimers []func(bytes int64)
@@ -87,6 +90,9 @@ type Account struct {
 	parent     *Account
 	name       string
 	used, peak atomic.Int64
+	permit     atomic.Int64
+	// mapper, if set, supplies the large buffers.
+	mapper func(bytes int) ([]byte, error)
 
 	mu       sync.Mutex
 	children map[*Account]struct{}
@@ -185,9 +191,12 @@ func (a *Account) Close() {
 		child.Close()
 	}
 	for start, class := range buffers {
-		recycle(start, class)
+		if class != mapped {
+			recycle(start, class)
+		}
 	}
 	a.Release(a.Used())
+	a.budget.permitted.Add(-a.permit.Swap(0))
 	if a.parent != nil {
 		a.parent.mu.Lock()
 		defer a.parent.mu.Unlock()

@@ -35,22 +35,48 @@ func Alloc[T any](a *Account, n int) ([]T, error) {
 		}
 		return make([]T, n), nil
 	}
-	class := classOf(n * width)
-	size := classSize(class)
-	if err := a.Reserve(int64(size)); err != nil {
+	buffer, class, err := a.obtain(n * width)
+	if err != nil {
 		return nil, err
 	}
-	start, ok := pools[class].Get().(*byte)
-	if !ok {
-		start = unsafe.SliceData(make([]byte, size))
-	}
+	start := unsafe.SliceData(buffer)
 	a.mu.Lock()
 	if a.buffers == nil {
 		a.buffers = map[*byte]int{}
 	}
 	a.buffers[start] = class
 	a.mu.Unlock()
-	return unsafe.Slice((*T)(unsafe.Pointer(start)), size/width)[:n], nil
+	return unsafe.Slice((*T)(unsafe.Pointer(start)), len(buffer)/width)[:n], nil
+}
+
+func (a *Account) obtain(bytes int) (buffer []byte, class int, err error) {
+	if a.mapper != nil && bytes >= minMapped {
+		buffer, err = a.mapper(bytes)
+		return buffer, mapped, err
+	}
+	class = classOf(bytes)
+	size := classSize(class)
+	if err := a.Reserve(int64(size)); err != nil {
+		return nil, 0, err
+	}
+	if start, ok := pools[class].Get().(*byte); ok {
+		return unsafe.Slice(start, size), class, nil
+	}
+	return make([]byte, size), class, nil
+}
+
+// Buffers from minMapped bytes on may come from a mapper, and then have the class mapped.
+const (
+	minMapped = 1 << 20
+	mapped    = -1
+)
+
+// OpenMapped is [Account.Open] for an account whose large buffers come from
+// mapper, cost nothing of the budget, and are the mapper's to take back.
+func (a *Account) OpenMapped(name string, mapper func(bytes int) ([]byte, error)) *Account {
+	child := a.Open(name)
+	child.mapper = mapper
+	return child
 }
 
 // AllocZeroed is [Alloc] with the elements cleared.
@@ -70,12 +96,13 @@ func Free[T any](a *Account, s []T) {
 	class, pooled := a.buffers[start]
 	delete(a.buffers, start)
 	a.mu.Unlock()
-	if !pooled {
+	switch {
+	case !pooled:
 		a.Release(int64(cap(s)) * int64(unsafe.Sizeof(*new(T))))
-		return
+	case class != mapped:
+		recycle(start, class)
+		a.Release(int64(classSize(class)))
 	}
-	recycle(start, class)
-	a.Release(int64(classSize(class)))
 }
 
 // Resize sets the length of *s, which is nil or came from the same account,

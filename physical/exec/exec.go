@@ -16,6 +16,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/internal/memory"
+	"chevron/internal/spill"
 	"chevron/logical"
 	"chevron/vector"
 )
@@ -33,6 +34,10 @@ type Sink func(w *Worker, batch *vector.Batch) error
 type Options struct {
 	Scheduler *Scheduler
 	Account   *memory.Account
+	// Spill is where operators put what does not fit in memory. Without it such a query fails.
+	Spill *spill.Space
+	// OperatorMemory, if not zero, is the most that an operator holds before it spills, however much is free.
+	OperatorMemory int64
 	// BatchSize is the most rows in a batch.
 	BatchSize int
 	// Timed makes the profile record time, which costs two clock readings for each operator and batch.
@@ -46,7 +51,7 @@ type Query struct {
 	// Filters has the runtime filters that are ready. A scan sets their Columns.
 	Filters map[logical.FilterID]*catalog.Filter
 	// Shared has the rows of the enclosing With and Recursive nodes.
-	Shared map[logical.SharedID]*Rows
+	Shared map[logical.SharedID]Rows
 
 	workers []*Worker
 	morsels int64 // handed out so far
@@ -55,7 +60,7 @@ type Query struct {
 
 // NewQuery returns a query that stops when ctx ends.
 func NewQuery(ctx context.Context, options Options) *Query {
-	q := &Query{Options: options, Context: ctx, Filters: map[logical.FilterID]*catalog.Filter{}, Shared: map[logical.SharedID]*Rows{}}
+	q := &Query{Options: options, Context: ctx, Filters: map[logical.FilterID]*catalog.Filter{}, Shared: map[logical.SharedID]Rows{}}
 	for i := range options.Scheduler.Workers() {
 		q.workers = append(q.workers, &Worker{query: q, index: i})
 	}
@@ -68,9 +73,11 @@ func (q *Query) Workers() int { return len(q.workers) }
 // morselBatches is the length of a morsel of rows that an operator holds.
 const morselBatches = 16
 
+func (q *Query) morselRows() int { return morselBatches * q.BatchSize }
+
 // Ranges passes the rows [0, rows) to emit as consecutive ranges of at most a batch, in parallel morsels.
 func (q *Query) Ranges(rows int, emit func(w *Worker, from, to int) error) error {
-	size := morselBatches * max(q.BatchSize, vector.DefaultSize/morselBatches)
+	size := q.morselRows()
 	return q.Parallel((rows+size-1)/size, func(w *Worker, morsel int) error {
 		return q.Batches(morsel*size, min((morsel+1)*size, rows), func(from, to int) error { return emit(w, from, to) })
 	})

@@ -4,14 +4,17 @@
 // the tables are merged at the end and that is all. Otherwise a table that grows
 // too large is written out as a run of partial states, ordered by partition, and
 // starts again; each partition is then merged by itself, in parallel and within the cache.
+// Runs that do not fit in memory go to disk.
 //
 // A partition is a range of the first key if that is a dense integer, which keeps
 // clustered keys together and lets the merge index an array, and otherwise a range of hashes.
 package group
 
 import (
+	"slices"
+	"sync"
+
 	"chevron/function"
-	"chevron/internal/memory"
 	"chevron/physical/exec"
 	"chevron/types"
 	"chevron/vector"
@@ -48,40 +51,45 @@ const (
 	fewGroups = 1 << 13
 )
 
+const name = "an aggregation"
+
 // Run implements [exec.Operator].
 func (g *Group) Run(q *exec.Query, out exec.Sink) error {
-	account := q.Account.Open("an aggregation")
-	defer account.Close()
-	if g.needsOrder() {
-		return g.runInOrder(q, account, out)
-	}
-	limit := cachedGroups
-	if g.Groups <= maxLocalGroups && 2*g.Groups*float64(q.Workers()) <= g.InputRows {
+	space := q.Workspace(name)
+	defer space.Close()
+	inOrder, limit := g.needsOrder(), cachedGroups
+	if inOrder || g.Groups <= maxLocalGroups && 2*g.Groups*float64(q.Workers()) <= g.InputRows {
 		limit = 2 * maxLocalGroups
 	}
 	partitions := newPartitioning(g, q.Workers())
-	locals := exec.NewLocal(q, func() *local {
-		return &local{table: newTable(g, min(int(g.Groups), limit), account), partitioning: partitions}
-	})
+	newLocal := func() *local {
+		return &local{table: newTable(g, int(min(g.Groups, float64(limit))), space.Open(name)), partitioning: partitions, space: space, limit: limit}
+	}
+	if inOrder {
+		// One table takes the rows in their order, so that list(), first() and the like are repeatable.
+		newLocal = sync.OnceValue(newLocal)
+	}
+	locals := exec.NewLocal(q, newLocal)
 	err := g.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
-		l := locals.Of(w)
-		if err := l.update(batch); err != nil || l.groups() < limit {
-			return err
+		if inOrder {
+			if err := w.AwaitTurn(); err != nil {
+				return err
+			}
 		}
-		return l.flush(w)
+		return locals.Of(w).add(w, batch, q.OperatorMemory)
 	})
 	if err != nil {
 		return err
 	}
-	all, groups, flushed := locals.All(), 0, false
+	all, groups, flushed := slices.Compact(locals.All()), 0, false
 	for _, l := range all {
-		groups, flushed = groups+l.groups(), flushed || len(l.runs) > 0
+		groups, flushed = groups+l.groups(), flushed || l.dealer != nil
 	}
-	if flushed || groups > fewGroups && len(all) > 1 {
-		return g.mergePartitions(q, all, partitions, account, out)
-	}
-	if len(all) == 0 {
-		return newTable(g, 0, account).finish(q, nil, out)
+	switch {
+	case flushed || groups > fewGroups && len(all) > 1:
+		return g.mergeLocals(q, all, out)
+	case len(all) == 0:
+		return newLocal().finish(q, nil, out)
 	}
 	return all[0].finish(q, all[1:], out)
 }
@@ -93,21 +101,6 @@ func (g *Group) needsOrder() bool {
 		}
 	}
 	return false
-}
-
-// runInOrder feeds one table in the order of the input, so that list(), first() and the like are repeatable.
-func (g *Group) runInOrder(q *exec.Query, account *memory.Account, out exec.Sink) error {
-	t := newTable(g, min(int(g.Groups), maxLocalGroups), account)
-	err := g.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
-		if err := w.AwaitTurn(); err != nil {
-			return err
-		}
-		return t.update(batch)
-	})
-	if err != nil {
-		return err
-	}
-	return t.finish(q, nil, out)
 }
 
 // finish merges other workers' tables into t and emits the groups.

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"chevron/internal/memory"
 	"chevron/physical/exec"
 	"chevron/vector"
 )
@@ -14,11 +13,17 @@ const (
 	// maxKeySlack is how much wider than the expected groups the first key's range may be for it to count as dense.
 	maxKeySlack                  = 16
 	minPartitions, maxPartitions = 16, 512
+	// maxDepth is how often a partition that is still too large is dealt again. Past it, few groups hold the bulk.
+	maxDepth = 2
 )
+
+// footprint is the memory for merging saved groups.
+var footprint = exec.Footprint{Copies: 2, PerRow: 32}
 
 // partitioning assigns groups to partitions by their keys.
 type partitioning struct {
-	count int
+	count      int
+	keyColumns []int // of saved groups
 	// byRange says to use the first key's distance from least, shifted right.
 	byRange bool
 	least   int64
@@ -28,48 +33,81 @@ type partitioning struct {
 func newPartitioning(g *Group, workers int) *partitioning {
 	wanted := min(max(int(min(g.Groups, 1e12))/(cachedGroups/2), 4*workers, minPartitions), maxPartitions)
 	p := &partitioning{count: 1 << bits.Len(uint(wanted-1))}
+	for key := range g.Keys {
+		p.keyColumns = append(p.keyColumns, key)
+	}
 	if width := g.FirstKey.Width(); !g.FirstKey.IsEmpty() && width >= 64*uint64(p.count) && float64(width) <= maxKeySlack*g.Groups {
 		p.byRange, p.least, p.shift = true, g.FirstKey.Min, bits.Len64(width)-bits.Len(uint(p.count-1))
 	}
 	return p
 }
 
-// run is saved groups, ordered by partition.
-type run struct {
-	groups *vector.Table
-	// starts has the first row of each partition, and then the end.
-	starts []uint32
+func (p *partitioning) newHomes() exec.Homes {
+	if !p.byRange {
+		return exec.HashHomes(p.keyColumns, p.count, 0)
+	}
+	var buffer []uint32
+	return func(saved *vector.Batch) []uint32 {
+		homes, least, shift, last := vector.Sized(&buffer, saved.Rows), p.least, p.shift&63, uint64(p.count-1)
+		for i, key := range vector.Values[int64](saved.Columns[0]) {
+			homes[i] = uint32(min(uint64(key-least)>>shift, last))
+		}
+		for i, null := range saved.Columns[0].Nulls() {
+			if null {
+				homes[i] = 0
+			}
+		}
+		return homes
+	}
 }
 
 // local is one worker's table, and the runs that it has written out.
 type local struct {
 	*table
 	*partitioning
-	runs []run
+	space *exec.Workspace
+	// limit is the most groups that the table keeps.
+	limit  int
+	dealer *exec.Dealer // nil before the first run
+	homes  exec.Homes
+}
 
-	hasher       vector.Hasher
-	homes, order []uint32
-	arranged     *vector.Batch
+// minFlushedBytes is the size below which a table is not worth emptying to save memory.
+const minFlushedBytes = 1 << 20
+
+func (l *local) add(w *exec.Worker, batch *vector.Batch, forced int64) error {
+	if err := l.update(batch); err != nil || l.keys == nil {
+		return err
+	}
+	// A table doubles as it grows, and saving it takes a copy.
+	if used := l.account.Used(); (used > minFlushedBytes || forced > 0 && used > forced) && !l.space.Fits(l.space.Used()+2*used) {
+		err := l.flush(w)
+		l.renew(0)
+		return err
+	}
+	if l.groups() >= l.limit {
+		return l.flush(w)
+	}
+	return nil
+}
+
+// renew frees the table and starts another.
+func (l *local) renew(expected int) {
+	l.account.Close()
+	l.table = newTable(l.Group, expected, l.space.Open(name))
 }
 
 // flush moves the table's groups into runs.
 func (l *local) flush(w *exec.Worker) error {
+	if l.dealer == nil {
+		l.dealer, l.homes = exec.NewDealer(l.space, l.stateTypes(), l.count), l.newHomes()
+	}
 	for from := 0; from < l.groups(); from += 2 * cachedGroups {
 		saved, err := l.save(from, min(from+2*cachedGroups, l.groups()))
 		if err != nil {
 			return err
 		}
-		r := run{vector.NewTable(l.stateTypes(), l.account), make([]uint32, l.count+1)}
-		if order := l.arrange(l.partitionsOf(saved), r.starts); order == nil {
-			err = r.groups.Append(saved)
-		} else {
-			err = l.appendInOrder(r.groups, saved, order)
-		}
-		if err != nil {
-			return err
-		}
-		l.runs = append(l.runs, r)
-		if err := w.Check(); err != nil {
+		if err := cmp.Or(l.dealer.Deal(saved, l.homes(saved)), w.Check()); err != nil {
 			return err
 		}
 	}
@@ -77,96 +115,69 @@ func (l *local) flush(w *exec.Worker) error {
 	return nil
 }
 
-func (l *local) appendInOrder(groups *vector.Table, saved *vector.Batch, order []uint32) error {
-	if l.arranged == nil {
-		l.arranged = groups.NewBatch()
-	}
-	l.arranged.Gather(saved, order)
-	return groups.Append(l.arranged)
-}
-
-func (l *local) partitionsOf(saved *vector.Batch) []uint32 {
-	homes, last := vector.Sized(&l.homes, saved.Rows), uint64(l.count-1)
-	if !l.byRange {
-		// Tables use the high bits of a hash.
-		for i, hash := range l.hasher.Hash(saved.Columns[:len(l.Keys)], saved.Rows) {
-			homes[i] = uint32(hash & last)
-		}
-		return homes
-	}
-	for i, key := range vector.Values[int64](saved.Columns[0]) {
-		homes[i] = uint32(min(uint64(key-l.least)>>(l.shift&63), last))
-	}
-	for i, null := range saved.Columns[0].Nulls() {
-		if null {
-			homes[i] = 0
-		}
-	}
-	return homes
-}
-
-// arrange fills starts and returns the rows in order of partition, or nil if they are so already.
-func (l *local) arrange(homes, starts []uint32) []uint32 {
-	sorted := true
-	for i := 1; i < len(homes) && sorted; i++ {
-		sorted = homes[i-1] <= homes[i]
-	}
-	if sorted {
-		for home := range starts {
-			start, _ := slices.BinarySearch(homes, uint32(home))
-			starts[home] = uint32(start)
-		}
-		return nil
-	}
-	var ends [maxPartitions]uint32
-	for _, home := range homes {
-		ends[home%maxPartitions]++
-	}
-	for home := range l.count {
-		starts[home+1], ends[home] = starts[home]+ends[home], starts[home]
-	}
-	order := vector.Sized(&l.order, len(homes))
-	for row, home := range homes {
-		order[ends[home%maxPartitions]] = uint32(row)
-		ends[home%maxPartitions]++
-	}
-	return order
-}
-
-func (g *Group) mergePartitions(q *exec.Query, locals []*local, p *partitioning, account *memory.Account, out exec.Sink) error {
-	if err := q.Parallel(len(locals), func(w *exec.Worker, i int) error { return locals[i].flush(w) }); err != nil {
+// mergeLocals emits the groups of tables that are too large to merge into one.
+func (g *Group) mergeLocals(q *exec.Query, locals []*local, out exec.Sink) error {
+	dealers := make([]*exec.Dealer, len(locals))
+	err := q.Parallel(len(locals), func(w *exec.Worker, i int) error {
+		defer locals[i].account.Close()
+		err := locals[i].flush(w)
+		dealers[i] = locals[i].dealer
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	var runs []run
-	rows := 0
-	for _, l := range locals {
-		runs = append(runs, l.runs...)
-	}
-	for _, r := range runs {
-		rows += r.groups.Rows
+	partitions, space := exec.Dealt(dealers...), locals[0].space
+	if slices.ContainsFunc(partitions, exec.Rows.Spilled) {
+		space.Settle()
+		if partitions, err = locals[0].refine(q, partitions); err != nil {
+			return err
+		}
 	}
 	type merger struct {
 		*table
-		piece *vector.Batch
+		reader *exec.Reader
 	}
 	mergers := exec.NewLocal(q, func() *merger {
-		return &merger{newTable(g, min(2*rows/p.count, maxLocalGroups), account), vector.NewBatch(g.stateTypes())}
+		return &merger{newTable(g, min(2*partitions[0].Len(), maxLocalGroups), space.Account), partitions[0].NewReader(space.Account)}
 	})
-	return q.Parallel(p.count, func(w *exec.Worker, partition int) error {
+	return q.Parallel(len(partitions), func(w *exec.Worker, i int) error {
 		m := mergers.Of(w)
 		defer m.clear()
-		for _, r := range runs {
-			end := int(r.starts[partition+1])
-			for from := int(r.starts[partition]); from < end; from += vector.DefaultSize {
-				r.groups.Slice(m.piece, from, min(from+vector.DefaultSize, end))
-				if p.byRange {
-					m.piece.Columns[0].TightenBounds()
-				}
-				if err := cmp.Or(m.merge(m.piece), w.Check()); err != nil {
-					return err
-				}
-			}
+		err := partitions[i].Each(w, m.reader, vector.DefaultSize, func(saved *vector.Batch) error {
+			saved.Columns[0].TightenBounds()
+			return m.merge(saved)
+		})
+		if err != nil {
+			return err
 		}
 		return m.emit(q, w, out)
 	})
+}
+
+// refine deals again the partitions that are too large for all workers to merge one each. Each keeps its order.
+func (l *local) refine(q *exec.Query, partitions []exec.Rows) ([]exec.Rows, error) {
+	space := q.Workspace(name)
+	piece := space.PieceBytes() / int64(q.Workers())
+	space.Close()
+	for depth := 1; depth <= maxDepth; depth++ {
+		refined := make([][]exec.Rows, len(partitions))
+		err := q.Parallel(len(partitions), func(w *exec.Worker, i int) error {
+			rows := partitions[i]
+			if refined[i] = partitions[i : i+1]; footprint.Of(rows) <= piece || rows.Len() < minPartitions {
+				return nil
+			}
+			count, account := exec.PartitionsFor(footprint.Of(rows), piece), l.space.Open(name)
+			defer account.Close()
+			buffer := exec.NewBuffer(l.space, l.stateTypes(), count, exec.HashHomes(l.keyColumns, count, depth), piece)
+			err := cmp.Or(rows.Each(w, rows.NewReader(account), vector.DefaultSize, buffer.Add), buffer.Flush())
+			refined[i] = slices.DeleteFunc(exec.Dealt(buffer.Dealer), func(r exec.Rows) bool { return r.Len() == 0 })
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		partitions = slices.Concat(refined...)
+	}
+	return partitions, nil
 }

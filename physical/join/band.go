@@ -10,7 +10,7 @@ import (
 	"chevron/vector"
 )
 
-// Band is inequalities between the sides of a join whose build input is sorted by the first of them.
+// Band is inequalities between the sides of a join, whose build side is then sorted by the first of them.
 //
 // Along a chain, the running maximum of a build column never falls, so the rows
 // before it reaches a probe value cannot exceed that value; likewise for the
@@ -18,7 +18,7 @@ import (
 // search. For one that moves with it, such as the end of an interval, it is nearly as good.
 type Band struct {
 	Limits []Limit
-	// Descending says that the build input is sorted so.
+	// Descending says to sort it so.
 	Descending bool
 }
 

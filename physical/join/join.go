@@ -11,12 +11,16 @@
 // and always yields, for a probe row, the chain of build rows with its code.
 // A join with no keys is the case in which all rows share one code.
 // Inequalities narrow a chain by binary search; see [Band].
+//
+// A build side that does not fit is dealt to disk by hash, and the probe side with it.
 package join
 
 import (
 	"chevron/eval"
+	"chevron/internal/memory"
 	"chevron/logical"
 	"chevron/physical/exec"
+	"chevron/physical/order"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -60,7 +64,7 @@ type Join struct {
 	Residual *Condition
 	// Pairs says to emit matching pairs, and Single to fail if a probe row is in two.
 	Pairs, Single bool
-	// FirstOnly pairs a probe row with its first match alone, in the order of the build input.
+	// FirstOnly pairs a probe row with its first match alone, in the order of the band.
 	FirstOnly bool
 	// Band, if set, cuts chains short by inequalities that Residual also has.
 	Band      *Band
@@ -74,32 +78,52 @@ type Summary struct {
 	Op      logical.CompareOp
 }
 
+const name = "a join"
+
+// footprint covers the collected build rows, their table, its codes and its index.
+var footprint = exec.Footprint{Copies: 3, PerRow: 40}
+
 // Run implements [exec.Operator].
 func (j *Join) Run(q *exec.Query, out exec.Sink) error {
-	account := q.Account.Open("a join")
-	defer account.Close()
-	rows, err := exec.Collect(q, j.Build.Input, j.Build.Columns, account)
-	if err != nil {
+	space := q.Workspace(name)
+	defer space.Close()
+	rows, err := exec.Collect(space, j.inOrder(j.Build.Input), j.Build.Columns, footprint)
+	switch {
+	case err != nil, rows.Len() == 0 && (j.Probe.Keep == KeepNone || j.Probe.Keep == KeepMatched):
 		return err
+	case rows.Spilled():
+		return j.joinSpilled(q, space, rows, out)
 	}
-	if rows.Len() == 0 && (j.Probe.Keep == KeepNone || j.Probe.Keep == KeepMatched) {
-		return nil
-	}
-	built, err := newTable(q, j, rows, account)
-	if err != nil {
-		return err
-	}
-	for _, summary := range j.Summaries {
-		filter, err := built.summarize(q, summary)
-		if err != nil {
-			return err
+	return j.joinInMemory(q, rows, space.Account, out, func(built *table, probers *exec.Local[prober]) error {
+		for _, summary := range j.Summaries {
+			filter, err := built.summarize(q, summary)
+			if err != nil {
+				return err
+			}
+			q.Filters[summary.ID] = filter
+			defer delete(q.Filters, summary.ID)
 		}
-		q.Filters[summary.ID] = filter
-		defer delete(q.Filters, summary.ID)
+		space.Settle()
+		return j.Probe.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error { return probers.Of(w).probe(w, batch) })
+	})
+}
+
+// inOrder returns build rows in the order that the band needs.
+func (j *Join) inOrder(build exec.Operator) exec.Operator {
+	if j.Band == nil {
+		return build
+	}
+	return order.NewSort(build, j.Build.Columns, []order.Key{{Column: j.Band.Limits[0].Build, Descending: j.Band.Descending}})
+}
+
+// joinInMemory indexes build rows, lets probe run the probe side against them, and emits those that are kept.
+func (j *Join) joinInMemory(q *exec.Query, build exec.Rows, account *memory.Account, out exec.Sink, probe func(*table, *exec.Local[prober]) error) error {
+	built, err := newTable(q, j, build, account)
+	if err != nil {
+		return err
 	}
 	probers := exec.NewLocal(q, func() *prober { return newProber(q, j, built, out) })
-	err = j.Probe.Input.Run(q, func(w *exec.Worker, batch *vector.Batch) error { return probers.Of(w).probe(w, batch) })
-	if err != nil || j.Build.Keep == KeepNone {
+	if err := probe(built, probers); err != nil || j.Build.Keep == KeepNone {
 		return err
 	}
 	return j.emitBuildRows(q, built, probers)
@@ -115,7 +139,7 @@ func (j *Join) emitBuildRows(q *exec.Query, built *table, probers *exec.Local[pr
 	}
 	return q.Ranges(built.Rows, func(w *exec.Worker, from, to int) error {
 		p := probers.Of(w)
-		matched := vector.Sized(&p.matched, to-from)
+		matched := vector.Sized(&p.fresh, to-from)
 		clear(matched)
 		for _, words := range marks {
 			for i := range matched {

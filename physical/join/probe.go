@@ -33,7 +33,7 @@ type prober struct {
 	probeRows, buildRows []uint32
 	kept                 []uint32
 	share                int
-	matched              []bool
+	matched, fresh       []bool
 	buildMatched         []uint64
 }
 
@@ -53,22 +53,28 @@ func newProber(q *exec.Query, j *Join, built *table, out exec.Sink) *prober {
 }
 
 func (p *prober) probe(w *exec.Worker, batch *vector.Batch) error {
+	clear(vector.Sized(&p.fresh, batch.Rows))
+	return p.probeAgain(w, batch, p.fresh, true)
+}
+
+// probeAgain joins a batch with one part of the build side. matched says which
+// of its rows have matched earlier parts, and is updated. isLast says that no part follows.
+func (p *prober) probeAgain(w *exec.Worker, batch *vector.Batch, matched []bool, isLast bool) error {
 	if err := p.lookUp(batch); err != nil {
 		return err
 	}
-	matched := vector.Sized(&p.matched, batch.Rows)
-	switch decided := p.built.coding.exact && p.residual == nil; {
-	case decided && !p.Pairs && p.Build.Keep == KeepNone:
-		for i, first := range p.first {
-			matched[i] = first != 0
-		}
-	default:
-		clear(matched)
-		if err := p.matchPairs(w, batch, decided); err != nil {
-			return err
-		}
+	p.matched = matched
+	for row := 0; p.FirstOnly && row < len(matched); row++ {
+		p.first[row] &= uint32(vector.Bit(matched[row]) - 1)
 	}
-	if p.Probe.Keep == KeepNone {
+	if decided := p.built.coding.exact && p.residual == nil; decided && !p.Pairs && p.Build.Keep == KeepNone {
+		for i, first := range p.first {
+			matched[i] = first|uint32(vector.Bit(matched[i])) != 0
+		}
+	} else if err := p.matchPairs(w, batch, decided); err != nil {
+		return err
+	}
+	if p.Probe.Keep == KeepNone || !isLast {
 		return nil
 	}
 	rows := p.Probe.Keep.pick(&p.kept, matched)

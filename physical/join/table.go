@@ -25,8 +25,8 @@ type table struct {
 	band         *bandIndex
 }
 
-func newTable(q *exec.Query, j *Join, rows *exec.Rows, account *memory.Account) (*table, error) {
-	collected, err := rows.Table(q)
+func newTable(q *exec.Query, j *Join, rows exec.Rows, account *memory.Account) (*table, error) {
+	collected, err := rows.Table(q, account)
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,14 @@
-// Package order sorts rows: the full sort, top-N, and the arrangement that windows and range joins start from.
+// Package order sorts rows, all of them or the first few.
 //
 // A sort key is read as a series of levels, each of which gives a row one
 // unsigned word. A level packs as many fixed-width fields as their ranges allow,
 // or has the next seven bytes of a string. Rows are radix-sorted by their first
 // word, and each run of equal words then by its next, so no row is ever compared
-// through a callback and a later key is read only where it breaks a tie. The sort is stable.
+// through a callback and a later key is read only where it breaks a tie. In memory, the sort is stable.
 package order
 
 import (
+	"chevron/internal/memory"
 	"chevron/physical/exec"
 	"chevron/types"
 	"chevron/vector"
@@ -37,23 +38,48 @@ func NewSort(input exec.Operator, columns []types.Type, keys []Key) *Sort {
 	return s
 }
 
+const name = "a sort"
+
+// footprint covers the collected rows, their table and the items that are sorted.
+var footprint = exec.Footprint{Copies: 3, PerRow: 36}
+
 // Run implements [exec.Operator].
 func (s *Sort) Run(q *exec.Query, out exec.Sink) error {
-	account := q.Account.Open("a sort")
-	defer account.Close()
-	rows, err := exec.Collect(q, s.Input, s.Columns, account)
+	space := q.Workspace(name)
+	defer space.Close()
+	rows, err := exec.Collect(space, s.Input, s.Columns, footprint)
 	if err != nil {
 		return err
 	}
-	table, err := rows.Table(q)
+	if rows.Spilled() {
+		return s.sortSpilled(q, space, rows, out)
+	}
+	return s.sortInMemory(q, rows, space.Account, out)
+}
+
+func (s *Sort) sortInMemory(q *exec.Query, rows exec.Rows, account *memory.Account, out exec.Sink) error {
+	table, err := rows.Table(q, account)
 	if err != nil {
 		return err
 	}
-	sorted, err := Rows(q, table, s.Keys, account)
+	sorted, err := sortRows(q, table, s.Keys, account)
 	if err != nil {
 		return err
 	}
 	return s.emit(q, table, sorted, out)
+}
+
+// sortTables returns the rows of small tables as one, and its order.
+func (s *Sort) sortTables(q *exec.Query, tables []*vector.Table, account *memory.Account) (*vector.Table, []uint32, error) {
+	all, batch := vector.NewTable(s.Columns, account), vector.NewBatch(s.Columns)
+	for _, table := range tables {
+		table.Slice(batch, 0, table.Rows)
+		if err := all.Append(batch); err != nil {
+			return nil, nil, err
+		}
+	}
+	sorted, err := sortRows(q, all, s.Keys, account)
+	return all, sorted, err
 }
 
 func (s *Sort) emit(q *exec.Query, table *vector.Table, rows []uint32, out exec.Sink) error {

@@ -66,8 +66,8 @@ func (s *sorter) result(account *memory.Account) ([]uint32, error) {
 	return rows, err
 }
 
-// Rows returns the rows of a table in order, in memory from the account. It sorts on all workers.
-func Rows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
+// sortRows returns the rows of a table in order, in memory from the account. It sorts on all workers.
+func sortRows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
 	s, err := newSorter(table, keys, account)
 	if err != nil {
 		return nil, err
@@ -97,8 +97,8 @@ func Rows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Accoun
 	return s.result(account)
 }
 
-// RowsOn is [Rows] on one worker, from within its morsel.
-func RowsOn(w *exec.Worker, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
+// sortRowsOn is sortRows on one worker, from within its morsel.
+func sortRowsOn(w *exec.Worker, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
 	s, err := newSorter(table, keys, account)
 	if err != nil {
 		return nil, err

@@ -68,14 +68,11 @@ func (t *TopN) Run(q *exec.Query, out exec.Sink) error {
 	if err != nil {
 		return err
 	}
-	all := vector.NewTable(t.Columns, account)
+	var kept []*vector.Table
 	for _, c := range locals.All() {
-		c.rows.Slice(c.batch, 0, c.rows.Rows)
-		if err := all.Append(c.batch); err != nil {
-			return err
-		}
+		kept = append(kept, c.rows)
 	}
-	sorted, err := Rows(q, all, t.Keys, account)
+	all, sorted, err := t.sortTables(q, kept, account)
 	if err != nil {
 		return err
 	}
@@ -84,7 +81,7 @@ func (t *TopN) Run(q *exec.Query, out exec.Sink) error {
 
 // cut keeps a worker's first Limit rows.
 func (t *TopN) cut(w *exec.Worker, c *candidates, bound *cutoff, account *memory.Account) error {
-	sorted, err := RowsOn(w, c.rows, t.Keys, account)
+	sorted, err := sortRowsOn(w, c.rows, t.Keys, account)
 	if err != nil {
 		return err
 	}

@@ -108,31 +108,33 @@ func (f *feeder) addSpans(w *exec.Worker, level int, spans []span, rests [][]spa
 
 func (s *sheet) buildTree(call *Call, passes []bool) (nodes tree, err error) {
 	for count := s.Rows / fanout; count > 0; count /= fanout {
-		level := exec.NewRows(s.query, call.Fn.State, s.account)
-		feeders := exec.NewLocal(s.query, func() *feeder { return s.newFeeder(call, passes, nodes) })
-		err := s.query.Ranges(count, func(w *exec.Worker, from, to int) error {
-			f := feeders.Of(w)
-			err := f.restart(to - from)
-			for node := from; node < to && err == nil; node++ {
-				err = f.add(w, len(nodes)-1, node-from, span{node * fanout, (node + 1) * fanout})
-			}
-			if err := cmp.Or(err, f.flush()); err != nil {
-				return err
-			}
-			if err := f.accumulator.Save(0, to-from, f.states.Columns); err != nil {
-				return err
-			}
-			f.states.Rows = to - from
-			return level.Add(w, f.states)
-		})
+		level, err := s.buildLevel(call, passes, nodes, count)
 		if err != nil {
 			return nil, err
 		}
-		table, err := level.Table(s.query)
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, table)
+		nodes = append(nodes, level)
 	}
 	return nodes, nil
+}
+
+// buildLevel returns the count nodes above the given ones.
+func (s *sheet) buildLevel(call *Call, passes []bool, below tree, count int) (*vector.Table, error) {
+	level := vector.NewTable(call.Fn.State, s.account)
+	feeders := exec.NewLocal(s.query, func() *feeder { return s.newFeeder(call, passes, below) })
+	return level, s.query.Ranges(count, func(w *exec.Worker, from, to int) error {
+		f := feeders.Of(w)
+		err := f.restart(to - from)
+		for node := from; node < to && err == nil; node++ {
+			err = f.add(w, len(below)-1, node-from, span{node * fanout, (node + 1) * fanout})
+		}
+		if err := cmp.Or(err, f.flush()); err != nil {
+			return err
+		}
+		if err := f.accumulator.Save(0, to-from, f.states.Columns); err != nil {
+			return err
+		}
+		f.states.Rows = to - from
+		states := f.states.Clone()
+		return w.InOrder(0, func() error { return level.Append(states) })
+	})
 }

@@ -3,6 +3,7 @@
 // The rows are held in one table, with the boundaries of their partitions and of
 // their peers. Every function is then a function of a row's position, so any
 // worker can compute any range of rows, and one huge partition is as parallel as many.
+// The table is read nearly in order, so one that does not fit in memory is mapped from disk.
 package window
 
 import (
@@ -50,15 +51,23 @@ type sheet struct {
 // computer is one worker's way to compute a call for rows [from, to).
 type computer func(w *exec.Worker, from, to int, out *vector.Vector) error
 
+const name = "a window"
+
 // Run implements [exec.Operator].
 func (win *Window) Run(q *exec.Query, out exec.Sink) error {
-	account := q.Account.Open("a window")
-	defer account.Close()
-	rows, err := exec.Collect(q, win.Input, win.Columns, account)
+	space := q.Workspace(name)
+	defer space.Close()
+	rows, err := exec.Collect(space, win.Input, win.Columns, exec.Footprint{Copies: 3, PerRow: 16 * int64(1+len(win.Calls))})
 	if err != nil || rows.Len() == 0 {
 		return err
 	}
-	table, err := rows.Table(q)
+	account := space.Account
+	if rows.Spilled() {
+		mapped := q.MappedWorkspace(name)
+		defer mapped.Close()
+		account = mapped.Account
+	}
+	table, err := rows.Table(q, account)
 	if err != nil {
 		return err
 	}

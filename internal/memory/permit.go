@@ -1,0 +1,40 @@
+package memory
+
+// An operator that can spill must decide to do so before memory runs out, and
+// knows its peak long before it gets there. So it asks for a permit for that peak.
+// A permit reserves nothing and evicts nothing; permits only keep the peaks of
+// all operators together within a part of the budget, which leaves the rest for
+// scans, batches and what cannot spill.
+const (
+	// permittedPercent is that part.
+	permittedPercent = 70
+	// Every operator may have one part in leastPermitShare of the budget.
+	leastPermitShare = 256
+)
+
+// Permit reports whether a may grow to the given bytes. It gets at most two
+// thirds of what the others have left, so that the next one gets something too.
+func (a *Account) Permit(bytes int64) bool {
+	if a == nil || bytes <= a.permit.Load() {
+		return true
+	}
+	b := a.budget
+	b.permitting.Lock()
+	defer b.permitting.Unlock()
+	held := a.permit.Load()
+	most := max((b.limit/100*permittedPercent-(b.permitted.Load()-held))/3*2, b.limit/leastPermitShare)
+	if bytes > most {
+		return false
+	}
+	granted := max(min(bytes+bytes/8, most), held)
+	b.permitted.Add(granted - a.permit.Swap(granted))
+	return true
+}
+
+// Settle makes a's permit what it holds now, for an operator that is past its peak.
+func (a *Account) Settle() {
+	if a != nil {
+		used := a.Used()
+		a.budget.permitted.Add(used - a.permit.Swap(used))
+	}
+}

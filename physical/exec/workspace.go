@@ -1,0 +1,61 @@
+package exec
+
+import (
+	"log/slog"
+
+	"chevron/internal/memory"
+	"chevron/internal/spill"
+)
+
+// Workspace is the memory and the disk of one run of an operator.
+type Workspace struct {
+	*memory.Account
+	query   *Query
+	profile *Profile
+	file    *spill.File
+}
+
+// Workspace returns a workspace for the operator that is running. Its name, such as "a sort", appears in errors.
+func (q *Query) Workspace(name string) *Workspace {
+	return &Workspace{q.Account.Open(name), q, q.running, q.Spill.NewFile()}
+}
+
+// MappedWorkspace returns a workspace whose large buffers are on disk. See [spill.File.Map].
+func (q *Query) MappedWorkspace(name string) *Workspace {
+	file := q.Spill.NewFile()
+	return &Workspace{q.Account.OpenMapped(name, file.Map), q, q.running, file}
+}
+
+// Fits reports whether the operator may grow to the given bytes, or else should spill.
+func (s *Workspace) Fits(bytes int64) bool {
+	return (s.query.OperatorMemory == 0 || bytes <= s.query.OperatorMemory) && s.Permit(bytes)
+}
+
+// Bounds on the pieces that a spilled input is cut into.
+const (
+	minPieceBytes = 1 << 18
+	maxPieceBytes = 1 << 28
+)
+
+// PieceBytes returns how much memory the operator should plan on for one piece of an input that does not fit.
+func (s *Workspace) PieceBytes() int64 {
+	if forced := s.query.OperatorMemory; forced != 0 && forced < minPieceBytes {
+		return max(forced, 1<<10)
+	}
+	bytes := int64(maxPieceBytes)
+	for bytes > minPieceBytes && !s.Fits(bytes) {
+		bytes -= bytes / 4
+	}
+	return bytes
+}
+
+// Close releases all that the operator held.
+func (s *Workspace) Close() {
+	s.Account.Close()
+	if s.profile != nil {
+		s.profile.Spilled.Add(s.file.Size())
+	}
+	if err := s.file.Close(); err != nil {
+		slog.Warn("cannot close a spill file", "error", err)
+	}
+}

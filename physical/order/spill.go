@@ -1,0 +1,97 @@
+package order
+
+import (
+	"sort"
+
+	"chevron/physical/exec"
+	"chevron/vector"
+)
+
+// samplesPerPiece is how many rows are sampled for each piece that a sort on disk is cut into.
+const samplesPerPiece = 32
+
+// sortSpilled deals rows that do not fit into ranges between sampled keys, and
+// sorts each range in turn. Rows equal to a sampled key need no sorting and get
+// a partition of their own, so every range is smaller than the whole, whatever the skew.
+func (s *Sort) sortSpilled(q *exec.Query, space *exec.Workspace, rows exec.Rows, out exec.Sink) error {
+	piece := space.PieceBytes()
+	splitters, err := s.sample(q, space, rows, min(exec.PartitionsFor(footprint.Of(rows), piece), exec.MaxPartitions/2))
+	if err != nil {
+		return err
+	}
+	newHomes := func() exec.Homes { return s.between(splitters.Clone()) }
+	partitions, err := exec.Partition(space, rows, s.Columns, 2*splitters.Rows+1, newHomes, piece)
+	for i := 0; i < len(partitions) && err == nil; i++ {
+		switch part := partitions[i]; {
+		case i%2 == 1:
+			outputs := exec.NewLocal(q, func() *vector.Batch { return new(vector.Batch) })
+			err = part.Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+				outputs.Of(w).Project(batch, s.Output)
+				return out(w, outputs.Of(w))
+			})
+		case footprint.Of(part) > piece && part.Len() > samplesPerPiece:
+			err = s.sortSpilled(q, space, part, out)
+		default:
+			account := space.Open(name)
+			err = s.sortInMemory(q, part, account, out)
+			account.Close()
+		}
+	}
+	return err
+}
+
+// sample returns rows in order that cut all rows into about the given number of pieces.
+func (s *Sort) sample(q *exec.Query, space *exec.Workspace, rows exec.Rows, pieces int) (*vector.Batch, error) {
+	account := space.Open(name)
+	defer account.Close()
+	stride := max(rows.Len()/(pieces*samplesPerPiece), 1)
+	samples := exec.NewLocal(q, func() *vector.Table { return vector.NewTable(s.Columns, account) })
+	err := rows.Numbered(q, func(w *exec.Worker, batch *vector.Batch, first int) error {
+		var picked []uint32
+		for row := (stride - first%stride) % stride; row < batch.Rows; row += stride {
+			picked = append(picked, uint32(row))
+		}
+		return samples.Of(w).AppendRows(batch, picked)
+	})
+	if err != nil {
+		return nil, err
+	}
+	all, sorted, err := s.sortTables(q, samples.All(), account)
+	if err != nil {
+		return nil, err
+	}
+	var chosen []uint32
+	for piece := 1; piece < pieces; piece++ {
+		chosen = append(chosen, sorted[piece*len(sorted)/pieces])
+	}
+	splitters := all.NewBatch()
+	all.Gather(splitters, chosen)
+	return splitters.Clone(), nil
+}
+
+// between gives a row the partition 2i if it comes before splitter i and after the one before, and 2i+1 if it equals it.
+func (s *Sort) between(splitters *vector.Batch) exec.Homes {
+	var homes []uint32
+	return func(batch *vector.Batch) []uint32 {
+		for row := range vector.Sized(&homes, batch.Rows) {
+			at, equal := sort.Find(splitters.Rows, func(i int) int { return compareRows(s.Keys, batch, row, splitters, i) })
+			homes[row] = uint32(2*at + vector.Bit(equal))
+		}
+		return homes
+	}
+}
+
+func compareRows(keys []Key, a *vector.Batch, i int, b *vector.Batch, j int) int {
+	for _, key := range keys {
+		x, y := a.Columns[key.Column], b.Columns[key.Column]
+		order, reversed := vector.Compare(x, i, y, j), key.Descending
+		if order == 0 {
+			continue
+		}
+		if x.IsNull(i) || y.IsNull(j) {
+			reversed = key.NullsFirst
+		}
+		return order * (1 - 2*vector.Bit(reversed))
+	}
+	return 0
+}
