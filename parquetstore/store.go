@@ -1,12 +1,28 @@
 // Package parquetstore serves folders of Parquet files as tables.
+//
+// This package finds tables and takes snapshots of them. Under it, from the bottom up:
+//
+//	object  storage: listing, and reads that are tied to a version
+//	cache   a bounded cache that a long scan does not flush
+//	schema  SQL types for a file's columns, and their values from stored ones
+//	footer  row groups, statistics, page indexes and Bloom filters
+//	page    codecs and encodings
+//	column  the narrow form in which columns are filtered and cached
+//	scan    pruning, filtering and gathering over a list of files
+//
+// Every query looks at its folders afresh. All that is remembered of a file is keyed by
+// its version, so nothing is ever invalidated: what is stale is no longer asked for.
 package parquetstore
 
 import (
-	"context"
+	"math"
 
-	"chevron/catalog"
-	"chevron/fault"
 	"chevron/internal/memory"
+	"chevron/parquetstore/cache"
+	"chevron/parquetstore/column"
+	"chevron/parquetstore/footer"
+	"chevron/parquetstore/object"
+	"chevron/parquetstore/scan"
 )
 
 // Options configures a [Store].
@@ -18,30 +34,55 @@ type Options struct {
 }
 
 // CacheStats counts the work of the column cache.
-type CacheStats struct{ Bytes, Hits, Misses, Evictions int64 }
+type CacheStats = cache.Stats
+
+// Footers and indexes are remembered up to this share of the memory limit, beside it.
+const (
+	metadataShare    = 16
+	minMetadataBytes = 32 << 20
+)
 
 // Store holds what a server remembers of Parquet files: footers and decoded columns.
-type Store struct{}
+type Store struct {
+	footers *footer.Cache
+	// snapshots has the last snapshot of each table, by its URL.
+	snapshots *cache.Cache[string, *snapshot]
+	scanner   scan.Scanner
+}
 
 // New returns an empty store.
-func New(Options) *Store { return &Store{} }
+func New(options Options) *Store {
+	metadataBytes := max(options.Budget.Limit()/metadataShare, minMetadataBytes)
+	s := &Store{footers: footer.NewCache(metadataBytes), snapshots: cache.New[string, *snapshot](metadataBytes, nil)}
+	if options.CacheSize > 0 {
+		s.scanner.Cache = cache.New[scan.SegmentKey, column.Decoded](options.CacheSize, options.Budget.Open("the column cache"))
+	}
+	return s
+}
 
 // CacheStats reports on the column cache.
-func (s *Store) CacheStats() CacheStats { return CacheStats{} }
+func (s *Store) CacheStats() CacheStats {
+	if s.scanner.Cache == nil {
+		return CacheStats{}
+	}
+	return s.scanner.Cache.Stats()
+}
 
 // Close gives the store's memory back to the budget.
-func (s *Store) Close() {}
-
-// Catalog is the tables of a folder. It implements [catalog.Catalog].
-type Catalog struct{}
+func (s *Store) Close() {
+	if s.scanner.Cache != nil {
+		s.scanner.Cache.Shrink(math.MaxInt64)
+	}
+}
 
 // Folder returns the catalog of a local folder, which must exist.
-func (s *Store) Folder(string) (*Catalog, error) { return &Catalog{}, nil }
-
-// Tables implements [catalog.Catalog].
-func (c *Catalog) Tables(context.Context) ([]catalog.Name, error) { return nil, nil }
-
-// Open implements [catalog.Catalog].
-func (c *Catalog) Open(_ context.Context, name catalog.Name) (catalog.Table, error) {
-	return nil, fault.New(fault.NotFound, "table %q does not exist", name)
+func (s *Store) Folder(path string) (*Catalog, error) {
+	objects, err := object.NewLocal(path)
+	if err != nil {
+		return nil, err
+	}
+	return s.Catalog(objects), nil
 }
+
+// Catalog returns the catalog of the root of an object store.
+func (s *Store) Catalog(objects object.Store) *Catalog { return &Catalog{s, objects} }

@@ -1,0 +1,213 @@
+// Package cache keeps values up to a size, and is not flushed by a scan that is larger.
+//
+// Time is counted in misses. An entry records when it was last used, and a table
+// of ghosts when each absent key was last missed. Once the cache is full, a newcomer
+// displaces only entries that have lain unused since its previous miss. A loop over
+// more than fits therefore keeps the part that got in, where LRU would keep nothing
+// that is wanted next, and a new working set moves in on its second use.
+//
+// A hit takes no lock. Values are garbage collected, so an evicted one stays valid.
+package cache
+
+import (
+	"hash/maphash"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"chevron/internal/memory"
+)
+
+const (
+	// entryOverhead is charged for the bookkeeping of each entry.
+	entryOverhead = 256
+	// The oldest of this many entries, picked at random, is the one to evict.
+	victimSamples = 16
+	// A ghost is the top bits of its key's hash, above the time of its miss.
+	ghostCount = 1 << 15
+	timeMask   = 1<<44 - 1
+)
+
+// Stats counts the work of a cache.
+type Stats struct{ Bytes, Hits, Misses, Evictions int64 }
+
+// Cache maps keys to values. It is safe for concurrent use.
+type Cache[K comparable, V any] struct {
+	limit   int64
+	account *memory.Account
+	index   sync.Map // of K to *entry[K, V]
+	seed    maphash.Seed
+	ghosts  [ghostCount]atomic.Uint64
+
+	clock, bytes, evictions atomic.Int64
+
+	mu      sync.Mutex
+	entries []*entry[K, V]
+	oldHits int64 // of entries that are gone
+}
+
+type entry[K comparable, V any] struct {
+	key        K
+	value      V
+	size       int64
+	place      int // in Cache.entries
+	used, hits atomic.Int64
+}
+
+// New returns a cache of at most limit bytes. If account is not nil, the cache
+// is charged to it, and shrinks when its budget runs short.
+func New[K comparable, V any](limit int64, account *memory.Account) *Cache[K, V] {
+	c := &Cache[K, V]{limit: limit, account: account, seed: maphash.MakeSeed()}
+	if account != nil {
+		account.Budget().OnPressure(c.Shrink)
+	}
+	return c
+}
+
+// Get returns the value of a key, if it is there.
+func (c *Cache[K, V]) Get(key K) (value V, ok bool) {
+	found, ok := c.index.Load(key)
+	if !ok {
+		return value, false
+	}
+	e := found.(*entry[K, V])
+	e.used.Store(c.clock.Load())
+	e.hits.Add(1)
+	return e.value, true
+}
+
+// Vacancy is a key that was missed, and may now be filled.
+type Vacancy[K comparable, V any] struct {
+	cache *Cache[K, V]
+	key   K
+	// previous is the time of the miss before this one, or zero.
+	previous int64
+}
+
+// Miss records that the value of a key has to be computed.
+func (c *Cache[K, V]) Miss(key K) Vacancy[K, V] {
+	hash := maphash.Comparable(c.seed, key)
+	ghost := c.ghosts[hash%ghostCount].Swap(hash&^timeMask | uint64(c.clock.Add(1)))
+	if ghost&^timeMask != hash&^timeMask {
+		ghost = 0
+	}
+	return Vacancy[K, V]{c, key, int64(ghost & timeMask)}
+}
+
+// Repeated reports whether the key has been missed before.
+func (v Vacancy[K, V]) Repeated() bool { return v.previous != 0 }
+
+// Likely guesses whether [Vacancy.Fill] would keep a value of about the given size.
+func (v Vacancy[K, V]) Likely(size int64) bool {
+	c := v.cache
+	room := c.limit - c.bytes.Load()
+	if c.account != nil {
+		room = min(room, c.account.Budget().Limit()-c.account.Budget().Used())
+	}
+	if size <= room {
+		return true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.victim(v.previous) != nil
+}
+
+// Fill keeps the value that build returns, in place of any that the key has, if there is room for it. Otherwise build is not called.
+func (v Vacancy[K, V]) Fill(size int64, build func() V) {
+	c, size := v.cache, size+entryOverhead
+	if !c.reserve(size, v.previous) {
+		return
+	}
+	e := &entry[K, V]{key: v.key, value: build(), size: size}
+	e.used.Store(c.clock.Load())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old, ok := c.index.Load(v.key); ok {
+		c.remove(old.(*entry[K, V]))
+	}
+	e.place, c.entries = len(c.entries), append(c.entries, e)
+	c.index.Store(v.key, e)
+}
+
+// Load returns the value of a key, computing it and its size if it is not there.
+func (c *Cache[K, V]) Load(key K, compute func() (V, int64, error)) (V, error) {
+	if value, ok := c.Get(key); ok {
+		return value, nil
+	}
+	value, size, err := compute()
+	if err == nil {
+		c.Miss(key).Fill(size, func() V { return value })
+	}
+	return value, err
+}
+
+// reserve finds room, at the expense of entries last used before a time.
+func (c *Cache[K, V]) reserve(size, before int64) bool {
+	if size > c.limit {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.bytes.Load()+size > c.limit || !c.account.TryReserve(size) {
+		if c.evict(before) == 0 {
+			return false
+		}
+	}
+	c.bytes.Add(size)
+	return true
+}
+
+// Shrink evicts entries of at least the given size together, or all of them.
+func (c *Cache[K, V]) Shrink(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for bytes > 0 && len(c.entries) > 0 {
+		bytes -= c.evict(math.MaxInt64)
+	}
+}
+
+// evict removes an entry that was last used before a time and returns its size, or zero if it finds none.
+func (c *Cache[K, V]) evict(before int64) int64 {
+	e := c.victim(before)
+	if e == nil {
+		return 0
+	}
+	c.remove(e)
+	c.evictions.Add(1)
+	return e.size
+}
+
+func (c *Cache[K, V]) victim(before int64) (oldest *entry[K, V]) {
+	for i := range min(victimSamples, len(c.entries)) {
+		if len(c.entries) > victimSamples {
+			i = rand.IntN(len(c.entries))
+		}
+		if used := c.entries[i].used.Load(); used < before {
+			oldest, before = c.entries[i], used
+		}
+	}
+	return oldest
+}
+
+func (c *Cache[K, V]) remove(e *entry[K, V]) {
+	last := len(c.entries) - 1
+	c.entries[last].place = e.place
+	c.entries[e.place], c.entries[last] = c.entries[last], nil
+	c.entries = c.entries[:last]
+	c.index.Delete(e.key)
+	c.oldHits += e.hits.Load()
+	c.bytes.Add(-e.size)
+	c.account.Release(e.size)
+}
+
+// Stats returns the counts so far.
+func (c *Cache[K, V]) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	stats := Stats{Bytes: c.bytes.Load(), Hits: c.oldHits, Misses: c.clock.Load(), Evictions: c.evictions.Load()}
+	for _, e := range c.entries {
+		stats.Hits += e.hits.Load()
+	}
+	return stats
+}

@@ -1,0 +1,265 @@
+package column
+
+import (
+	"errors"
+
+	"chevron/internal/memory"
+	"chevron/internal/simd"
+	"chevron/parquetstore/schema"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// indexWindow is how many dictionary indexes are unpacked at a time.
+const indexWindow = 2048
+
+// leafBuilder makes one segment of the pages that a chunkReader has found.
+type leafBuilder struct {
+	*chunkReader
+	*Decoder
+	nulls []bool
+}
+
+func (b *leafBuilder) build() (Decoded, error) {
+	if err := b.findNulls(); err != nil {
+		return nil, err
+	}
+	switch layout := b.leaf.Type.Layout(); {
+	case (layout == types.Bytes || layout == types.Float) && b.isWorthCoding():
+		return b.coded()
+	case layout == types.Bytes:
+		return b.text()
+	case layout == types.Float:
+		return buildPlain[float64](b)
+	case layout == types.Span:
+		return buildPlain[types.Interval](b)
+	}
+	bounds := vector.NoBounds
+	for _, run := range b.runs() {
+		if run.Width() > 8 {
+			return buildPlain[types.Int128](b)
+		}
+		lo, hi := minMax(run)
+		bounds = bounds.Union(vector.Bounds{Min: lo, Max: hi})
+	}
+	return b.integers(bounds)
+}
+
+func minMax(values simd.Array) (lo, hi int64) {
+	if values.Width() == 4 {
+		return simd.MinMaxInt32(simd.As[int32](values))
+	}
+	return simd.MinMax(values)
+}
+
+// runs returns the lanes that values come from: the dictionary's, and those of parts that do without it.
+func (b *leafBuilder) runs() (runs []simd.Array) {
+	if b.dictionary != nil {
+		runs = append(runs, b.dictionary.Lanes)
+	}
+	for i := range b.parts {
+		if p := &b.parts[i]; p.isDirect() {
+			runs = append(runs, p.lanes())
+		}
+	}
+	return runs
+}
+
+// isDirect reports whether the part has values of its own.
+func (p *part) isDirect() bool { return !p.Indexed && p.count > 0 }
+
+func (p *part) lanes() simd.Array { return p.Values.Lanes.Slice(p.first, p.first+p.count) }
+
+func (b *leafBuilder) findNulls() (err error) {
+	for i := range b.parts {
+		p := &b.parts[i]
+		if p.count == p.slots {
+			continue
+		}
+		if b.nulls == nil {
+			if b.nulls, err = memory.AllocZeroed[bool](b.kept, b.slots); err != nil {
+				return err
+			}
+		}
+		nulls, slot, defined := b.nulls[p.at:p.at+p.slots], b.leaf.Slot, b.leaf.Defined
+		for _, level := range p.Definition[p.from:p.to] {
+			if level >= slot {
+				nulls[0], nulls = level < defined, nulls[1:]
+			}
+		}
+	}
+	return nil
+}
+
+func allocLanes(account *memory.Account, n, width int) (simd.Array, error) {
+	// Whole words keep even the smallest buffer aligned.
+	words, err := memory.Alloc[uint64](account, (n*width+7)/8)
+	if err != nil {
+		return simd.Array{}, err
+	}
+	return simd.Over(simd.Of(words).Bytes(), width).Slice(0, n), nil
+}
+
+// fill returns a lane for each slot. An index picks its lane from table, and direct writes those of any other part.
+func (b *leafBuilder) fill(width int, table simd.Array, direct func(dst simd.Array, p *part)) (simd.Array, error) {
+	lanes, err := allocLanes(b.kept, b.slots, width)
+	for i := 0; i < len(b.parts) && err == nil; i++ {
+		p := &b.parts[i]
+		dst := lanes.Slice(p.at, p.at+p.slots)
+		if p.Indexed {
+			err = b.lookUp(dst, table, p)
+		} else if p.count > 0 {
+			direct(dst, p)
+		}
+		if p.count < p.slots {
+			simd.Spread(dst, p.count, b.nulls[p.at:])
+		}
+	}
+	return lanes, err
+}
+
+var errIndex = errors.New("a page refers to an entry that its dictionary does not have")
+
+func (b *leafBuilder) lookUp(dst, table simd.Array, p *part) error {
+	indexes, skip := p.Indexes, p.first
+	for from := 0; from < p.count; from += indexWindow {
+		to := min(from+indexWindow, p.count)
+		if p.count == p.slots && !b.wanted.any(p.at+from, p.at+to) {
+			skip += to - from
+			continue
+		}
+		window := vector.Sized(&b.window, to-from)
+		if err := indexes.Skip(skip); err != nil {
+			return err
+		}
+		if err := indexes.Read(window); err != nil {
+			return err
+		}
+		if skip = 0; 1<<indexes.Width() > table.Len() {
+			if _, highest := simd.MinMax(simd.Of(window)); highest >= int64(table.Len()) {
+				return errIndex
+			}
+		}
+		simd.Gather(dst.Slice(from, to), table, window)
+	}
+	return nil
+}
+
+// narrowed returns the lanes of the given width that hold each value less base.
+func (b *leafBuilder) narrowed(values simd.Array, width int, base int64) (simd.Array, error) {
+	lanes, err := allocLanes(b.scratch, values.Len(), width)
+	if err == nil {
+		simd.Convert(lanes, values, -base)
+	}
+	return lanes, err
+}
+
+func (b *leafBuilder) integers(bounds vector.Bounds) (_ Decoded, err error) {
+	width, base := frameFor(bounds)
+	var table simd.Array
+	if b.dictionary != nil {
+		if table, err = b.narrowed(b.dictionary.Lanes, width, base); err != nil {
+			return nil, err
+		}
+	}
+	lanes, err := b.fill(width, table, func(dst simd.Array, p *part) { simd.Convert(dst, p.lanes(), -base) })
+	return &Integers{lanes: lanes, base: base, nulls: b.nulls, bounds: bounds}, err
+}
+
+// isWorthCoding reports whether all values come from a dictionary, and it is small beside the rows that use it.
+func (b *leafBuilder) isWorthCoding() bool {
+	for i := range b.parts {
+		if b.parts[i].isDirect() {
+			return false
+		}
+	}
+	return b.dictionary != nil && b.dictionary.Len() <= max(maxSharedEntries, b.slots/4)
+}
+
+func (b *leafBuilder) coded() (Decoded, error) {
+	coding := b.dictionary.coding(b.leaf.Type, b.nulls != nil, b.bases)
+	bounds := vector.Bounds{Max: int64(coding.base.Len()) - 1}
+	width, _ := frameFor(bounds)
+	table, err := b.narrowed(simd.Of(coding.codes), width, 0)
+	if err != nil {
+		return nil, err
+	}
+	lanes, err := b.fill(width, table, nil)
+	if err != nil {
+		return nil, err
+	}
+	switch width {
+	case 1:
+		setWhere(simd.As[uint8](lanes), b.nulls, uint8(bounds.Max))
+	case 2:
+		setWhere(simd.As[uint16](lanes), b.nulls, uint16(bounds.Max))
+	default:
+		setWhere(simd.As[uint32](lanes), b.nulls, uint32(bounds.Max))
+	}
+	return &Coded{Codes: &Integers{lanes: lanes, bounds: bounds}, Base: coding.base}, nil
+}
+
+// setWhere sets the flagged codes to the highest one.
+func setWhere[T uint8 | uint16 | uint32](codes []T, flags []bool, highest T) {
+	for i, flag := range flags {
+		codes[i] = max(codes[i], highest*T(vector.Bit(flag)))
+	}
+}
+
+// text leaves the strings where they are if that is in one place, and otherwise brings them together.
+func (b *leafBuilder) text() (_ Decoded, err error) {
+	var pieces [][]byte
+	var table simd.Array
+	size := 0
+	if b.dictionary != nil {
+		pieces, size = append(pieces, b.dictionary.Text), len(b.dictionary.Text)
+		table = simd.Of(b.dictionary.Starts[:b.dictionary.Len()])
+	}
+	starts, err := b.fill(4, table, func(dst simd.Array, p *part) {
+		starts := p.Values.Starts[p.first : p.first+p.count+1]
+		piece := p.Values.Text[starts[0]:starts[p.count]]
+		simd.Convert(dst, simd.Of(starts[:p.count]), int64(size)-int64(starts[0]))
+		pieces, size = append(pieces, piece), size+len(piece)
+	})
+	if err = errors.Join(err, schema.CheckTextSize(size)); err != nil {
+		return nil, err
+	}
+	s := &text{starts: simd.As[uint32](starts), nulls: b.nulls}
+	if len(pieces) == 1 {
+		s.bytes, b.borrowed = pieces[0], true
+		return s, nil
+	}
+	if s.bytes, err = memory.Alloc[byte](b.kept, size); err != nil {
+		return nil, err
+	}
+	s.bytes = s.bytes[:0]
+	for _, piece := range pieces {
+		s.bytes = append(s.bytes, piece...)
+	}
+	return s, nil
+}
+
+func buildPlain[T float64 | types.Int128 | types.Interval](b *leafBuilder) (_ Decoded, err error) {
+	width := simd.Of([]T(nil)).Width()
+	var table simd.Array
+	if b.dictionary != nil {
+		if table, err = allocLanes(b.scratch, b.dictionary.Len(), width); err != nil {
+			return nil, err
+		}
+		copyLanes(table, b.dictionary.Lanes)
+	}
+	lanes, err := b.fill(width, table, func(dst simd.Array, p *part) { copyLanes(dst, p.lanes()) })
+	return &plain[T]{simd.As[T](lanes), b.nulls}, err
+}
+
+// copyLanes copies lanes of one width, or widens int64s to 128 bits.
+func copyLanes(dst, src simd.Array) {
+	if dst.Width() == src.Width() {
+		copy(dst.Bytes(), src.Bytes())
+		return
+	}
+	wide := simd.As[types.Int128](dst)
+	for i, x := range simd.As[int64](src) {
+		wide[i] = types.Int128Of(x)
+	}
+}

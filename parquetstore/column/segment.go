@@ -1,0 +1,131 @@
+// Package column decodes columns into the form in which they are filtered and cached.
+//
+// The unit is a [Segment]: one column over one [Stripe], a run of rows of a row group.
+//
+//	Integers  the distance of each value from the least, in 1, 2 or 4 bytes; or int64s
+//	Coded     Integers that pick entries of a frozen vector, for a small dictionary
+//	text      the PLAIN encoding as the page has it, and where each row's string starts
+//	plain     floats, intervals and integers of 128 bits, as a vector holds them
+//	list, record   offsets and NULL flags over the segments of their children
+//
+// Filters narrow a [Selection] without widening anything, and only the rows that
+// are left become vectors. A segment is decoded into pooled memory; the cache keeps
+// a copy that the garbage collector owns, so that eviction never pulls one from under a reader.
+package column
+
+import (
+	"slices"
+	"unsafe"
+
+	"chevron/internal/simd"
+	"chevron/parquetstore/schema"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// Segment is the values of a column in a stripe. It is immutable.
+type Segment interface {
+	// Gather makes out the picked rows. It may leave out pointing into the segment.
+	Gather(out *vector.Vector, picks *Picks)
+}
+
+// Decoded is a segment that was read from a file.
+type Decoded interface {
+	Segment
+	// Size returns the bytes that a clone takes.
+	Size() int64
+	// Clone returns a copy that outlives the decoder. Every row must have been wanted.
+	Clone() Decoded
+}
+
+func cloneLanes(a simd.Array) simd.Array { return simd.Over(slices.Clone(a.Bytes()), a.Width()) }
+
+// Coded is a column with few distinct values. NULL, if there is one, is an entry of Base.
+type Coded struct {
+	Codes *Integers
+	Base  *vector.Vector
+}
+
+// Gather implements [Segment]. Only strings are worth passing on as a dictionary.
+func (s *Coded) Gather(out *vector.Vector, picks *Picks) {
+	codes := picks.of(s.Codes.lanes)
+	if out.Type().Layout() == types.Bytes {
+		simd.Convert(simd.Of(out.ResetDictionary(s.Base, picks.Count)), codes, 0)
+		return
+	}
+	wide := vector.Sized(&picks.positions, picks.Count)
+	simd.Convert(simd.Of(wide), codes, 0)
+	out.Gather(s.Base, wide)
+}
+
+// Size implements [Decoded].
+func (s *Coded) Size() int64 { return s.Codes.Size() + s.Base.Bytes() }
+
+// Clone implements [Decoded].
+func (s *Coded) Clone() Decoded { return &Coded{s.Codes.clone(), s.Base} }
+
+type text struct {
+	bytes  []byte
+	starts []uint32 // of the length that comes before each row's string; arbitrary under a NULL
+	nulls  []bool
+}
+
+func (s *text) Gather(out *vector.Vector, picks *Picks) {
+	out.Reset(picks.Count)
+	out.AddNulls(picks.nullsOf(s.nulls))
+	values, nulls := vector.Values[string](out), out.Nulls()
+	// The decoder has checked that every string lies within the bytes.
+	first := unsafe.Pointer(unsafe.SliceData(s.bytes))
+	for i, start := range simd.As[uint32](picks.of(simd.Of(s.starts)))[:len(values)] {
+		if nulls != nil && nulls[i] {
+			values[i] = ""
+			continue
+		}
+		prefix := unsafe.Add(first, start)
+		if length := *(*uint32)(prefix); length > 0 {
+			values[i] = unsafe.String((*byte)(unsafe.Add(prefix, schema.PrefixSize)), length)
+		} else {
+			values[i] = ""
+		}
+	}
+}
+
+func (s *text) Size() int64 { return int64(len(s.bytes) + 4*len(s.starts) + len(s.nulls)) }
+
+func (s *text) Clone() Decoded {
+	return &text{slices.Clone(s.bytes), slices.Clone(s.starts), slices.Clone(s.nulls)}
+}
+
+type plain[T float64 | types.Int128 | types.Interval] struct {
+	values []T
+	nulls  []bool
+}
+
+func (s *plain[T]) Gather(out *vector.Vector, picks *Picks) {
+	if picks.isRange() {
+		vector.Wrap(out, s.values[picks.from:picks.to], picks.nullsOf(s.nulls))
+		return
+	}
+	out.Reset(picks.Count)
+	picks.copy(simd.Of(vector.Values[T](out)), simd.Of(s.values))
+	out.AddNulls(picks.nullsOf(s.nulls))
+}
+
+func (s *plain[T]) Size() int64 { return int64(len(simd.Of(s.values).Bytes()) + len(s.nulls)) }
+
+func (s *plain[T]) Clone() Decoded { return &plain[T]{slices.Clone(s.values), slices.Clone(s.nulls)} }
+
+// Constant is a column with one value in every row.
+type Constant struct{ Value types.Value }
+
+// Gather implements [Segment].
+func (s Constant) Gather(out *vector.Vector, picks *Picks) { out.SetConstant(s.Value, picks.Count) }
+
+// Counter is a column that numbers the rows, starting from First.
+type Counter struct{ First int64 }
+
+// Gather implements [Segment].
+func (s Counter) Gather(out *vector.Vector, picks *Picks) {
+	simd.Convert(simd.Of(out.ResetNarrow(picks.Count)), simd.Of(picks.list()), s.First)
+	out.SetBounds(vector.Bounds{Min: s.First + int64(picks.from), Max: s.First + int64(picks.to) - 1})
+}

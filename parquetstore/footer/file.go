@@ -1,0 +1,265 @@
+// Package footer reads what a Parquet file says about itself: its schema, where its
+// column chunks and pages lie, and what values they can hold.
+package footer
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync/atomic"
+	"unique"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"chevron/fault"
+	"chevron/internal/memory"
+	"chevron/parquetstore/cache"
+	"chevron/parquetstore/object"
+	"chevron/parquetstore/schema"
+)
+
+const (
+	magic, encryptedMagic = "PAR1", "PARE"
+	// A file ends with the length of its footer and the magic.
+	trailerSize = 8
+	// tailSize is read at once in the hope that it holds the whole footer.
+	tailSize      = 64 << 10
+	maxFooterSize = 1 << 29
+	maxFileRows   = 1 << 36
+	// Padding is the spare capacity of the buffers that [File.Read] returns, for decoders that read ahead.
+	Padding = 64
+)
+
+// Identity stands for the content of a file.
+type Identity = unique.Handle[string]
+
+// File is one version of a Parquet file. It is immutable.
+type File struct {
+	object.Info
+	Identity  Identity
+	Schema    *schema.Schema
+	RowGroups []RowGroup
+	Rows      int64
+
+	objects object.Store
+	cache   *Cache
+}
+
+// RowGroup is a run of rows, with a chunk for each leaf of the schema.
+type RowGroup struct {
+	FirstRow, Rows   int64
+	UncompressedSize int64
+	Chunks           []Chunk
+}
+
+// Chunk is the pages of one leaf in one row group.
+type Chunk struct {
+	Extent
+	Codec format.CompressionCodec
+	// Entries counts values and NULLs, and the empty lists above them.
+	Entries          int64
+	UncompressedSize int64
+	Zone             Zone
+	// Distinct is the writer's count of distinct values, or zero.
+	Distinct int64
+
+	// ordered says that bounds in the chunk's page index are in the order of its SQL type.
+	ordered                  bool
+	offsetIndex, columnIndex Extent
+	bloomOffset              int64
+}
+
+// Extent is a range of the bytes of a file.
+type Extent struct{ Offset, Size int64 }
+
+// End returns the offset after the last byte.
+func (e Extent) End() int64 { return e.Offset + e.Size }
+
+// Cache remembers footers, page indexes and Bloom filters.
+type Cache struct {
+	entries *cache.Cache[cacheKey, any]
+	// freshFiles numbers the readings of fresh files, so that no two share an identity.
+	freshFiles atomic.Int64
+}
+
+// cacheKey names a structure by its file and offset. The footer counts as being at offset zero.
+type cacheKey struct {
+	file   Identity
+	offset int64
+	kind   uint8
+}
+
+const (
+	footerKind = iota
+	pagesKind
+	zonesKind
+	bloomKind
+)
+
+// NewCache returns a cache of at most limit bytes.
+func NewCache(limit int64) *Cache { return &Cache{entries: cache.New[cacheKey, any](limit, nil)} }
+
+func remembered[T any](c *Cache, key cacheKey, compute func() (T, int64, error)) (T, error) {
+	found, err := c.entries.Load(key, func() (any, int64, error) { return compute() })
+	value, _ := found.(T)
+	return value, err
+}
+
+// Open returns the footer of a version of a file.
+func (c *Cache) Open(ctx context.Context, objects object.Store, info object.Info) (*File, error) {
+	name := objects.URL(info.Path) + "\x00" + info.Version
+	if info.Fresh {
+		name += "\x00" + strconv.FormatInt(c.freshFiles.Add(1), 10)
+	}
+	identity := unique.Make(name)
+	read := func() (*File, int64, error) {
+		f := &File{Info: info, Identity: identity, objects: objects, cache: c}
+		if err := f.readFooter(ctx); err != nil {
+			return nil, 0, f.Explain(err)
+		}
+		return f, f.Footprint(), nil
+	}
+	if info.Fresh {
+		f, _, err := read()
+		return f, err
+	}
+	return remembered(c, cacheKey{file: identity, kind: footerKind}, read)
+}
+
+// Footprint estimates the memory that f takes.
+func (f *File) Footprint() int64 {
+	const boundBytes = 48
+	perLeaf := int(unsafe.Sizeof(schema.Node{})) + len(f.RowGroups)*(int(unsafe.Sizeof(Chunk{}))+boundBytes)
+	return int64(unsafe.Sizeof(*f)) + int64(len(f.Schema.Leaves)*perLeaf)
+}
+
+// Explain names the file in an error from reading it. An error with no code becomes one of damage.
+func (f *File) Explain(err error) error {
+	switch code := fault.CodeOf(err); code {
+	case fault.Internal:
+		return fault.New(fault.Corrupt, "file %q is damaged: %w", f.Path, err)
+	case fault.Unsupported, fault.Exhausted, fault.Data:
+		return fault.New(code, "file %q: %w", f.Path, err)
+	}
+	return err
+}
+
+// Verify fails with the code Changed if the file is seen to have changed.
+func (f *File) Verify() error { return f.objects.Verify(f.Info) }
+
+// Read returns bytes of the file, in memory of the account.
+func (f *File) Read(ctx context.Context, account *memory.Account, extent Extent) ([]byte, error) {
+	if !f.holds(extent) {
+		return nil, fmt.Errorf("it refers to %d bytes at offset %d, and has only %d", extent.Size, extent.Offset, f.Size)
+	}
+	buffer, err := memory.Alloc[byte](account, int(extent.Size)+Padding)
+	if err != nil {
+		return nil, err
+	}
+	buffer = buffer[:extent.Size]
+	return buffer, f.objects.Read(ctx, f.Info, extent.Offset, buffer)
+}
+
+func (f *File) holds(e Extent) bool {
+	return e.Offset >= 0 && e.Size >= 0 && e.Size <= f.Size && e.Offset <= f.Size-e.Size
+}
+
+func (f *File) readFooter(ctx context.Context) error {
+	last := func(size int64) ([]byte, error) { return f.Read(ctx, nil, Extent{f.Size - size, size}) }
+	tail, err := last(min(f.Size, tailSize))
+	if err != nil {
+		return err
+	}
+	switch ending := string(tail[max(0, len(tail)-len(magic)):]); {
+	case ending == encryptedMagic:
+		return errEncrypted
+	case ending != magic || len(tail) < len(magic)+trailerSize:
+		return fault.New(fault.Corrupt, "file %q does not end as a Parquet file does: it is cut short, still being written, or of another format", f.Path)
+	}
+	size := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailerSize:])) + trailerSize
+	switch {
+	case size > f.Size:
+		return errors.New("its footer is longer than the file")
+	case size > maxFooterSize:
+		return fault.New(fault.Exhausted, "its footer is over the limit of %d MiB", maxFooterSize>>20)
+	case size > int64(len(tail)):
+		if tail, err = last(size); err != nil {
+			return err
+		}
+	}
+	var metadata fileMetadata
+	if _, err := Unmarshal(tail[int64(len(tail))-size:len(tail)-trailerSize], &metadata); err != nil {
+		return fmt.Errorf("its footer cannot be decoded: %w", err)
+	}
+	if f.Schema, err = schema.Parse(metadata.Schema); err != nil {
+		return err
+	}
+	return f.addRowGroups(&metadata)
+}
+
+var errEncrypted = fault.New(fault.Unsupported, "encrypted Parquet is not supported")
+
+// addRowGroups counts the rows too, since some writers leave the file's own count at zero.
+func (f *File) addRowGroups(metadata *fileMetadata) error {
+	slack := int64(0)
+	if omitsDictionaryHeader.MatchString(metadata.CreatedBy) {
+		slack = maxDictionaryHeader
+	}
+	for _, group := range metadata.RowGroups {
+		switch {
+		case group.Rows == 0:
+			continue
+		case group.Rows < 0 || group.Rows > maxFileRows-f.Rows:
+			return fmt.Errorf("a row group has %d rows", group.Rows)
+		case len(group.Columns) != len(f.Schema.Leaves):
+			return fmt.Errorf("a row group has %d columns, and the schema %d", len(group.Columns), len(f.Schema.Leaves))
+		}
+		chunks, size := make([]Chunk, len(group.Columns)), int64(0)
+		for i, leaf := range f.Schema.Leaves {
+			if err := f.describeChunk(&chunks[i], &group.Columns[i], leaf, group.Rows); err != nil {
+				return fmt.Errorf("column %q: %w", leaf.Name, err)
+			}
+			chunks[i].Size = min(chunks[i].Size+slack, f.Size-chunks[i].Offset)
+			size += chunks[i].UncompressedSize
+			chunks[i].ordered = metadata.ordersRightly(leaf)
+			chunks[i].Zone = group.Columns[i].Column.Statistics.zone(leaf, group.Rows, chunks[i].ordered)
+		}
+		f.RowGroups = append(f.RowGroups, RowGroup{FirstRow: f.Rows, Rows: group.Rows, UncompressedSize: size, Chunks: chunks})
+		f.Rows += group.Rows
+	}
+	return nil
+}
+
+// The first versions of parquet-mr left the header of the dictionary page out of a chunk's size.
+var omitsDictionaryHeader = regexp.MustCompile(`^parquet-mr($| version 1\.[012]\.)`)
+
+const maxDictionaryHeader = 100
+
+func (f *File) describeChunk(chunk *Chunk, metadata *chunkMetadata, leaf *schema.Node, rows int64) error {
+	column := &metadata.Column
+	*chunk = Chunk{
+		Extent: Extent{column.DataOffset, column.CompressedSize}, Codec: column.Codec, Entries: column.Entries,
+		UncompressedSize: min(max(column.UncompressedSize, 0), 1<<36), Distinct: column.Statistics.Distinct,
+		offsetIndex: Extent{metadata.OffsetIndexOffset, int64(metadata.OffsetIndexLength)},
+		columnIndex: Extent{metadata.ColumnIndexOffset, int64(metadata.ColumnIndexLength)},
+		bloomOffset: column.BloomOffset,
+	}
+	if column.DictionaryOffset > 0 && (column.DictionaryOffset < column.DataOffset || column.DataOffset == 0) {
+		chunk.Offset = column.DictionaryOffset
+	}
+	switch {
+	case metadata.Encryption.Valid:
+		return errEncrypted
+	case metadata.FilePath != "":
+		return fault.New(fault.Unsupported, "its data is in another file, %q", metadata.FilePath)
+	case !f.holds(chunk.Extent):
+		return errors.New("a chunk lies outside the file")
+	case column.Entries < rows || leaf.Repetition == 0 && column.Entries != rows:
+		return fmt.Errorf("a chunk has %d values for %d rows", column.Entries, rows)
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package page
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+
+	"chevron/fault"
+	"chevron/internal/memory"
+	"chevron/parquetstore/footer"
+)
+
+// codecs has, for each codec, a function that fills dst exactly and never allocates by
+// what src says, and the most that it can expand its input, which exposes a false size.
+var codecs = map[format.CompressionCodec]struct {
+	decode   func(dst, src []byte) error
+	maxRatio int
+}{
+	format.Snappy: {decodeSnappy, 32},
+	format.Gzip:   {decodeGzip, 1100},
+	format.Brotli: {decodeBrotli, 1 << 21},
+	format.Lz4:    {decodeHadoopLZ4, 256},
+	format.Zstd:   {decodeZstd, 1 << 15},
+	format.Lz4Raw: {decodeLZ4, 256},
+}
+
+var errSize = errors.New("its size is not as declared")
+
+// decompress returns the size bytes that src stands for, padded as src is.
+func decompress(account *memory.Account, codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+	if codec == format.Uncompressed {
+		return src, nil
+	}
+	if size == 0 {
+		return src[:0], nil
+	}
+	c, known := codecs[codec]
+	if !known {
+		return nil, fault.New(fault.Unsupported, "compression with %s (codec %d) is not supported; write the file with Snappy or Zstandard", codec, codec)
+	}
+	if size > len(src)*c.maxRatio {
+		return nil, fmt.Errorf("a page of %d bytes claims to hold %d", len(src), size)
+	}
+	dst, err := padded(account, size)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.decode(dst, src); err != nil {
+		return nil, fmt.Errorf("a page cannot be decompressed with %s: %w", codec, err)
+	}
+	return dst, nil
+}
+
+func padded(account *memory.Account, size int) ([]byte, error) {
+	buffer, err := memory.Alloc[byte](account, size+footer.Padding)
+	if err != nil {
+		return nil, err
+	}
+	return buffer[:size], nil
+}
+
+func filled(dst []byte, n int, err error) error {
+	if err == nil && n != len(dst) {
+		return errSize
+	}
+	return err
+}
+
+func decodeSnappy(dst, src []byte) error {
+	if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
+		return errSize
+	}
+	_, err := s2.Decode(dst, src)
+	return err
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+})
+
+func decodeZstd(dst, src []byte) error {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return err
+	}
+	out, err := decoder.DecodeAll(src, dst[:0])
+	return filled(dst, len(out), err)
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+func decodeGzip(dst, src []byte) error {
+	reader := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(reader)
+	if err := reader.Reset(bytes.NewReader(src)); err != nil {
+		return err
+	}
+	return drain(dst, reader)
+}
+
+func decodeBrotli(dst, src []byte) error { return drain(dst, brotli.NewReader(bytes.NewReader(src))) }
+
+// drain reads to the end of a stream, which is where its checksum is.
+func drain(dst []byte, stream io.Reader) error {
+	if _, err := io.ReadFull(stream, dst); err != nil {
+		return err
+	}
+	extra, err := io.CopyN(io.Discard, stream, 1)
+	switch {
+	case extra > 0:
+		return errSize
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
+}
+
+func decodeLZ4(dst, src []byte) error {
+	n, err := lz4.UncompressBlock(src, dst)
+	return filled(dst, n, err)
+}
+
+// decodeHadoopLZ4 reads the retired LZ4 codec. Hadoop wrote it as frames, each with
+// its two sizes in front; others wrote a bare block under the same name.
+func decodeHadoopLZ4(dst, src []byte) error {
+	out, in := dst, src
+	for len(in) >= 8 {
+		size, compressed := int(binary.BigEndian.Uint32(in)), int(binary.BigEndian.Uint32(in[4:]))
+		if size > len(out) || compressed > len(in)-8 || decodeLZ4(out[:size], in[8:8+compressed]) != nil {
+			break
+		}
+		out, in = out[size:], in[8+compressed:]
+	}
+	if len(in) == 0 && len(out) == 0 {
+		return nil
+	}
+	return decodeLZ4(dst, src)
+}

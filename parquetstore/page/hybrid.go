@@ -1,0 +1,117 @@
+package page
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/parquet-go/bitpack"
+
+	"chevron/internal/simd"
+	"chevron/parquetstore/schema"
+)
+
+// Hybrid reads Parquet's mixture of repeated and bit-packed runs. A copy reads on independently.
+type Hybrid struct {
+	rest  []byte // the runs not yet begun, with padding in its capacity
+	width int
+
+	left     int    // values in the current run
+	repeated uint32 // its value, if packed is nil
+	packed   []byte
+	position int // of the next value in packed
+}
+
+func newHybrid(runs []byte, width int) (Hybrid, error) {
+	if width > 32 {
+		return Hybrid{}, fmt.Errorf("a page has indexes of %d bits", width)
+	}
+	return Hybrid{rest: runs, width: width}, nil
+}
+
+// Width returns the number of bits in a value.
+func (h *Hybrid) Width() int { return h.width }
+
+func (h *Hybrid) nextRun() error {
+	header, size := binary.Uvarint(h.rest)
+	if size <= 0 || header > 1<<32 {
+		return schema.ErrShort
+	}
+	rest, count := h.rest[size:], int(header>>1)
+	if header&1 == 1 {
+		// The last run may stop short of its last group of eight.
+		size = min(count*h.width, len(rest))
+		h.packed, h.position, h.left, h.rest = rest[:size], 0, 8*count, rest[size:]
+		if size < count*h.width {
+			h.left = 8 * size / h.width
+		}
+		return nil
+	}
+	if size = (h.width + 7) / 8; size > len(rest) {
+		return schema.ErrShort
+	}
+	repeated := uint64(binary.LittleEndian.Uint32(rest[:4])) & (1<<(8*size) - 1)
+	if repeated>>h.width != 0 {
+		return fmt.Errorf("a run repeats %d, which is more than %d bits", repeated, h.width)
+	}
+	h.packed, h.repeated, h.left, h.rest = nil, uint32(repeated), count, rest[size:]
+	return nil
+}
+
+// Skip passes over n values.
+func (h *Hybrid) Skip(n int) error {
+	for n > h.left {
+		n -= h.left
+		if err := h.nextRun(); err != nil {
+			return err
+		}
+	}
+	h.left, h.position = h.left-n, h.position+n
+	return nil
+}
+
+// Read fills dst with the next values.
+func (h *Hybrid) Read(dst []uint32) error {
+	for len(dst) > 0 {
+		if h.left == 0 {
+			if err := h.nextRun(); err != nil {
+				return err
+			}
+			continue
+		}
+		run := dst[:min(len(dst), h.left)]
+		switch {
+		case h.width == 0:
+			clear(run)
+		case h.packed == nil:
+			for i := range run {
+				run[i] = h.repeated
+			}
+		default:
+			h.unpack(run)
+		}
+		dst, h.left, h.position = dst[len(run):], h.left-len(run), h.position+len(run)
+	}
+	return nil
+}
+
+func (h *Hybrid) unpack(dst []uint32) {
+	position := h.position
+	for ; position%8 != 0 && len(dst) > 0; position, dst = position+1, dst[1:] {
+		bit := position * h.width
+		dst[0] = uint32(binary.LittleEndian.Uint64(h.packed[bit/8:bit/8+8]) >> (bit % 8) & (1<<h.width - 1))
+	}
+	if len(dst) > 0 {
+		bitpack.Unpack(simd.As[int32](simd.Of(dst)), h.packed[position/8*h.width:], uint(h.width))
+	}
+}
+
+// repeats reports whether the next n values are all in runs that repeat the given value.
+func (h Hybrid) repeats(value uint32, n int) bool {
+	for n > 0 {
+		if h.nextRun() != nil || h.packed != nil || h.repeated != value {
+			return false
+		}
+		n -= h.left
+	}
+	return true
+}

@@ -1,0 +1,244 @@
+package scan
+
+import (
+	"context"
+	"slices"
+
+	"chevron/catalog"
+	"chevron/internal/memory"
+	"chevron/parquetstore/column"
+	"chevron/parquetstore/footer"
+	"chevron/parquetstore/schema"
+	"chevron/vector"
+)
+
+type reader struct {
+	*plan
+	account   *memory.Account
+	decoder   *column.Decoder
+	filters   []*filter // in the order in which they run
+	selection column.Selection
+	batch     *vector.Batch
+
+	// The rest is about the stripe being read.
+	file   *File
+	stripe *column.Stripe
+	// segments has the request's columns, as far as they have been fetched.
+	segments []column.Segment
+	// lookup says that pruning left only a small part of the stripe.
+	lookup bool
+	spare  footer.Zone
+}
+
+func (p *plan) NewReader() catalog.Reader {
+	r := &reader{
+		plan: p, account: p.request.Account.Open("the scan"),
+		batch: vector.NewBatch(p.types[:p.request.Emit]), segments: make([]column.Segment, len(p.types)),
+	}
+	r.decoder = column.NewDecoder(r.account, &p.scanner.bases)
+	for _, definition := range p.request.Filters {
+		r.filters = append(r.filters, newFilter(definition, p.types))
+	}
+	return r
+}
+
+func (r *reader) Close() { r.account.Close() }
+
+func (r *reader) Read(ctx context.Context, morsel int, emit func(*vector.Batch) error) (rowsRead int64, err error) {
+	for i := r.starts[morsel]; i < r.starts[morsel+1]; i++ {
+		// Reads check the version themselves; this is for a file that is served from the cache.
+		if i == r.starts[morsel] || r.files[i] != r.file {
+			if err := r.files[i].Footer.Verify(); err != nil {
+				return rowsRead, err
+			}
+		}
+		r.file, r.stripe = r.files[i], &r.stripes[i]
+		rows, err := r.readStripe(ctx, emit)
+		if rowsRead += int64(rows); err != nil {
+			return rowsRead, err
+		}
+	}
+	return rowsRead, nil
+}
+
+func (r *reader) readStripe(ctx context.Context, emit func(*vector.Batch) error) (rowsRead int, err error) {
+	defer r.stripe.Done()
+	defer r.decoder.Release()
+	defer clear(r.segments)
+	if err := r.selection.Reset(r.account, r.stripe.Rows()); err != nil {
+		return 0, err
+	}
+	if err := r.prune(ctx); err != nil {
+		return 0, err
+	}
+	rowsRead = r.selection.Count()
+	if rowsRead == 0 {
+		return 0, ctx.Err()
+	}
+	r.lookup = rowsRead < r.stripe.Rows()/4
+	if deleted := r.file.Deleted; deleted != nil {
+		r.selection.DropSet(deleted.Words, r.firstRow()-deleted.Min)
+	}
+	if err := r.filter(ctx); err != nil || r.selection.Count() == 0 {
+		return rowsRead, err
+	}
+	for c := range r.request.Emit {
+		if _, err := r.fetch(ctx, c); err != nil {
+			return rowsRead, err
+		}
+	}
+	for picks := range r.selection.Batches(r.request.BatchSize) {
+		if err := ctx.Err(); err != nil {
+			return rowsRead, err
+		}
+		r.batch.Rows = picks.Count
+		for c, out := range r.batch.Columns {
+			r.segments[c].Gather(out, picks)
+		}
+		if err := emit(r.batch); err != nil {
+			return rowsRead, err
+		}
+	}
+	return rowsRead, nil
+}
+
+// firstRow returns the position of the stripe in its file.
+func (r *reader) firstRow() int64 { return r.stripe.Group.FirstRow + r.stripe.From }
+
+// prune drops the rows that can be ruled out without looking at them.
+func (r *reader) prune(ctx context.Context) error {
+	for _, f := range r.filters {
+		if f.hint == nil {
+			continue
+		}
+		if f.hint.tighten() {
+			f.domain = domain{}
+		}
+		verdict := f.hint.judge(r.file.zone(r.request.Columns[f.hint.column], r.stripe.Group, &r.spare))
+		if f.settled = verdict == column.All; verdict == column.None {
+			r.selection.Clear()
+			return nil
+		}
+	}
+	for _, f := range r.filters {
+		if f.hint == nil || f.settled || r.selection.Count() == 0 {
+			continue
+		}
+		switch leaf := r.node(f.hint.column); segment := r.cached(f.hint.column, leaf).(type) {
+		case *column.Integers:
+			if f.hint.integers != nil {
+				segment.Prune(&r.selection, f.hint.integers)
+			}
+		case nil:
+			if leaf == nil || !leaf.IsLeaf() {
+				continue
+			}
+			if err := r.pruneByIndexes(ctx, f.hint, leaf); err != nil {
+				return r.stripe.File.Explain(err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) pruneByIndexes(ctx context.Context, h *hint, leaf *schema.Node) error {
+	file, chunk := r.stripe.File, &r.stripe.Group.Chunks[leaf.Leaf]
+	zones, err := file.PageZones(ctx, chunk, leaf)
+	if err != nil {
+		return err
+	}
+	for i, row := 0, -int(r.stripe.From); i < len(zones) && row < r.stripe.Rows(); i++ {
+		from := row
+		if row += int(zones[i].Rows); row > 0 && h.judge(&zones[i]) == column.None {
+			r.selection.Drop(from, row)
+		}
+	}
+	// Where the page index has left little, that is less to read than a Bloom filter.
+	const worthProbingAbove = 16
+	points := h.points(&chunk.Zone)
+	if points == nil || r.selection.Count()*worthProbingAbove < r.stripe.Rows() {
+		return nil
+	}
+	mayHold, err := file.MayHold(ctx, chunk, leaf, points)
+	if !mayHold {
+		r.selection.Clear()
+	}
+	return err
+}
+
+func (r *reader) filter(ctx context.Context) error {
+	slices.SortStableFunc(r.filters, compareFilters)
+	for _, f := range r.filters {
+		rows := r.selection.Count()
+		if rows == 0 || f.isIdle() {
+			continue
+		}
+		fetchCost := 0.0
+		for _, c := range f.Columns {
+			decoded, err := r.fetch(ctx, c)
+			if err != nil {
+				return err
+			}
+			if decoded && c >= r.request.Emit {
+				fetchCost += decodeCost
+			}
+		}
+		cost, err := f.apply(&r.selection, r.segments, r.request.BatchSize)
+		if err != nil {
+			return err
+		}
+		f.record(rows, r.selection.Count(), cost+fetchCost)
+	}
+	return ctx.Err()
+}
+
+// node returns the node that holds a column of the request, or nil if none does.
+func (r *reader) node(c int) *schema.Node {
+	if r.request.Columns[c].Index == catalog.RowID {
+		return nil
+	}
+	return r.file.source(r.request.Columns[c]).Node
+}
+
+func (r *reader) key(node *schema.Node) SegmentKey {
+	return SegmentKey{r.file.Footer.Identity, r.firstRow(), node.ID}
+}
+
+// cached returns the segment of a column if it needs no decoding, and otherwise nil.
+func (r *reader) cached(c int, node *schema.Node) column.Segment {
+	switch {
+	case r.segments[c] != nil:
+	case r.request.Columns[c].Index == catalog.RowID:
+		r.segments[c] = column.Counter{First: r.file.FirstRowID + r.firstRow()}
+	case node == nil:
+		r.segments[c] = column.Constant{Value: r.file.source(r.request.Columns[c]).Constant}
+	case r.scanner.Cache != nil:
+		if segment, ok := r.scanner.Cache.Get(r.key(node)); ok {
+			r.segments[c] = segment
+		}
+	}
+	return r.segments[c]
+}
+
+// fetch puts the segment of a column in place, and reports whether it had to be decoded.
+func (r *reader) fetch(ctx context.Context, c int) (decoded bool, err error) {
+	node := r.node(c)
+	if r.cached(c, node) != nil {
+		return false, nil
+	}
+	if r.scanner.Cache != nil && !r.request.Transient && !r.file.Footer.Fresh {
+		// A lookup reads only its pages, unless the stripe keeps being asked for.
+		vacancy := r.scanner.Cache.Miss(r.key(node))
+		if (!r.lookup || vacancy.Repeated()) && vacancy.Likely(int64(r.stripe.Rows())) {
+			segment, err := r.decoder.Decode(ctx, r.stripe, node, nil)
+			if err != nil {
+				return false, err
+			}
+			vacancy.Fill(segment.Size(), segment.Clone)
+			r.segments[c] = segment
+			return true, nil
+		}
+	}
+	r.segments[c], err = r.decoder.Decode(ctx, r.stripe, node, &r.selection)
+	return true, err
+}

@@ -1,0 +1,149 @@
+// Package scan reads a table that is a list of Parquet files.
+//
+// Planning drops the row groups whose statistics rule them out, cuts the rest into
+// stripes, and groups small stripes into morsels. Each stripe is then read in three steps:
+//
+//  1. Pruning: Bloom filters, the page index or the cache's block bounds drop runs of rows.
+//  2. Filtering: each filter in turn, the cheapest for what it removes first, fetches its
+//     columns and narrows the selection. Once nothing is left, nothing more is fetched.
+//  3. Gathering: the other columns are fetched, and the survivors become full batches.
+//
+// To fetch a column is to find its segment in the cache or to decode it: all of it
+// if the cache will keep it, and otherwise only the pages with selected rows.
+package scan
+
+import (
+	"context"
+
+	"chevron/catalog"
+	"chevron/parquetstore/cache"
+	"chevron/parquetstore/column"
+	"chevron/parquetstore/footer"
+	"chevron/parquetstore/schema"
+	"chevron/types"
+)
+
+// File is a Parquet file as a part of a table.
+type File struct {
+	Footer *footer.File
+	// Columns says where each column of the table comes from.
+	Columns []Source
+	// Deleted, if set, has the positions of the file's rows that are not in the table.
+	Deleted *catalog.Bitmap
+	// FirstRowID is the [catalog.RowID] of the file's first row.
+	FirstRowID int64
+}
+
+// Source is a node of a file's schema, of the column's type, or if Node is nil a value for every row.
+type Source struct {
+	Node     *schema.Node
+	Constant types.Value
+}
+
+// source returns where a column, which is not the row id, comes from.
+func (f *File) source(c catalog.Column) Source {
+	s := f.Columns[c.Index]
+	for _, member := range c.Path {
+		switch {
+		case s.Node != nil:
+			s.Node = s.Node.Children[member]
+		case s.Constant.IsNull():
+			s.Constant = types.NullOf(s.Constant.Type.Fields()[member].Type)
+		default:
+			s.Constant = s.Constant.Members()[member]
+		}
+	}
+	return s
+}
+
+// zone returns what is certain about a column in a row group. It may use spare for that.
+func (f *File) zone(c catalog.Column, group *footer.RowGroup, spare *footer.Zone) *footer.Zone {
+	if c.Index == catalog.RowID {
+		first := f.FirstRowID + group.FirstRow
+		*spare = footer.Zone{Min: types.BigIntOf(first), Max: types.BigIntOf(first + group.Rows - 1), Rows: group.Rows, Attained: true}
+		return spare
+	}
+	switch s := f.source(c); {
+	case s.Node == nil && s.Constant.IsNull():
+		*spare = footer.Zone{Rows: group.Rows, Nulls: group.Rows}
+	case s.Node == nil:
+		*spare = footer.Zone{Min: s.Constant, Max: s.Constant, Rows: group.Rows, Attained: true}
+	case s.Node.IsLeaf():
+		return &group.Chunks[s.Node.Leaf].Zone
+	default:
+		*spare = footer.Zone{Rows: group.Rows, Nulls: footer.UnknownNulls}
+	}
+	return spare
+}
+
+// Cache holds decoded columns.
+type Cache = cache.Cache[SegmentKey, column.Decoded]
+
+// SegmentKey names a node of a file's schema in the stripe that starts at a row.
+type SegmentKey struct {
+	file footer.Identity
+	row  int64
+	node int32
+}
+
+// Scanner is what the scans of a server share.
+type Scanner struct {
+	// Cache is nil if there is none.
+	Cache *Cache
+	bases column.Bases
+}
+
+// A morsel takes stripes until it has this many rows or stripes.
+const (
+	morselRows    = 64 << 10
+	morselStripes = 32
+)
+
+type plan struct {
+	scanner *Scanner
+	request *catalog.ScanRequest
+	types   []types.Type // of the request's columns
+	stripes []column.Stripe
+	files   []*File // of each stripe
+	// starts has the first stripe of each morsel, and then their number.
+	starts []int
+}
+
+// Plan plans a read of the given files of a table. It does not look at [catalog.ScanRequest.Parts].
+func (s *Scanner) Plan(ctx context.Context, table catalog.Table, files []*File, request *catalog.ScanRequest) (catalog.Scan, error) {
+	p := &plan{scanner: s, request: request, starts: []int{0}}
+	for _, c := range request.Columns {
+		p.types = append(p.types, c.Type(table))
+	}
+	var hints []*hint
+	for _, filter := range request.Filters {
+		if h := newHint(filter, p.types); h != nil {
+			hints = append(hints, h)
+		}
+	}
+	var spare footer.Zone
+	for _, file := range files {
+	groups:
+		for i := range file.Footer.RowGroups {
+			group := &file.Footer.RowGroups[i]
+			for _, h := range hints {
+				if h.judge(file.zone(request.Columns[h.column], group, &spare)) == column.None {
+					continue groups
+				}
+			}
+			p.stripes = column.AppendStripes(p.stripes, file.Footer, group, request.Account)
+		}
+		for len(p.files) < len(p.stripes) {
+			p.files = append(p.files, file)
+		}
+	}
+	rows := 0
+	for i := range p.stripes {
+		if rows += p.stripes[i].Rows(); rows >= morselRows || i+1-p.starts[len(p.starts)-1] == morselStripes || i+1 == len(p.stripes) {
+			p.starts, rows = append(p.starts, i+1), 0
+		}
+	}
+	return p, ctx.Err()
+}
+
+func (p *plan) Morsels() int { return len(p.starts) - 1 }

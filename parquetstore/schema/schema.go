@@ -1,0 +1,207 @@
+// Package schema gives the columns of a Parquet file their SQL types, and turns stored values into values of those types.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/format"
+
+	"chevron/fault"
+	"chevron/types"
+)
+
+// maxDepth limits nesting, so that a level fits a byte.
+const maxDepth = 100
+
+// Schema is the columns of a file.
+type Schema struct {
+	Columns []*Node
+	// Leaves has the nodes that hold values, in the order of the chunks of a row group.
+	Leaves []*Node
+}
+
+// Node is a column, or a part of a nested one. Lists and maps have one child,
+// their element, whichever of Parquet's spellings the file uses.
+//
+// A leaf is stored as a sequence of entries, each with a repetition and a definition level.
+// An entry starts a slot, that is a value or a NULL, of a node above the leaf if
+// its repetition is at most the node's Repetition and its definition at least the node's Slot.
+type Node struct {
+	types.Field
+	// ID tells the node from the others of its schema. FieldID is what the writer called it, or zero.
+	ID, FieldID int32
+	Children    []*Node
+	// Defined is the least definition level at which the node is not NULL.
+	Repetition, Slot, Defined uint8
+
+	// The rest describes a leaf.
+
+	// Leaf is the node's position in [Schema.Leaves].
+	Leaf     int
+	Physical format.Type
+	// Length is the size of a FIXED_LEN_BYTE_ARRAY.
+	Length int
+	// Unordered says that Parquet defines no order for the values, so that their bounds mean nothing.
+	Unordered bool
+	// InStruct says that the leaf is a member of a struct that can be NULL.
+	InStruct bool
+	storage  storage
+	// scale is the number of decimals of a decimal that is too long to be anything but a DOUBLE.
+	scale int
+}
+
+// Fields returns the names and types of the columns.
+func (s *Schema) Fields() []types.Field { return fieldsOf(s.Columns) }
+
+func fieldsOf(nodes []*Node) []types.Field {
+	fields := make([]types.Field, len(nodes))
+	for i, node := range nodes {
+		fields[i] = node.Field
+	}
+	return fields
+}
+
+// IsLeaf reports whether n holds values itself.
+func (n *Node) IsLeaf() bool { return len(n.Children) == 0 }
+
+// element is a schema element with its children.
+type element struct {
+	*format.SchemaElement
+	children []*element
+}
+
+// levels is where in the nesting an element lies; see [Node].
+type levels struct{ repetition, slot, defined uint8 }
+
+// inList returns the levels under a repeated element.
+func (l levels) inList() levels { return levels{l.repetition + 1, l.defined + 1, l.defined + 1} }
+
+// Parse reads the flattened tree of a footer.
+func Parse(elements []format.SchemaElement) (*Schema, error) {
+	root, rest, err := unflatten(elements, 0)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(rest) > 0:
+		return nil, errors.New("its schema has elements outside the root")
+	case len(root.children) == 0:
+		return nil, fault.New(fault.Unsupported, "it has no columns")
+	}
+	var b builder
+	b.Columns = b.members(root, levels{})
+	return &b.Schema, b.err
+}
+
+func unflatten(elements []format.SchemaElement, depth int) (e *element, rest []format.SchemaElement, err error) {
+	if len(elements) == 0 {
+		return nil, nil, errors.New("its schema is cut short")
+	}
+	if depth > maxDepth {
+		return nil, nil, fault.New(fault.Exhausted, "its schema is nested more than %d deep", maxDepth)
+	}
+	e, rest = &element{SchemaElement: &elements[0]}, elements[1:]
+	for range e.NumChildren.V {
+		var child *element
+		if child, rest, err = unflatten(rest, depth+1); err != nil {
+			return nil, nil, err
+		}
+		e.children = append(e.children, child)
+	}
+	return e, rest, nil
+}
+
+func (e *element) isRepeated() bool { return e.RepetitionType.V == format.Repeated }
+
+func (e *element) is(converted deprecated.ConvertedType) bool {
+	return e.ConvertedType.Valid && e.ConvertedType.V == converted
+}
+
+type builder struct {
+	Schema
+	nodes int32
+	err   error
+}
+
+func (b *builder) node(e *element, at levels, t types.Type, children ...*Node) *Node {
+	b.nodes++
+	return &Node{
+		Field: types.Field{Name: strings.ToValidUTF8(e.Name, "\uFFFD"), Type: t}, ID: b.nodes, FieldID: e.FieldID, Children: children,
+		Repetition: at.repetition, Slot: at.slot, Defined: at.defined,
+	}
+}
+
+// members returns the children of a group. Names that differ only in letter case get a number, as in DuckDB.
+func (b *builder) members(group *element, at levels) []*Node {
+	nodes, taken := make([]*Node, len(group.children)), map[string]int{}
+	for i, child := range group.children {
+		node := b.field(child, at)
+		if node.Name == "" {
+			node.Name = fmt.Sprintf("C%d", i)
+		}
+		for key := strings.ToLower(node.Name); taken[key] > 0; key = strings.ToLower(node.Name) {
+			node.Name = fmt.Sprintf("%s_%d", node.Name, taken[key])
+			taken[key]++
+		}
+		taken[strings.ToLower(node.Name)] = 1
+		nodes[i] = node
+	}
+	return nodes
+}
+
+// field returns the node of an element, with its repetition. A bare repeated element is a list that is never NULL.
+func (b *builder) field(e *element, at levels) *Node {
+	if e.isRepeated() {
+		return b.list(e, at, b.value(e, at.inList()))
+	}
+	if e.RepetitionType.V == format.Optional {
+		at.defined++
+	}
+	return b.value(e, at)
+}
+
+func (b *builder) list(e *element, at levels, item *Node) *Node {
+	return b.node(e, at, types.List(item.Type), item)
+}
+
+// value returns the node of an element whose repetition is already counted in at.
+func (b *builder) value(e *element, at levels) *Node {
+	if len(e.children) == 0 {
+		return b.leaf(e, at)
+	}
+	_, isList := e.LogicalType.Value.(*format.ListType)
+	_, isMap := e.LogicalType.Value.(*format.MapType)
+	isList, isMap = isList || e.is(deprecated.List), isMap || e.is(deprecated.Map) || e.is(deprecated.MapKeyValue)
+	repeated := e.children[0]
+	switch {
+	case len(e.children) > 1 || !repeated.isRepeated() || !isList && !isMap:
+		return b.record(e, at)
+	case isMap && len(repeated.children) == 2:
+		entry := b.record(repeated, at.inList())
+		t := types.Map(entry.Children[0].Type, entry.Children[1].Type)
+		entry.Type, entry.Children[0].Name, entry.Children[1].Name = t.Element(), "key", "value"
+		return b.node(e, at, t, entry)
+	case len(repeated.children) == 1 && !repeated.children[0].isRepeated() && repeated.Name != "array" && repeated.Name != e.Name+"_tuple":
+		return b.list(e, at, b.field(repeated.children[0], at.inList()))
+	}
+	// In the older, two-level form the repeated element is itself the item.
+	return b.list(e, at, b.value(repeated, at.inList()))
+}
+
+func (b *builder) record(e *element, at levels) *Node {
+	members := b.members(e, at)
+	return b.node(e, at, types.Struct(fieldsOf(members)...), members...)
+}
+
+func (b *builder) leaf(e *element, at levels) *Node {
+	node := b.node(e, at, types.Null)
+	node.Leaf, node.Physical, node.Length = len(b.Leaves), e.Type.V, int(e.TypeLength.V)
+	node.InStruct = at.defined > 1 || at.defined == 1 && e.RepetitionType.V == format.Required
+	b.Leaves = append(b.Leaves, node)
+	if err := node.resolveType(e.SchemaElement); err != nil && b.err == nil {
+		b.err = fmt.Errorf("column %q %w", e.Name, err)
+	}
+	return node
+}

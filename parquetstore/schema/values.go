@@ -1,0 +1,270 @@
+package schema
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/x448/float16"
+
+	"chevron/fault"
+	"chevron/internal/memory"
+	"chevron/internal/simd"
+	"chevron/types"
+)
+
+// PrefixSize is the size of the length that comes before each string in Parquet's PLAIN encoding.
+const PrefixSize = 4
+
+// Values is a run of values of a leaf, none of them NULL, in the terms of its SQL type.
+type Values struct {
+	// Lanes holds anything but strings: booleans and integers as int32, int64 or, only
+	// if some do not fit that, [types.Int128]; float64; or [types.Interval].
+	Lanes simd.Array
+	// Text holds strings in the PLAIN encoding. Starts says where the prefix of each is, and then where the last ends.
+	Text   []byte
+	Starts []uint32
+}
+
+// Len returns the number of values.
+func (v *Values) Len() int { return max(v.Lanes.Len(), len(v.Starts)-1) }
+
+// At returns string i.
+func (v *Values) At(i int) []byte { return v.Text[v.Starts[i]+PrefixSize : v.Starts[i+1]] }
+
+// ErrShort is the error for encoded values that end too soon.
+var ErrShort = errors.New("a page has fewer values than it declares")
+
+// Decode returns the first count values of plain, which is in the PLAIN encoding.
+// They lie in plain itself where they can, and otherwise in memory of the account.
+func (n *Node) Decode(account *memory.Account, plain []byte, count int) (Values, error) {
+	var stored Values
+	switch {
+	case n.Physical == format.ByteArray:
+		var err error
+		if stored, err = findStrings(account, plain, count, n.isText()); err != nil {
+			return Values{}, err
+		}
+	case len(plain) < count*n.Length || n.storage == bitPacked && len(plain)*8 < count:
+		return Values{}, ErrShort
+	}
+	at := func(i int) []byte {
+		if n.Physical == format.ByteArray {
+			return stored.At(i)
+		}
+		return plain[i*n.Length:][:n.Length]
+	}
+	switch n.storage {
+	case asStored:
+		switch n.Physical {
+		case format.ByteArray:
+			return stored, nil
+		case format.FixedLenByteArray:
+			return n.prefixed(account, plain, count)
+		}
+		return Values{Lanes: simd.Over(plain[:count*n.Length], n.Length)}, nil
+	case bitPacked:
+		return mapped(account, count, func(i int) int32 { return int32(plain[i/8] >> (i % 8) & 1) })
+	case unsigned:
+		if n.Physical == format.Int32 {
+			return mapped(account, count, func(i int) int64 { return int64(binary.LittleEndian.Uint32(plain[4*i:])) })
+		}
+		return integers(account, count, func(i int) types.Int128 { return types.Int128{Lo: binary.LittleEndian.Uint64(plain[8*i:])} })
+	case milliseconds, nanoseconds:
+		return n.microseconds(account, plain, count)
+	case julian:
+		return mapped(account, count, func(i int) int64 { return julianMicroseconds(plain[12*i:]) })
+	case single:
+		floats := simd.As[float32](simd.Over(plain, 4))
+		return mapped(account, count, func(i int) float64 { return float64(floats[i]) })
+	case half:
+		halves := simd.As[float16.Float16](simd.Over(plain, 2))
+		return mapped(account, count, func(i int) float64 { return float64(halves[i].Float32()) })
+	case bigEndian:
+		return n.decimals(account, plain, count, at)
+	case longDecimal:
+		return mapped(account, count, func(i int) float64 { return approximate(at(i)) / math.Pow10(n.scale) })
+	case uuid:
+		return integers(account, count, func(i int) types.Int128 {
+			x, _ := fromBigEndian(at(i))
+			return types.Int128{Lo: x.Lo, Hi: x.Hi ^ math.MinInt64}
+		})
+	}
+	parts := simd.As[uint32](simd.Over(plain, 4))
+	return mapped(account, count, func(i int) types.Interval {
+		return types.Interval{Months: int32(parts[3*i]), Days: int32(parts[3*i+1]), Micros: int64(parts[3*i+2]) * 1000}
+	})
+}
+
+func (n *Node) isText() bool { return n.Type == types.Varchar || n.Type == types.JSON }
+
+func mapped[T any](account *memory.Account, count int, value func(i int) T) (Values, error) {
+	values, err := memory.Alloc[T](account, count)
+	for i := range values {
+		values[i] = value(i)
+	}
+	return Values{Lanes: simd.Of(values)}, err
+}
+
+// integers is [mapped] that returns int64s if all fit.
+func integers(account *memory.Account, count int, value func(i int) types.Int128) (Values, error) {
+	values, err := memory.Alloc[int64](account, count)
+	for i := range values {
+		var fits bool
+		if values[i], fits = value(i).Int64(); !fits {
+			memory.Free(account, values)
+			return mapped(account, count, value)
+		}
+	}
+	return Values{Lanes: simd.Of(values)}, err
+}
+
+func findStrings(account *memory.Account, plain []byte, count int, isText bool) (Values, error) {
+	if len(plain) < count*PrefixSize {
+		return Values{}, ErrShort
+	}
+	starts, err := memory.Alloc[uint32](account, count+1)
+	if err != nil {
+		return Values{}, err
+	}
+	end, lengthBits := 0, uint32(0)
+	for i := range starts[:count] {
+		if end+PrefixSize > len(plain) {
+			return Values{}, ErrShort
+		}
+		length := binary.LittleEndian.Uint32(plain[end : end+PrefixSize])
+		starts[i], lengthBits = uint32(end), lengthBits|length
+		end += PrefixSize + int(length)
+	}
+	if end > len(plain) {
+		return Values{}, ErrShort
+	}
+	starts[count] = uint32(end)
+	values := Values{Text: plain[:end], Starts: starts}
+	// Short lengths are ASCII themselves, and then one pass checks all the strings.
+	if isText && (lengthBits >= utf8.RuneSelf || !utf8.Valid(values.Text)) {
+		for i := range count {
+			if text := values.At(i); !utf8.Valid(text) {
+				return Values{}, fmt.Errorf("the string %.40q is not UTF-8", text)
+			}
+		}
+	}
+	return values, nil
+}
+
+// prefixed returns fixed-length strings in the form of any others.
+func (n *Node) prefixed(account *memory.Account, plain []byte, count int) (Values, error) {
+	size := count * (PrefixSize + n.Length)
+	if err := CheckTextSize(size); err != nil {
+		return Values{}, err
+	}
+	text, err := memory.Alloc[byte](account, size)
+	if err != nil {
+		return Values{}, err
+	}
+	text = text[:0]
+	for i := range count {
+		text = append(binary.LittleEndian.AppendUint32(text, uint32(n.Length)), plain[i*n.Length:][:n.Length]...)
+	}
+	return findStrings(account, text, count, n.isText())
+}
+
+// CheckTextSize refuses more bytes of strings than [Values.Starts] can count.
+func CheckTextSize(size int) error {
+	if size > math.MaxUint32 {
+		return fault.New(fault.Exhausted, "neighbouring strings take more than 4 GiB; write the file with smaller row groups")
+	}
+	return nil
+}
+
+func (n *Node) microseconds(account *memory.Account, plain []byte, count int) (Values, error) {
+	short, long := simd.As[int32](simd.Over(plain, 4)), simd.As[int64](simd.Over(plain, 8))
+	var failure error
+	values, err := mapped(account, count, func(i int) (x int64) {
+		if n.Physical == format.Int32 {
+			x = int64(short[i])
+		} else {
+			x = long[i]
+		}
+		switch {
+		case x == math.MaxInt64 || x == -math.MaxInt64: // DuckDB's infinities
+			return x
+		case n.storage == nanoseconds:
+			return x / 1000
+		case x > math.MaxInt64/1000 || x < math.MinInt64/1000:
+			failure = fault.New(fault.Data, "%d milliseconds is out of the range of %s", x, n.Type)
+		}
+		return x * 1000
+	})
+	return values, errors.Join(err, failure)
+}
+
+// julianMicroseconds wraps around as Spark does when it writes, which restores the times furthest in the future.
+func julianMicroseconds(stored []byte) int64 {
+	const unixEpochDay = 2440588
+	nanos, day := int64(binary.LittleEndian.Uint64(stored)), int32(binary.LittleEndian.Uint32(stored[8:]))
+	return (int64(day)-unixEpochDay)*types.MicrosPerDay + nanos/1000
+}
+
+func (n *Node) decimals(account *memory.Account, plain []byte, count int, at func(i int) []byte) (Values, error) {
+	if size := n.Length; 0 < size && size <= 8 {
+		values, err := memory.Alloc[int64](account, count)
+		for i := range values {
+			if rest := plain[i*size:]; len(rest) >= 8 {
+				values[i] = int64(binary.BigEndian.Uint64(rest)) >> ((64 - 8*size) & 63)
+			} else {
+				x, _ := fromBigEndian(rest[:size])
+				values[i] = int64(x.Lo)
+			}
+		}
+		return Values{Lanes: simd.Of(values)}, err
+	}
+	allFit := true
+	values, err := integers(account, count, func(i int) types.Int128 {
+		x, fits := fromBigEndian(at(i))
+		allFit = allFit && fits
+		return x
+	})
+	if err == nil && (!allFit || values.Lanes.Width() > 8 && n.Type.Layout() != types.Wide) {
+		err = fmt.Errorf("a value is too large for %s", n.Type)
+	}
+	return values, err
+}
+
+// fromBigEndian reads a two's-complement integer of any length, and reports whether it fits.
+func fromBigEndian(stored []byte) (x types.Int128, fits bool) {
+	switch size := len(stored); {
+	case size == 0:
+		return x, true
+	case size < 8:
+		small := int64(int8(stored[0]))
+		for _, b := range stored[1:] {
+			small = small<<8 | int64(b)
+		}
+		return types.Int128Of(small), true
+	case size == 8:
+		return types.Int128Of(int64(binary.BigEndian.Uint64(stored))), true
+	case size <= 16:
+		return types.Int128{Lo: binary.BigEndian.Uint64(stored[size-8:]), Hi: int64(binary.BigEndian.Uint64(stored)) >> (128 - 8*size)}, true
+	}
+	x, fits = fromBigEndian(stored[len(stored)-16:])
+	for _, b := range stored[:len(stored)-16] {
+		fits = fits && b == byte(x.Hi>>63)
+	}
+	return x, fits
+}
+
+// approximate returns a float near a two's-complement integer of any length.
+func approximate(stored []byte) float64 {
+	if len(stored) == 0 {
+		return 0
+	}
+	x := float64(int8(stored[0]))
+	for _, b := range stored[1:] {
+		x = x*256 + float64(b)
+	}
+	return x
+}
