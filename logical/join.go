@@ -85,18 +85,21 @@ func (n *Join) IsDependent() bool { return n.Right.Props().Outer.Intersects(n.Le
 
 // Across returns e as a comparison of the left input, on its left, with the right input, if it is one.
 func (n *Join) Across(e Expr) (*Compare, bool) {
+	return Across(e, n.Left.Props().Output, n.Right.Props().Output)
+}
+
+// Across is [Join.Across] for inputs that have the given columns.
+func Across(e Expr, left, right ColSet) (*Compare, bool) {
 	c, ok := e.(*Compare)
 	if !ok || IsVolatile(e) {
 		return nil, false
 	}
-	within := func(columns ColSet, input Node) bool {
-		return !columns.IsEmpty() && columns.SubsetOf(input.Props().Output)
-	}
+	within := func(columns, input ColSet) bool { return !columns.IsEmpty() && columns.SubsetOf(input) }
 	a, b := ColumnsOf(c.Left), ColumnsOf(c.Right)
 	switch {
-	case within(a, n.Left) && within(b, n.Right):
+	case within(a, left) && within(b, right):
 		return c, true
-	case within(b, n.Left) && within(a, n.Right):
+	case within(b, left) && within(a, right):
 		return &Compare{c.Op.Commuted(), c.Right, c.Left}, true
 	}
 	return nil, false

@@ -1,0 +1,145 @@
+package costing
+
+import (
+	"math"
+
+	"chevron/function"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// What the executor takes for one row, in nanoseconds.
+const (
+	// RuntimeFilterCost is for testing a scanned row against a runtime filter.
+	RuntimeFilterCost = 0.4
+
+	scanFilterCost = 0.15
+	textCost       = 3 // for each function of text or other costly one
+	operatorCost   = 0.5
+	fetchCost      = 1   // for each unit of width
+	copyCost       = 0.7 // for each unit of width
+	buildCost      = 6
+	pairCost       = 2 // for each pair that a join without keys tries
+	sortCost       = 3 // for each halving
+
+	cachedLookupCost, uncachedLookupCost = 1.5, 10
+	// cachedEntries is about where a hash table outgrows the processor's caches.
+	cachedEntries = 300_000
+)
+
+// Cost is the time that a plan takes, in nanoseconds on one core.
+type Cost struct {
+	// Fixed is spent whatever runtime filters reach the plan. Variable shrinks with the rows that they let pass.
+	Fixed, Variable float64
+	// Scanned counts the rows that a runtime filter would have to test.
+	Scanned float64
+}
+
+// Total returns the cost when no runtime filter helps.
+func (c Cost) Total() float64 { return c.Fixed + c.Variable }
+
+// Width returns the size of a row of some columns, where a number counts 1.
+func (e *Estimator) Width(columns logical.ColSet) (width float64) {
+	for id := range columns.All() {
+		switch t := e.builder.TypeOf(id); {
+		case t.IsNested():
+			width += 8
+		case t.Layout() == types.Bytes:
+			width += 4
+		default:
+			width++
+		}
+	}
+	return width
+}
+
+func lookupCost(entries float64) float64 {
+	return cachedLookupCost + (uncachedLookupCost-cachedLookupCost)*entries/(entries+cachedEntries)
+}
+
+// Side is an input of a join: its rows, and the width of what it passes on.
+type Side struct{ Rows, Width float64 }
+
+// JoinCost returns the cost of a join itself. One that is not keyed tries every pair.
+func JoinCost(probe, build Side, output float64, keyed bool) float64 {
+	cost := build.Rows*(buildCost+2*copyCost*build.Width) + output*copyCost*(1+probe.Width/2+build.Width)
+	if keyed {
+		return cost + probe.Rows*lookupCost(build.Rows)
+	}
+	return cost + probe.Rows*build.Rows*pairCost
+}
+
+// AggregateCost returns the cost of grouping rows by keys of some width, for so many calls.
+func AggregateCost(rows, groups, keyWidth float64, calls int) float64 {
+	lookup := lookupCost(groups) * (0.5 + keyWidth/2)
+	return rows*(lookup+float64(calls)*(operatorCost+lookupCost(groups)/8)) + groups*(buildCost+2*copyCost*(keyWidth+float64(calls)))
+}
+
+// ShareCost returns the cost of keeping rows of some width, and reading them so many times.
+func ShareCost(rows, width float64, readers int) float64 {
+	return rows * width * copyCost * (3 + float64(readers)/2)
+}
+
+func expressionCost(unit float64, exprs ...logical.Expr) (cost float64) {
+	for _, e := range exprs {
+		logical.Contains(e, func(e logical.Expr) bool {
+			switch e := e.(type) {
+			case *logical.ColumnRef, *logical.Const:
+			case *logical.Call:
+				cost += unit
+				if e.Fn.Traits.Has(function.Costly) || len(e.Args) > 0 && e.Args[0].Type().Layout() == types.Bytes {
+					cost += textCost
+				}
+			default:
+				cost += unit
+			}
+			return false
+		})
+	}
+	return cost
+}
+
+// Cost estimates the time that a plan takes, with the runtime filters that its own joins can make.
+func (e *Estimator) Cost(n logical.Node) Cost {
+	cost, known := e.costs[n]
+	if !known {
+		cost = e.cost(n)
+		e.costs[n] = cost
+	}
+	return cost
+}
+
+func (e *Estimator) cost(n logical.Node) (cost Cost) {
+	rows, width := e.Rows(n), e.Width(n.Props().Output)
+	var inputRows float64
+	for _, input := range n.Inputs() {
+		below := e.Cost(input)
+		cost = Cost{cost.Fixed + below.Fixed, cost.Variable + below.Variable, max(cost.Scanned, below.Scanned)}
+		inputRows += e.Rows(input)
+	}
+	switch n := n.(type) {
+	case *logical.Scan:
+		cost.Scanned = float64(n.Table.Facts().Rows)
+		cost.Fixed, cost.Variable = cost.Scanned*expressionCost(scanFilterCost, n.Filters...), rows*width*fetchCost
+	case *logical.Ref:
+		cost.Scanned, cost.Variable = rows, rows*width*copyCost/2
+	case *logical.Join:
+		probe, build := n.Sides()
+		keys, _ := n.Keys()
+		probed := e.Rows(probe)
+		if len(keys) > 0 && FiltersProbe(n.Kind, n.BuildLeft) {
+			passing := e.Join(logical.SemiJoin, e.Estimate(probe), e.Estimate(build), n.On, 0).Rows / e.Estimate(probe).Rows
+			cost.Fixed += e.Cost(probe).Scanned * RuntimeFilterCost
+			cost.Variable -= e.Cost(probe).Variable * (1 - passing)
+			probed *= passing
+		}
+		cost.Variable += JoinCost(Side{probed, e.Width(probe.Props().Output)}, Side{e.Rows(build), e.Width(build.Props().Output)}, rows, len(keys) > 0)
+	case *logical.Aggregate:
+		cost.Variable += AggregateCost(inputRows, rows, e.Width(n.Keys), len(n.Calls))
+	case *logical.Sort, *logical.Window:
+		cost.Variable += inputRows*sortCost*math.Log2(2+rows)/2 + rows*width*3*copyCost
+	default:
+		cost.Variable += inputRows * expressionCost(operatorCost, logical.ExprsOf(n)...)
+	}
+	return cost
+}

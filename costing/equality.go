@@ -1,0 +1,145 @@
+package costing
+
+import (
+	"math"
+
+	"chevron/statsfile"
+)
+
+// equality returns the share of all pairs of rows that agree in a key.
+//
+// The classic answer takes the values of the smaller domain to be among those of the
+// larger, and filters to be blind to the key. Samples overrule it where they show otherwise.
+func (e *Estimator) equality(key Key, leftRows, rightRows float64) float64 {
+	l, r := key.Left.origins[0], key.Right.origins[0]
+	present := (1 - key.Left.Nulls) * (1 - key.Right.Nulls)
+	if l.scan != nil && l.scan == r.scan && l.values == r.values {
+		// Two readings of one shared subplan have the same values.
+		return present / max(key.Left.Distinct, key.Right.Distinct)
+	}
+	share := 1 / max(l.domain, r.domain)
+	if !l.values.hasSample() || !r.values.hasSample() || l.values.Type != r.values.Type {
+		return present * share
+	}
+	pair := [2]*origin{l, r}
+	seen, ok := e.equalities[pair]
+	if !ok {
+		seen = e.observeEquality(l, r, share)
+		e.equalities[pair] = seen
+	}
+	if repeats := leftRows > 2*key.Left.Distinct && rightRows > 2*key.Right.Distinct; repeats {
+		return present * max(seen.looked, seen.common)
+	}
+	return present * seen.looked
+}
+
+// observedEquality has the share of matching pairs as two kinds of evidence give it.
+type observedEquality struct {
+	// looked comes from looking up one sample in the other, and common from the values that are common in both.
+	looked, common float64
+}
+
+func (e *Estimator) observeEquality(target, source *origin, expected float64) observedEquality {
+	repetition := func(o *origin) float64 { return o.scan.tableRows() * (1 - o.values.nulls) / o.values.distinct }
+	// The target is the side that is more like a key, or else the one that may hold the other's values.
+	if a, b := repetition(target), repetition(source); a > 1.2*b || a > b/1.2 && target.values.distinct < source.values.distinct {
+		target, source = source, target
+	}
+	near := remember(e.statistics, finding{first: target.values.serial, second: source.values.serial}, func() (*neighbours, error) {
+		return findNeighbours(target.values, source.values), nil
+	})
+	seen := observedEquality{looked: lookUp(target, source, near, expected)}
+	if target.domain == target.values.distinct && source.domain == source.values.distinct {
+		seen.common = near.common
+	}
+	return seen
+}
+
+// neighbours lines up the sample of a source column with that of a target column.
+type neighbours struct {
+	// of gives each sampled source row a sampled target row with the same value or, in a
+	// sample that is not complete, the next greater. It is -1 where the target has no such value.
+	of []int32
+	// found is the share of the source's values that have a neighbour.
+	found float64
+	// common is the share of all pairs that agree in a value that is common on both sides.
+	common float64
+}
+
+func findNeighbours(target, source *distribution) *neighbours {
+	near := &neighbours{of: make([]int32, source.Sample.Len())}
+	for row := range near.of {
+		near.of[row] = -1
+	}
+	order, ranks := statsfile.Order(target.Sample, source.Sample), target.ranks()
+	first, end := 0, 0 // the run of equal target values that is next
+	for i, row := range source.Sorted {
+		for first < len(target.Sorted) && order(target.Sorted[first], row) < 0 {
+			first++
+		}
+		if first == len(target.Sorted) {
+			break
+		}
+		for end = max(end, first+1); end < len(target.Sorted) && ranks[target.Sorted[end]] == ranks[target.Sorted[first]]; {
+			end++
+		}
+		if order(target.Sorted[first], row) == 0 || !target.complete && first > 0 {
+			near.of[row] = int32(target.Sorted[first+i%(end-first)])
+			near.found += 1 / float64(len(source.Sorted))
+		}
+	}
+	for _, a := range target.Common {
+		for _, b := range source.Common {
+			if order(a.Row, b.Row) == 0 {
+				near.common += float64(a.Count) / float64(len(target.Sorted)) * float64(b.Count) / float64(len(source.Sorted))
+			}
+		}
+	}
+	return near
+}
+
+// lookUp counts the passing source rows whose neighbour passes too. It returns the share
+// of matching pairs that this implies if that is far from the expected one, and else the expected.
+func lookUp(target, source *origin, near *neighbours, expected float64) float64 {
+	tried, hits := float64(len(source.values.Sorted)), near.found*float64(len(source.values.Sorted))
+	targets, sources := target.scan.passing, source.scan.passing
+	if targets != nil || sources != nil {
+		tried, hits = 0, 0
+		ranks := source.values.ranks()
+		// A few thousand rows tell enough.
+		step := 1
+		if sources == nil || sources.Count() > 1<<13 {
+			step = 3
+		}
+		for row := 0; row < len(near.of); row += step {
+			if ranks[row] != 0 && (sources == nil || sources.Test(uint(row))) {
+				tried++
+				if neighbour := near.of[row]; neighbour >= 0 && (targets == nil || targets.Test(uint(neighbour))) {
+					hits++
+				}
+			}
+		}
+	}
+	passing := float64(target.values.Sample.Len())
+	if targets != nil {
+		passing = float64(targets.Count())
+	}
+	if tried == 0 || passing == 0 {
+		return expected
+	}
+	// Each target value stands for this share of the passing target rows.
+	domain := target.values.distinct
+	if !target.values.complete {
+		domain = max(domain, source.values.distinct*near.found)
+	}
+	weight := float64(target.values.Sample.Len()) / (passing * domain)
+	expectedHits := tried * expected / weight
+	variance := expectedHits + 1
+	if !target.values.complete {
+		variance += 2 * expectedHits * expectedHits / passing
+	}
+	if math.Abs(hits-expectedHits) < 3*math.Sqrt(variance) {
+		return expected
+	}
+	return min(1, (hits+0.5)/tried*weight)
+}

@@ -1,0 +1,185 @@
+package costing
+
+import (
+	"math"
+	"slices"
+
+	"chevron/logical"
+)
+
+// Estimate describes the rows of a plan, which need not have been built.
+type Estimate struct {
+	Rows   float64
+	Output logical.ColSet
+	// derive works out a column of Output. Few are ever asked for, and some cost a read of the table.
+	derive func(logical.ColumnID) Column
+	known  []knownColumn
+}
+
+type knownColumn struct {
+	id     logical.ColumnID
+	column *Column
+}
+
+// Column describes the values of a column among the rows of an [Estimate].
+type Column struct {
+	// Distinct counts the values, and Nulls is a share of the rows.
+	Distinct, Nulls float64
+	// class is shared by the columns that joins have made equal.
+	class logical.ColumnID
+	// origins has a member for each of those columns, the one with the smallest domain first.
+	origins []*origin
+}
+
+// origin is where the values of a column come from. Filters on other columns and joins do not change it.
+type origin struct {
+	id logical.ColumnID
+	// domain counts the values that a row might have had. Joins divide by it.
+	domain float64
+	// scan, if not nil, has the rows over which expr gives the values. index is its column in the table, or -1.
+	scan   *scanned
+	expr   logical.Expr
+	index  int
+	values *distribution
+
+	// moments, if not nil, stands in for the moments of values.
+	moments func() (moments, bool)
+	// truth, if not zero, is the share of a mark column that is true.
+	truth float64
+	// extremeOf, if not zero, is the size of the groups of which these are the least or greatest values.
+	extremeOf float64
+}
+
+// unknownColumn describes a column of which only the number of values is guessed.
+func unknownColumn(id logical.ColumnID, distinct float64) Column {
+	distinct = max(distinct, 1)
+	return Column{Distinct: distinct, class: id, origins: []*origin{{id: id, domain: distinct, index: -1}}}
+}
+
+// Column describes a column. One that is not in the output is taken for a constant.
+func (s *Estimate) Column(id logical.ColumnID) *Column {
+	for _, known := range s.known {
+		if known.id == id {
+			return known.column
+		}
+	}
+	var c Column
+	if s.Output.Has(id) {
+		c = s.derive(id)
+	} else {
+		c = unknownColumn(id, 1)
+	}
+	c.Distinct = max(1, min(c.Distinct, s.Rows))
+	s.known = append(s.known, knownColumn{id, &c})
+	return &c
+}
+
+// renamed returns the column as one that is equal to no other.
+func (c Column) renamed(id logical.ColumnID) Column {
+	c.class, c.origins = id, slices.Clone(c.origins)
+	for i, o := range c.origins {
+		c.origins[i] = new(*o)
+		c.origins[i].id = id
+	}
+	return c
+}
+
+// in returns the origin of the column in a scan, or nil.
+func (c *Column) in(scan *scanned) *origin {
+	for _, o := range c.origins {
+		if o.scan == scan {
+			return o
+		}
+	}
+	return nil
+}
+
+// thin returns how many of some equally frequent values are left when only kept of their rows are.
+func thin(distinct, rows, kept float64) float64 {
+	if kept >= rows {
+		return distinct
+	}
+	return distinct * -math.Expm1(max(rows/distinct, 1)*math.Log1p(-kept/rows))
+}
+
+// thinned returns a column as it is when a share of the rows is left, picked without regard to it.
+func (s *Estimate) thinned(id logical.ColumnID, share float64) Column {
+	c := *s.Column(id)
+	c.Distinct = thin(c.Distinct, s.Rows, s.Rows*share)
+	return c
+}
+
+// scaled returns the estimate of a share of the rows.
+func (s *Estimate) scaled(share float64) *Estimate {
+	return &Estimate{Rows: atLeastOne(s.Rows * share), Output: s.Output, derive: func(id logical.ColumnID) Column { return s.thinned(id, share) }}
+}
+
+// maxRows keeps the products of many estimates finite.
+const maxRows = 1e60
+
+// atLeastOne keeps a number of rows from making all above it free: what a query asks for is usually there.
+func atLeastOne(rows float64) float64 {
+	if rows >= 1 {
+		return min(rows, maxRows)
+	}
+	return 1
+}
+
+// Groups estimates how many combinations of values some columns have.
+func (s *Estimate) Groups(columns logical.ColSet) float64 {
+	var described []*Column
+	for id := range columns.All() {
+		described = append(described, s.Column(id))
+	}
+	return combinations(s.Rows, described)
+}
+
+// combinations counts the combinations of some columns among rows. Those of
+// one table are counted together, and different tables taken to be independent.
+func combinations(rows float64, columns []*Column) float64 {
+	if len(columns) == 1 {
+		return min(rows, columns[0].Distinct+math.Ceil(columns[0].Nulls))
+	}
+	var rest []*Column
+	for _, c := range columns {
+		if !slices.ContainsFunc(rest, func(other *Column) bool { return other.class == c.class }) {
+			rest = append(rest, c)
+		}
+	}
+	product, most := 1.0, 1.0
+	for len(rest) > 0 {
+		count := combinations(rows, rest[:1])
+		if scan, shared := commonScan(rest); shared > 1 {
+			var together []*Column
+			rest = slices.DeleteFunc(rest, func(c *Column) bool {
+				if c.in(scan) != nil {
+					together = append(together, c)
+				}
+				return c.in(scan) != nil
+			})
+			count = scan.combinations(rows, together)
+		} else {
+			rest = rest[1:]
+		}
+		product, most = min(product*count, maxRows), max(most, count)
+	}
+	return min(rows, max(most, -product*math.Expm1(-rows/product)))
+}
+
+// commonScan returns the scan that the most columns have an origin in, and how many have.
+func commonScan(columns []*Column) (best *scanned, most int) {
+	for _, c := range columns {
+		for _, o := range c.origins {
+			shared := 0
+			for _, other := range columns {
+				if o.scan != nil && other.in(o.scan) != nil {
+					shared++
+				}
+			}
+			if shared > most {
+				best, most = o.scan, shared
+			}
+		}
+	}
+	return best, most
+}

@@ -1,0 +1,204 @@
+package costing
+
+import (
+	"math"
+	"slices"
+
+	"chevron/logical"
+)
+
+// minUnmatched keeps an anti join from being estimated as empty: one is written because some rows lack a match.
+const minUnmatched = 0.02
+
+// Key is a pair of columns that a join makes equal.
+type Key struct{ Left, Right *Column }
+
+// Match says how the rows of two inputs pair up.
+type Match struct {
+	// Pairs is the share of all pairs that match, and Left and Right that of each input's rows with a match.
+	Pairs, Left, Right float64
+}
+
+// Match estimates a join on keys alone.
+func (e *Estimator) Match(left, right *Estimate, keys ...Key) Match {
+	pairs := 1.0
+	var leftBuffer, rightBuffer [4]*Column
+	lefts, rights := leftBuffer[:0], rightBuffer[:0]
+	for _, key := range keys {
+		l, r := key.Left.origins[0], key.Right.origins[0]
+		if size := max(l.extremeOf, r.extremeOf); size > 0 && len(keys) > 1 {
+			// The other keys name a group, and this one picks its extreme row.
+			pairs /= size
+			continue
+		}
+		pairs *= e.equality(key, left.Rows, right.Rows)
+		lefts, rights = append(lefts, key.Left), append(rights, key.Right)
+	}
+	if len(lefts) > 1 {
+		pairs = min(1, pairs*dependence(lefts, rights))
+	}
+	return Match{pairs, min(1, pairs*combinations(right.Rows, rights)), min(1, pairs*combinations(left.Rows, lefts))}
+}
+
+// dependence returns how much likelier several keys are to match together than each apart would suggest.
+// That is so where they make a composite key of one table, which another refers to.
+func dependence(lefts, rights []*Column) float64 {
+	leftScan, _ := commonScan(lefts)
+	rightScan, _ := commonScan(rights)
+	if leftScan == nil || rightScan == nil {
+		return 1
+	}
+	var a, b []*origin
+	apart, leftProduct, rightProduct := 1.0, 1.0, 1.0
+	for i := range lefts {
+		if l, r := lefts[i].in(leftScan), rights[i].in(rightScan); l != nil && r != nil {
+			a, b = append(a, l), append(b, r)
+			apart *= max(l.values.distinct, r.values.distinct)
+			leftProduct, rightProduct = leftProduct*l.values.distinct, rightProduct*r.values.distinct
+		}
+	}
+	if len(a) < 2 {
+		return 1
+	}
+	leftJoint, leftMeasured := leftScan.joint(a)
+	rightJoint, rightMeasured := rightScan.joint(b)
+	// Unmeasured, the table referred to is the one with more values in each column, or else the one with fewer rows.
+	const margin = 1.25
+	switch {
+	case leftMeasured && rightMeasured:
+		return apart / max(leftJoint, rightJoint)
+	case leftProduct > margin*rightProduct:
+		return apart / leftJoint
+	case rightProduct > margin*leftProduct:
+		return apart / rightJoint
+	}
+	return apart / min(leftJoint, rightJoint)
+}
+
+// Join estimates a join of two inputs on some conjuncts. mark is the column that a mark join adds.
+func (e *Estimator) Join(kind logical.JoinKind, left, right *Estimate, on []logical.Expr, mark logical.ColumnID) *Estimate {
+	keys, residual := e.keys(left, right, on)
+	match, keyed := e.Match(left, right, keys...), true
+	pairs := &Estimate{Rows: atLeastOne(left.Rows * right.Rows * match.Pairs), Output: left.Output.Union(right.Output)}
+	pairs.derive = func(id logical.ColumnID) Column {
+		side, share := left, match.Left
+		if !left.Output.Has(id) {
+			side, share = right, match.Right
+		}
+		class := side.Column(id).class
+		for _, key := range keys {
+			if key.Left.class == class || key.Right.class == class {
+				return merged(key, left, right, match, len(keys) == 1)
+			}
+		}
+		return side.thinned(id, share)
+	}
+	matched, leftShare, rightShare := pairs, match.Left, match.Right
+	if len(residual) > 0 {
+		matched, keyed = e.Filter(pairs, residual), false
+		passing := matched.Rows / pairs.Rows
+		leftShare *= anyPasses(pairs.Rows/(left.Rows*max(leftShare, 1e-30)), passing)
+		rightShare *= anyPasses(pairs.Rows/(right.Rows*max(rightShare, 1e-30)), passing)
+	}
+
+	switch kind {
+	case logical.InnerJoin:
+		return matched
+	case logical.SemiJoin:
+		return &Estimate{Rows: atLeastOne(left.Rows * leftShare), Output: left.Output, derive: func(id logical.ColumnID) Column {
+			if keyed {
+				return *matched.Column(id)
+			}
+			c := left.thinned(id, leftShare)
+			c.Distinct = min(c.Distinct, matched.Column(id).Distinct)
+			return c
+		}}
+	case logical.AntiJoin:
+		return left.scaled(max(1-leftShare, minUnmatched))
+	case logical.MarkJoin:
+		return &Estimate{Rows: left.Rows, Output: left.Output.With(mark), derive: func(id logical.ColumnID) Column {
+			if id != mark {
+				return *left.Column(id)
+			}
+			c := unknownColumn(id, 2)
+			c.origins[0].truth = min(max(leftShare, 1e-9), 1-minUnmatched)
+			return c
+		}}
+	}
+	return padded(kind, left, right, matched, leftShare, rightShare)
+}
+
+// padded estimates an outer join from its matching pairs.
+func padded(kind logical.JoinKind, left, right, matched *Estimate, leftShare, rightShare float64) *Estimate {
+	loneLeft, loneRight := left.Rows*(1-leftShare), 0.0
+	if kind == logical.FullJoin {
+		loneRight = right.Rows * (1 - rightShare)
+	}
+	rows := max(left.Rows, matched.Rows+loneLeft) + loneRight
+	if kind == logical.SingleJoin {
+		rows = left.Rows
+	}
+	return &Estimate{Rows: rows, Output: matched.Output, derive: func(id logical.ColumnID) (c Column) {
+		lone := max(loneLeft/rows, minUnmatched)
+		switch {
+		case left.Output.Has(id):
+			c, lone = *left.Column(id), loneRight/rows
+		case kind == logical.FullJoin:
+			c = *right.Column(id)
+		default:
+			c = right.thinned(id, rightShare)
+		}
+		c.Nulls += (1 - c.Nulls) * lone
+		return c
+	}}
+}
+
+// keys splits conjuncts into the equalities between two inputs, each once, and the rest.
+func (e *Estimator) keys(left, right *Estimate, on []logical.Expr) (keys []Key, residual []logical.Expr) {
+	for _, conjunct := range on {
+		c, ok := conjunct.(*logical.Compare)
+		if ok = ok && (c.Op == logical.Equal || c.Op == logical.NotDistinct); ok {
+			c, ok = logical.Across(c, left.Output, right.Output)
+		}
+		if !ok {
+			residual = append(residual, conjunct)
+			continue
+		}
+		key := Key{e.describe(left, 0, c.Left), e.describe(right, 0, c.Right)}
+		if c.Op == logical.NotDistinct {
+			key.Left, key.Right = new(*key.Left), new(*key.Right)
+			key.Left.Nulls, key.Right.Nulls = 0, 0
+		}
+		repeats := func(k Key) bool {
+			return k.Left.class == key.Left.class && k.Right.class == key.Right.class && k.Left.class != 0 && k.Right.class != 0
+		}
+		if !slices.ContainsFunc(keys, repeats) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, residual
+}
+
+// anyPasses returns the chance that any of a row's matches, so many on average, passes a condition.
+func anyPasses(matches, passing float64) float64 {
+	if matches < 1.1 {
+		return passing
+	}
+	return max(passing*0.9, -math.Expm1(-matches*passing))
+}
+
+// merged describes the two columns of a key once they are equal.
+func merged(key Key, left, right *Estimate, match Match, alone bool) Column {
+	l, r := key.Left, key.Right
+	distinct := min(thin(l.Distinct, left.Rows, left.Rows*match.Left), thin(r.Distinct, right.Rows, right.Rows*match.Right))
+	if alone {
+		distinct = min(distinct, max(l.Distinct*match.Left, r.Distinct*match.Right))
+	}
+	class := max(l.class, r.class)
+	if r.origins[0].domain < l.origins[0].domain {
+		l, r = r, l
+	}
+	const maxOrigins = 6
+	origins := slices.Concat(l.origins, r.origins)
+	return Column{Distinct: distinct, class: class, origins: origins[:min(len(origins), maxOrigins)]}
+}

@@ -1,0 +1,88 @@
+package costing
+
+import (
+	"math"
+
+	"chevron/function"
+	"chevron/logical"
+)
+
+// moments describes a number that no sample shows, such as a sum for each group, as normally distributed.
+type moments struct{ mean, variance float64 }
+
+// below returns the chance that m is less than other. Real tails are thicker than normal ones, so it is never sure.
+func (m moments) below(other moments) float64 {
+	const doubt = 0.001
+	z := (other.mean - m.mean) / math.Sqrt(m.variance+other.variance)
+	if math.IsNaN(z) {
+		return 0.5
+	}
+	return min(max(math.Erfc(-z/math.Sqrt2)/2, doubt), 1-doubt)
+}
+
+func (d *distribution) findMoments() (m moments, ok bool) {
+	const used = 512
+	var count, squares float64
+	step := len(d.Sorted)/used + 1
+	for i := step / 2; i < len(d.Sorted); i += step {
+		x, ok := number(d.value(d.Sorted[i]))
+		if !ok {
+			return m, false
+		}
+		count, m.mean, squares = count+1, m.mean+x, squares+x*x
+	}
+	m.mean /= count
+	m.variance = max(squares/count-m.mean*m.mean, 0)
+	return m, count > 0
+}
+
+// moments works out the moments of an expression, taking its operands to be independent.
+func (s *Estimate) moments(e logical.Expr) (moments, bool) {
+	switch e := e.(type) {
+	case *logical.Const:
+		x, ok := number(e.Value)
+		return moments{mean: x}, ok
+	case *logical.ColumnRef:
+		switch o := s.Column(e.ID).origins[0]; {
+		case o.moments != nil:
+			return o.moments()
+		case o.values.hasSample():
+			return o.values.moments()
+		}
+	case *logical.Call:
+		if e.Fn.Role == function.RoleCast && e.Type().IsNumeric() && e.Args[0].Type().IsNumeric() {
+			return s.moments(e.Args[0])
+		}
+		if e.Fn.Role < function.RoleAdd || e.Fn.Role > function.RoleMultiply || len(e.Args) != 2 {
+			break
+		}
+		a, knownA := s.moments(e.Args[0])
+		b, knownB := s.moments(e.Args[1])
+		switch e.Fn.Role {
+		case function.RoleAdd:
+			return moments{a.mean + b.mean, a.variance + b.variance}, knownA && knownB
+		case function.RoleSubtract:
+			return moments{a.mean - b.mean, a.variance + b.variance}, knownA && knownB
+		}
+		return moments{a.mean * b.mean, a.variance*b.variance + a.variance*b.mean*b.mean + b.variance*a.mean*a.mean}, knownA && knownB
+	}
+	return moments{}, false
+}
+
+// aggregated returns the moments of a call over groups of input whose sizes vary about a mean as by chance.
+func aggregated(input *Estimate, call logical.AggregateCall, size float64) (moments, bool) {
+	if call.Fn.Role == function.RoleCountRows || call.Fn.Role == function.RoleCount {
+		return moments{size, max(size-1, 0.1)}, !call.Distinct && call.Filter == nil
+	}
+	if len(call.Args) != 1 {
+		return moments{}, false
+	}
+	m, known := input.moments(call.Args[0])
+	switch parts := call.Fn.Parts; {
+	case call.Fn.Role == function.RoleSum:
+		return moments{size * m.mean, size*m.variance + (size-1)*m.mean*m.mean}, known
+	case len(parts) == 2 && parts[0].Role == function.RoleSum && parts[1].Role == function.RoleCount: // a mean
+		return moments{m.mean, m.variance / size}, known
+	}
+	return moments{}, false
+}

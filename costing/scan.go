@@ -1,0 +1,276 @@
+package costing
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+	"github.com/zeebo/xxh3"
+
+	"chevron/catalog"
+	"chevron/eval"
+	"chevron/fault"
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/logical"
+	"chevron/statsfile"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// maxEvaluationBytes bounds what an expression may build from a sample.
+const maxEvaluationBytes = 64 << 20
+
+// scanned is the rows that a scan emits, as far as its table's sample shows them.
+type scanned struct {
+	*Estimator
+	node  *logical.Scan
+	known *knowledge
+	// passing has the sampled rows that pass the filters. It is nil for all.
+	passing *bitset.BitSet
+}
+
+func (e *Estimator) scan(n *logical.Scan) *Estimate {
+	name := n.Table.Name()
+	if e.tables[name].table != n.Table {
+		e.tables[name] = knownTable{n.Table, e.statistics.know(n.Table)}
+	}
+	whole := &scanned{Estimator: e, node: n, known: e.tables[name].known}
+	all := &Estimate{Rows: atLeastOne(whole.tableRows()), Output: n.Props().Output.Union(n.Hidden), derive: whole.column}
+	if len(n.Filters) == 0 {
+		return all
+	}
+	filtered := e.Filter(all, n.Filters)
+	part := &scanned{e, n, whole.known, whole.passingAll(n.Filters)}
+	return &Estimate{Rows: filtered.Rows, Output: all.Output, derive: func(id logical.ColumnID) Column {
+		c := filtered.Column(id).renamed(id)
+		o := c.origins[0]
+		if o.scan != nil {
+			o.scan = part
+		}
+		if count, sure := o.values.distinctAmong(part.passing); sure {
+			c.Distinct = count
+		}
+		return c
+	}}
+}
+
+func (s *scanned) tableRows() float64 { return float64(s.node.Table.Facts().Rows) }
+
+// indexOf returns the position of a column in the table, or -1 if it is not a whole column of it.
+func (s *scanned) indexOf(id logical.ColumnID) int {
+	for _, c := range s.node.Columns {
+		if c.ID == id && c.Index != catalog.RowID && c.Path == nil {
+			return c.Index
+		}
+	}
+	return -1
+}
+
+func (s *scanned) distribution(index int) *distribution {
+	return s.statistics.column(s.ctx, s.known, s.node.Table, index)
+}
+
+func (s *scanned) column(id logical.ColumnID) Column {
+	index := s.indexOf(id)
+	if index < 0 {
+		return unknownColumn(id, s.tableRows())
+	}
+	values := s.distribution(index)
+	o := &origin{id: id, domain: values.distinct, scan: s, expr: s.builder.Ref(id), index: index, values: values}
+	return Column{Distinct: values.distinct, Nulls: values.nulls, class: id, origins: []*origin{o}}
+}
+
+// joint counts the combinations of some origins in the whole table, and reports whether that was measured.
+func (s *scanned) joint(origins []*origin) (float64, bool) {
+	var groups []*statsfile.Group
+	if s.known != nil && s.known.summary() != nil {
+		groups = s.known.summary().Groups
+	}
+	least := 1.0
+	for _, o := range origins {
+		least *= o.values.distinct
+	}
+	for _, group := range groups {
+		count, members := group.Distinct, 0
+		for _, o := range origins {
+			if slices.Contains(group.Columns, o.index) {
+				members++
+			} else {
+				count *= o.values.distinct
+			}
+		}
+		if members == len(group.Columns) && members == len(origins) {
+			return max(count, 1), true
+		} else if members == len(group.Columns) {
+			least = min(least, count)
+		}
+	}
+	return atLeastOne(min(least, s.tableRows())), false
+}
+
+// combinations counts the combinations, among rows, of columns that all have an origin in the scan.
+func (s *scanned) combinations(rows float64, columns []*Column) float64 {
+	var origins []*origin
+	product, most, left := 1.0, 1.0, 1.0
+	for _, c := range columns {
+		o := c.in(s)
+		origins = append(origins, o)
+		product, most, left = product*(c.Distinct+min(c.Nulls*rows, 1)), max(most, c.Distinct), min(left, c.Distinct/o.values.distinct)
+	}
+	if count, sure := s.sampledCombinations(origins); sure {
+		return max(most, min(product, count))
+	}
+	joint, _ := s.joint(origins)
+	return max(most, min(product, thin(joint*left, s.tableRows()*left, rows)))
+}
+
+// sampledCombinations counts the combinations in the whole sample, and reports whether the table is likely to have no others.
+func (s *scanned) sampledCombinations(origins []*origin) (float64, bool) {
+	const repeats = 5
+	var serials []byte
+	for _, o := range origins {
+		if !o.values.hasSample() || !o.values.complete && o.values.distinct > float64(len(o.values.Sorted))/repeats {
+			return 0, false
+		}
+		serials = fmt.Append(serials, o.values.serial, " ")
+	}
+	rows := origins[0].values.Sample.Len()
+	count := remember(s.statistics, finding{expr: xxh3.Hash128(serials)}, func() (*int, error) {
+		var samples []*vector.Vector
+		for _, o := range origins {
+			samples = append(samples, o.values.Sample)
+		}
+		hashes := new(vector.Hasher).Hash(samples, rows)
+		slices.Sort(hashes)
+		return new(len(slices.Compact(hashes))), nil
+	})
+	return float64(*count), origins[0].values.complete || *count*repeats <= rows
+}
+
+var errNoSample = errors.New("there is no sample")
+
+// evaluate computes an expression over the scan's columns for every sampled row.
+func (s *scanned) evaluate(e logical.Expr) (_ *vector.Vector, err error) {
+	defer fault.Recover(&err)
+	inputs, batch := logical.ColumnsOf(e).List(), &vector.Batch{}
+	for _, id := range inputs {
+		values := s.distribution(s.indexOf(id))
+		if !values.hasSample() {
+			return nil, errNoSample
+		}
+		alias := vector.New(values.Type)
+		alias.Alias(values.Sample)
+		batch.Rows, batch.Columns = alias.Len(), append(batch.Columns, alias)
+	}
+	if logical.CanFail(e) {
+		e = &logical.Try{Input: e}
+	}
+	account := memory.NewBudget(maxEvaluationBytes).Open("an estimate")
+	defer account.Close()
+	results, err := eval.Compile([]logical.Expr{e}, inputs).NewEvaluator(s.ctx, account).Evaluate(batch)
+	if err != nil {
+		return nil, err
+	}
+	return results[0].Flat().Clone(), nil
+}
+
+// fingerprint names an expression over the scan's columns in a way that holds across
+// queries. It reports whether the expression can be evaluated on the sample.
+func (s *scanned) fingerprint(e logical.Expr) (finding, bool) {
+	var text []byte
+	columns := logical.ColumnsOf(e)
+	refused := s.known == nil || columns.IsEmpty() || logical.Contains(e, func(e logical.Expr) bool {
+		text = fmt.Appendf(text, "%T/%d", e, len(logical.Operands(e)))
+		switch e := e.(type) {
+		case *logical.ColumnRef:
+			text = fmt.Append(text, s.indexOf(e.ID))
+			return columns.Has(e.ID) && s.indexOf(e.ID) < 0
+		case *logical.Const:
+			text = fmt.Append(text, e.Type(), e.Value)
+		case *logical.In:
+			text = fmt.Append(text, e.Values)
+		case *logical.Compare:
+			text = append(text, byte(e.Op))
+		case *logical.Call:
+			text = fmt.Append(text, e.Fn.Name, e.Fn.Variant, e.Fn.Result)
+			return e.Fn.Traits.Has(function.Volatile)
+		case *logical.Subquery, *logical.Param:
+			return true
+		}
+		return false
+	})
+	if refused {
+		return finding{}, false
+	}
+	return finding{first: s.known.serial, expr: xxh3.Hash128(text)}, true
+}
+
+// passingOne returns the sampled rows for which a condition is true, or nil if that cannot be told.
+func (s *scanned) passingOne(condition logical.Expr) *bitset.BitSet {
+	if rows, ok := s.evaluated[condition]; ok {
+		return rows
+	}
+	var rows *bitset.BitSet
+	if key, ok := s.fingerprint(condition); ok {
+		rows = remember(s.statistics, key, func() (*bitset.BitSet, error) {
+			results, err := s.evaluate(condition)
+			if err != nil {
+				return nil, err
+			}
+			passing := bitset.New(uint(results.Len()))
+			for row, passes := range vector.Values[bool](results) {
+				if passes && !results.IsNull(row) {
+					passing.Set(uint(row))
+				}
+			}
+			return passing, nil
+		})
+	}
+	s.evaluated[condition] = rows
+	return rows
+}
+
+// passingAll returns the sampled rows that pass those of the conditions that can be evaluated, or nil if none can.
+func (s *scanned) passingAll(conditions []logical.Expr) (rows *bitset.BitSet) {
+	for _, condition := range conditions {
+		rows = intersection(rows, s.passingOne(condition))
+	}
+	return rows
+}
+
+// intersection takes nil for all rows.
+func intersection(a, b *bitset.BitSet) *bitset.BitSet {
+	switch {
+	case a == nil:
+		return b
+	case b == nil:
+		return a
+	}
+	return a.Intersection(b)
+}
+
+// computed returns the distribution of an expression over the scan's columns, which have so many combinations, or nil.
+func (s *scanned) computed(e logical.Expr, combinations float64) *distribution {
+	key, ok := s.fingerprint(e)
+	if !ok || e.Type().IsNested() || e.Type() == types.Null {
+		return nil
+	}
+	key.second = key.first // apart from the same expression as a condition
+	return remember(s.statistics, key, func() (*distribution, error) {
+		results, err := s.evaluate(e)
+		if err != nil {
+			return nil, err
+		}
+		if results.Bytes() > 1<<20 {
+			return nil, errNoSample
+		}
+		column, rows := statsfile.Describe(results), float64(results.Len())
+		d := &distribution{distinct: max(column.Distinct, 1), nulls: float64(column.Nulls) / rows, lo: 1}
+		if total := s.tableRows(); rows < total {
+			d.distinct = max(d.distinct, min(combinations, extrapolate(d.distinct, rows, rows/total)))
+		}
+		return s.statistics.sampled(d, column, rows >= s.tableRows()), nil
+	})
+}

@@ -1,0 +1,344 @@
+package costing
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"chevron/function"
+	"chevron/logical"
+	"chevron/types"
+)
+
+// The shares of rows that pass conditions of which nothing is known.
+const (
+	unknownRange     = 1.0 / 3
+	unknownCondition = 0.2
+)
+
+// trustedHits is how many sampled rows must pass for their share to be believed as it is.
+const trustedHits = 8
+
+// Filter estimates the rows of input that pass all conjuncts.
+func (e *Estimator) Filter(input *Estimate, conjuncts []logical.Expr) *Estimate {
+	if len(conjuncts) == 0 {
+		return input
+	}
+	share := e.selectivity(input, conjuncts)
+	return &Estimate{Rows: atLeastOne(input.Rows * share), Output: input.Output, derive: func(id logical.ColumnID) Column {
+		own := slices.DeleteFunc(slices.Clone(conjuncts), func(c logical.Expr) bool { return logical.ColumnsOf(c) != logical.SetOf(id) })
+		if len(own) == 0 {
+			return input.thinned(id, share)
+		}
+		// A condition on the column itself takes values away, and not only rows.
+		c, ownShare := *input.Column(id), e.selectivity(input, own)
+		values := min(1, ownShare/max(1-c.Nulls, 1e-9))
+		if count, fixed := fixedValues(own); fixed {
+			values = min(1, count/c.Distinct)
+		}
+		narrowed := new(*c.origins[0])
+		narrowed.domain = max(1, narrowed.domain*values)
+		c.origins = append([]*origin{narrowed}, c.origins[1:]...)
+		c.Distinct = thin(max(1, c.Distinct*values), input.Rows*ownShare, input.Rows*share)
+		if logical.RejectsNulls(own...).Has(id) {
+			c.Nulls = 0
+		}
+		return c
+	}}
+}
+
+// fixedValues returns how many values a column can have, if one of its conditions lists them.
+func fixedValues(conditions []logical.Expr) (float64, bool) {
+	for _, condition := range conditions {
+		if _, op, _, ok := againstConstant(condition); ok && op == logical.Equal {
+			return 1, true
+		}
+		if in, ok := condition.(*logical.In); ok {
+			_, plain := in.Input.(*logical.ColumnRef)
+			return float64(len(in.Values)), plain
+		}
+	}
+	return 0, false
+}
+
+// selectivity returns the share of the rows that pass all conjuncts. Those on one
+// table are tried together on its sample, which shows how they are correlated.
+func (e *Estimator) selectivity(input *Estimate, conjuncts []logical.Expr) float64 {
+	type onScan struct {
+		scan      *scanned
+		conjuncts []logical.Expr
+		passing   []*bitset.BitSet
+	}
+	var scans []onScan
+	var rest []logical.Expr
+	for _, conjunct := range conjuncts {
+		var passing *bitset.BitSet
+		scan, rewritten := input.overScan(conjunct)
+		if scan != nil {
+			passing = scan.passingOne(rewritten)
+		}
+		if passing == nil {
+			rest = append(rest, conjunct)
+			continue
+		}
+		at := slices.IndexFunc(scans, func(s onScan) bool { return s.scan == scan })
+		if at < 0 {
+			at, scans = len(scans), append(scans, onScan{scan: scan})
+		}
+		scans[at].conjuncts, scans[at].passing = append(scans[at].conjuncts, conjunct), append(scans[at].passing, passing)
+	}
+	share := e.reasoned(input, rest)
+	for _, s := range scans {
+		share *= s.scan.observed(s.passing, func() float64 {
+			// Too few rows pass them all, so take each column's conditions apart.
+			independent, done := 1.0, make([]bool, len(s.conjuncts))
+			for i, first := range s.conjuncts {
+				var alike []logical.Expr
+				var passing []*bitset.BitSet
+				for k := i; k < len(done); k++ {
+					if !done[k] && logical.ColumnsOf(s.conjuncts[k]) == logical.ColumnsOf(first) {
+						done[k], alike, passing = true, append(alike, s.conjuncts[k]), append(passing, s.passing[k])
+					}
+				}
+				if alike != nil {
+					independent *= s.scan.observed(passing, func() float64 { return e.reasoned(input, alike) })
+				}
+			}
+			return independent
+		})
+	}
+	return share
+}
+
+// observed returns the share of the scan's sampled rows that are in all the sets. Where they are few, it leans on an expectation.
+func (s *scanned) observed(sets []*bitset.BitSet, expected func() float64) float64 {
+	hits := s.passing
+	for _, set := range sets {
+		hits = intersection(hits, set)
+	}
+	tried, found := float64(hits.Len()), float64(hits.Count())
+	complete := tried >= s.tableRows()
+	if s.passing != nil {
+		tried = float64(s.passing.Count())
+	}
+	if found >= trustedHits || complete && tried > 0 {
+		return found / tried
+	}
+	// The mean of a gamma prior that weighs as much as one hit.
+	return min(1, (found+1)/(tried+1/max(expected(), 1e-30)))
+}
+
+// overScan rewrites an expression over the columns of the one scan that all its values come from, if there is one.
+func (s *Estimate) overScan(e logical.Expr) (*scanned, logical.Expr) {
+	ids := logical.ColumnsOf(e).List()
+	columns := make([]*Column, len(ids))
+	for i, id := range ids {
+		columns[i] = s.Column(id)
+	}
+	scan, shared := commonScan(columns)
+	if scan == nil || shared < len(ids) {
+		return nil, nil
+	}
+	var replacements map[logical.ColumnID]logical.Expr
+	for i, id := range ids {
+		source := columns[i].in(scan).expr
+		if ref, ok := source.(*logical.ColumnRef); !ok || ref.ID != id {
+			if replacements == nil {
+				replacements = map[logical.ColumnID]logical.Expr{}
+			}
+			replacements[id] = source
+		}
+	}
+	if replacements == nil {
+		return scan, e
+	}
+	return scan, logical.Substitute(e, replacements)
+}
+
+// againstConstant takes apart a comparison of a column with a constant.
+func againstConstant(e logical.Expr) (id logical.ColumnID, op logical.CompareOp, value types.Value, ok bool) {
+	c, ok := e.(*logical.Compare)
+	if !ok {
+		return 0, 0, value, false
+	}
+	if _, swapped := c.Left.(*logical.Const); swapped {
+		c = &logical.Compare{Op: c.Op.Commuted(), Left: c.Right, Right: c.Left}
+	}
+	column, isColumn := c.Left.(*logical.ColumnRef)
+	constant, isConstant := c.Right.(*logical.Const)
+	if !isColumn || !isConstant {
+		return 0, 0, value, false
+	}
+	return column.ID, c.Op, constant.Value, true
+}
+
+// reasoned is selectivity from histograms, common values and distinct counts.
+func (e *Estimator) reasoned(input *Estimate, conjuncts []logical.Expr) float64 {
+	type interval struct {
+		column   *Column
+		from, to float64
+	}
+	var intervals []interval
+	share := 1.0
+	for _, conjunct := range conjuncts {
+		id, op, value, ok := againstConstant(conjunct)
+		var cut float64
+		if ok = ok && op.IsOrdering() && input.Column(id).origins[0].values != nil; ok {
+			cut, ok = input.Column(id).origins[0].values.below(value)
+		}
+		if !ok {
+			share *= min(1, max(0, e.condition(input, conjunct)))
+			continue
+		}
+		column := input.Column(id)
+		if op == logical.LessEqual || op == logical.Greater {
+			cut += column.origins[0].values.frequency(value)
+		}
+		at := slices.IndexFunc(intervals, func(i interval) bool { return i.column == column })
+		if at < 0 {
+			at, intervals = len(intervals), append(intervals, interval{column, 0, 1})
+		}
+		if op == logical.Less || op == logical.LessEqual {
+			intervals[at].to = min(intervals[at].to, cut)
+		} else {
+			intervals[at].from = max(intervals[at].from, cut)
+		}
+	}
+	for _, i := range intervals {
+		share *= max(i.to-i.from, 1/i.column.origins[0].domain) * (1 - i.column.Nulls)
+	}
+	return share
+}
+
+func (e *Estimator) condition(input *Estimate, condition logical.Expr) float64 {
+	switch c := condition.(type) {
+	case *logical.Const:
+		if c.Value.Identical(logical.True.Value) {
+			return 1
+		}
+		return 0
+	case *logical.ColumnRef:
+		if truth := input.Column(c.ID).origins[0].truth; truth > 0 {
+			return truth
+		}
+		return 0.5
+	case *logical.And:
+		return e.selectivity(input, c.Terms)
+	case *logical.Or:
+		fails := 1.0
+		for _, term := range c.Terms {
+			fails *= 1 - e.selectivity(input, logical.Conjuncts(term))
+		}
+		return 1 - fails
+	case *logical.Not:
+		return 1 - e.selectivity(input, logical.Conjuncts(c.Input))
+	case *logical.IsNull:
+		return e.describe(input, 0, c.Input).Nulls
+	case *logical.In:
+		column, share := e.describe(input, 0, c.Input), 0.0
+		tried := c.Values[:min(len(c.Values), 16)]
+		for _, value := range tried {
+			share += column.frequency(value)
+		}
+		return share * float64(len(c.Values)) / float64(max(len(tried), 1))
+	case *logical.Compare:
+		return e.comparison(input, c)
+	}
+	return unknownCondition
+}
+
+// frequency returns the share of the rows that have a value.
+func (c *Column) frequency(value types.Value) float64 {
+	if o := c.origins[0]; o.values != nil {
+		return (1 - c.Nulls) * min(1, o.values.frequency(value)*o.values.distinct/o.domain)
+	}
+	return (1 - c.Nulls) / c.Distinct
+}
+
+func (e *Estimator) comparison(input *Estimate, c *logical.Compare) float64 {
+	if c.Op.IsOrdering() {
+		left, knownLeft := input.moments(c.Left)
+		right, knownRight := input.moments(c.Right)
+		switch {
+		case !knownLeft || !knownRight:
+			return unknownRange
+		case c.Op == logical.Less || c.Op == logical.LessEqual:
+			return left.below(right)
+		}
+		return right.below(left)
+	}
+	var equal float64
+	if id, _, value, ok := againstConstant(c); ok {
+		equal = input.Column(id).frequency(value)
+	} else {
+		left, right := e.describe(input, 0, c.Left), e.describe(input, 0, c.Right)
+		if left.class != 0 && left.class == right.class {
+			equal = 1
+		} else {
+			equal = (1 - left.Nulls) * (1 - right.Nulls) / max(left.origins[0].domain, right.origins[0].domain)
+		}
+	}
+	if c.Op == logical.NotEqual || c.Op == logical.Distinct {
+		return 1 - equal
+	}
+	return equal
+}
+
+// describe returns the column that an expression would make.
+func (e *Estimator) describe(input *Estimate, id logical.ColumnID, expr logical.Expr) *Column {
+	if ref, ok := expr.(*logical.ColumnRef); ok {
+		return input.Column(ref.ID)
+	}
+	if logical.IsVolatile(expr) {
+		return new(unknownColumn(id, input.Rows))
+	}
+	used := logical.ColumnsOf(expr)
+	c, domain := unknownColumn(id, input.Groups(used)), 1.0
+	for source := range used.All() {
+		domain *= input.Column(source).origins[0].domain
+		if logical.StrictIn(expr).Has(source) {
+			c.Nulls = max(c.Nulls, input.Column(source).Nulls)
+		}
+	}
+	o := c.origins[0]
+	if used.Len() == 1 {
+		o.domain = domain
+	}
+	o.moments = func() (moments, bool) { return input.moments(expr) }
+	if limit := possibleResults(expr); limit < o.domain {
+		c.Distinct, o.domain = min(c.Distinct, limit), limit
+	}
+	if scan, rewritten := input.overScan(expr); scan != nil {
+		if values := scan.computed(rewritten, domain); values != nil {
+			o.scan, o.expr, o.values, o.domain, o.moments = scan, rewritten, values, values.distinct, nil
+			c.Distinct, c.Nulls = min(c.Distinct, values.distinct), values.nulls
+			if count, sure := values.distinctAmong(scan.passing); sure {
+				c.Distinct = max(1, min(c.Distinct, count))
+			}
+		}
+	}
+	return &c
+}
+
+// possibleResults bounds the number of values of an expression by its form.
+func possibleResults(e logical.Expr) float64 {
+	switch e := e.(type) {
+	case *logical.Const:
+		return 1
+	case *logical.Case:
+		count := possibleResults(e.Else)
+		for _, result := range e.Results {
+			count += possibleResults(result)
+		}
+		return count
+	case *logical.Call:
+		if e.Fn.Role == function.RoleCast {
+			return possibleResults(e.Args[0])
+		}
+	}
+	if e.Type() == types.Boolean {
+		return 2
+	}
+	return math.Inf(1)
+}

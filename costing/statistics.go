@@ -1,0 +1,175 @@
+package costing
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/zeebo/xxh3"
+
+	"chevron/catalog"
+	"chevron/internal/memory"
+	"chevron/statsfile"
+)
+
+const (
+	// SidecarFolder is where a lake keeps its statistics. Engines skip names that start with an underscore.
+	SidecarFolder = "_chevron"
+
+	rememberedTables   = 256
+	rememberedFindings = 2048
+)
+
+// Options configures [Statistics].
+type Options struct {
+	// Dir is the folder of the sidecars. If it is empty, statistics live in memory alone.
+	Dir string
+	// Budget pays for reading tables, and Logger hears of damaged sidecars. Each may be nil.
+	Budget *memory.Budget
+	Logger *slog.Logger
+}
+
+// Statistics is what a server remembers about its tables. It is safe for concurrent use.
+type Statistics struct {
+	options Options
+	tables  *lru.Cache[catalog.Name, *knowledge]
+	// findings has what was worked out from samples, such as the rows that pass a condition.
+	findings *lru.Cache[finding, any]
+	serial   atomic.Uint64
+	// analyzing lets one analysis run at a time, since each uses every core.
+	analyzing chan struct{}
+}
+
+// NewStatistics returns statistics that are loaded as tables are met.
+func NewStatistics(options Options) *Statistics {
+	if options.Budget == nil {
+		options.Budget = memory.NewBudget(math.MaxInt64)
+	}
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	s := &Statistics{options: options, analyzing: make(chan struct{}, 1)}
+	s.tables, _ = lru.New[catalog.Name, *knowledge](rememberedTables) // only a size below 1 fails
+	s.findings, _ = lru.New[finding, any](rememberedFindings)
+	return s
+}
+
+// knowledge is what is remembered of one version of a table.
+type knowledge struct {
+	serial  uint64
+	version string
+	// written is the time of the sidecar that was there to be loaded, by which a new one is noticed.
+	written time.Time
+	// summary returns the sidecar's content, or nil if there is none that fits.
+	summary func() *statsfile.Summary
+
+	mu      sync.Mutex
+	columns map[int]*distribution
+}
+
+// finding names something worked out from one or two samples.
+type finding struct {
+	first, second uint64
+	expr          xxh3.Uint128
+}
+
+// remember returns the finding, computing it if need be. A failure is not remembered.
+func remember[T any](s *Statistics, key finding, compute func() (*T, error)) *T {
+	if known, ok := s.findings.Get(key); ok {
+		return known.(*T)
+	}
+	found, err := compute()
+	if err != nil {
+		return nil
+	}
+	s.findings.Add(key, found)
+	return found
+}
+
+// know returns what is remembered of a table, or nil if nothing may be.
+func (s *Statistics) know(table catalog.Table) *knowledge {
+	if s == nil || table.Facts().Parts == nil {
+		return nil
+	}
+	known, ok := s.tables.Get(table.Name())
+	if ok && known.version == versionOf(table) && known.written.Equal(s.written(table)) {
+		return known
+	}
+	return s.learn(table, sync.OnceValue(func() *statsfile.Summary {
+		if summary := s.read(s.tablePath(table), table); summary != nil && summary.Covers == coverage(table.Facts().Parts...) {
+			return summary
+		}
+		return nil
+	}))
+}
+
+func (s *Statistics) learn(table catalog.Table, summary func() *statsfile.Summary) *knowledge {
+	known := &knowledge{serial: s.serial.Add(1), version: versionOf(table), written: s.written(table), summary: summary, columns: map[int]*distribution{}}
+	s.tables.Add(table.Name(), known)
+	return known
+}
+
+func versionOf(table catalog.Table) string {
+	if facts := table.Facts(); facts.Version != "" {
+		return facts.Version
+	}
+	return coverage(table.Facts().Parts...)
+}
+
+// coverage identifies the content of some parts.
+func coverage(parts ...catalog.Part) string {
+	var identities []byte
+	for _, part := range parts {
+		identities = fmt.Appendf(identities, "%q %q %d\n", part.Path, part.Version, part.Rows)
+	}
+	return fmt.Sprintf("%x", xxh3.Hash128(identities).Bytes())
+}
+
+func (s *Statistics) written(table catalog.Table) time.Time {
+	if s.options.Dir != "" {
+		if info, err := os.Stat(s.tablePath(table)); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}
+
+// read returns the summary in a sidecar, or nil if there is none of the table's columns.
+func (s *Statistics) read(path string, table catalog.Table) *statsfile.Summary {
+	if s.options.Dir == "" {
+		return nil
+	}
+	summary, err := statsfile.Read(path, table.Columns())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, statsfile.ErrOtherColumns) {
+		s.options.Logger.Warn("ignoring damaged statistics; analyze the table to replace them", "table", table.Name().String(), "file", path, "cause", err)
+	}
+	return summary
+}
+
+// folder returns the folder of a table's sidecars. Whatever its name, that is two levels below Dir.
+func (s *Statistics) folder(table catalog.Table) string {
+	escape := func(name string) string { return strings.ReplaceAll(url.QueryEscape(name), ".", "%2E") }
+	name := table.Name()
+	if name.Schema == "" {
+		name.Schema = catalog.DefaultSchema
+	}
+	return filepath.Join(s.options.Dir, escape(name.Schema), escape(name.Table))
+}
+
+func (s *Statistics) tablePath(table catalog.Table) string {
+	return filepath.Join(s.folder(table), "table.stats")
+}
+
+func (s *Statistics) partPath(table catalog.Table, part catalog.Part) string {
+	return filepath.Join(s.folder(table), "part-"+coverage(part)+".stats")
+}

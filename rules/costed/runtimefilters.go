@@ -1,0 +1,197 @@
+// Package costed has the rewrites that pay only for some data, and so ask for estimates.
+// Each takes the root of a plan and returns one with the same columns and rows.
+package costed
+
+import (
+	"slices"
+
+	"chevron/costing"
+	"chevron/function"
+	"chevron/logical"
+)
+
+// PlaceRuntimeFilters lets each join tell the scans of its probe side which keys its build side has.
+// It runs last, since no other rule keeps a filter's uses below its join.
+//
+//	Join(a.k = b.k, Aggregate(by a.k, Scan a), b)  =>  Join(..., making f(b.k), Aggregate(by a.k, Scan a using f(a.k)), b)
+//
+// Every filter is first carried as far as it can go. Those uses that are expected to drop little are then taken out.
+func PlaceRuntimeFilters(b *logical.Builder, e *costing.Estimator, root logical.Node) logical.Node {
+	p := &placer{builder: b, used: map[logical.FilterID]int{}}
+	placed := p.place(root, nil)
+	if len(p.used) == 0 {
+		return root
+	}
+	filtering, kept := e.Filtering(placed), map[logical.FilterID]bool{}
+	var prune func(n logical.Node) logical.Node
+	prune = func(n logical.Node) logical.Node {
+		if uses := costing.UsesOf(n); len(uses) > 0 {
+			uses = filtering.Worthwhile(n)
+			for _, use := range uses {
+				kept[use.ID] = true
+			}
+			return withUses(n, uses)
+		}
+		n = logical.MapInputs(n, prune)
+		if join, ok := n.(*logical.Join); ok && len(join.Produces) > 0 {
+			pruned := *join
+			pruned.Produces = slices.DeleteFunc(slices.Clone(join.Produces), func(f logical.RuntimeFilter) bool { return !kept[f.ID] })
+			return logical.New(&pruned)
+		}
+		return n
+	}
+	if placed = prune(placed); len(kept) == 0 {
+		return root
+	}
+	return placed
+}
+
+type placer struct {
+	builder *logical.Builder
+	last    logical.FilterID
+	used    map[logical.FilterID]int
+}
+
+// carried is a runtime filter on its way down.
+type carried struct {
+	logical.FilterUse
+	ordering bool
+	// exposed says that rows on their way up from here can raise an error. Rows that fail the
+	// filter may then only be dropped. They must not be changed, by dropping what they are made of.
+	exposed bool
+}
+
+func (p *placer) place(n logical.Node, filters []carried) logical.Node {
+	switch n := n.(type) {
+	case *logical.Scan, *logical.Ref:
+		var uses []logical.FilterUse
+		for _, f := range filters {
+			uses = append(uses, f.FilterUse)
+			p.used[f.ID]++
+		}
+		return withUses(n, uses)
+	case *logical.Join:
+		return p.placeInJoin(n, filters)
+	}
+	input := -1
+	return logical.MapInputs(n, func(below logical.Node) logical.Node {
+		input++
+		return p.place(below, descend(n, input, filters))
+	})
+}
+
+// descend returns the filters that go on into an input of n.
+func descend(n logical.Node, input int, filters []carried) (below []carried) {
+	if len(filters) == 0 {
+		return nil
+	}
+	raises, changesRows := slices.ContainsFunc(logical.ExprsOf(n), logical.NeedsGuard), false
+	switch n := n.(type) {
+	case *logical.Aggregate, *logical.Window:
+		changesRows = true
+	case *logical.Join:
+		raises = raises || n.Kind == logical.SingleJoin
+		changesRows = input == 1 && n.Kind != logical.InnerJoin && n.Kind != logical.SemiJoin
+	}
+	for _, f := range filters {
+		if f.Columns = costing.Descend(n, input, f.Columns); f.Columns != nil && (!f.exposed || !changesRows) {
+			f.exposed = f.exposed || raises
+			below = append(below, f)
+		}
+	}
+	return below
+}
+
+func (p *placer) placeInJoin(n *logical.Join, filters []carried) logical.Node {
+	probe, build := 0, 1
+	if n.BuildLeft {
+		probe, build = 1, 0
+	}
+	inputs, intoBuild := n.Inputs(), descend(n, build, filters)
+	before := make([]int, len(intoBuild))
+	for i, f := range intoBuild {
+		before[i] = p.used[f.ID]
+	}
+	inputs[build] = p.place(inputs[build], intoBuild)
+
+	join := *n
+	made := p.makeFilters(&join)
+	// A filter that has thinned the build side is implied by the one that this makes on the same columns.
+	inherited := slices.DeleteFunc(descend(n, probe, filters), func(f carried) bool {
+		at := slices.IndexFunc(intoBuild, func(other carried) bool { return other.ID == f.ID })
+		return at >= 0 && p.used[f.ID] > before[at] && slices.ContainsFunc(made, func(own carried) bool {
+			return !own.ordering && slices.Equal(own.Columns, f.Columns)
+		})
+	})
+	inputs[probe] = p.place(inputs[probe], append(made, inherited...))
+	join.Left, join.Right = inputs[0], inputs[1]
+	return logical.New(&join)
+}
+
+// makeFilters gives a join a filter for each key, one for all keys together, and one for each ordering where there is no key.
+func (p *placer) makeFilters(n *logical.Join) (made []carried) {
+	if n.Produces = nil; !costing.FiltersProbe(n.Kind, n.BuildLeft) || n.IsDependent() {
+		return nil
+	}
+	probe, build := n.Sides()
+	keys, _ := n.Keys()
+	exposed := slices.ContainsFunc(keys, func(key *logical.Compare) bool { return logical.NeedsGuard(key) })
+	add := func(op logical.CompareOp, columns []logical.ColumnID, keys []logical.Expr) {
+		p.last++
+		n.Produces = append(n.Produces, logical.RuntimeFilter{ID: p.last, Keys: keys, Op: op})
+		made = append(made, carried{logical.FilterUse{ID: p.last, Columns: columns}, op != logical.Equal, exposed})
+	}
+	var allColumns []logical.ColumnID
+	var allKeys []logical.Expr
+	for _, conjunct := range n.On {
+		c, ok := logical.Across(conjunct, probe.Props().Output, build.Props().Output)
+		if !ok || c.Left.Type().IsNested() {
+			continue
+		}
+		neverNull := logical.NeverNull(c.Left, probe.Props().NotNull) || logical.NeverNull(c.Right, build.Props().NotNull)
+		column, plain := c.Left.(*logical.ColumnRef)
+		switch {
+		case c.Op == logical.Equal || c.Op == logical.NotDistinct && neverNull:
+			if id, key, ok := p.onColumn(c.Left, c.Right); ok {
+				add(logical.Equal, []logical.ColumnID{id}, []logical.Expr{key})
+				allColumns, allKeys = append(allColumns, id), append(allKeys, key)
+			}
+		case c.Op.IsOrdering() && plain && len(keys) == 0 && !logical.CanFail(c.Right):
+			add(c.Op, []logical.ColumnID{column.ID}, []logical.Expr{c.Right})
+		}
+	}
+	if len(allColumns) > 1 {
+		add(logical.Equal, allColumns, allKeys)
+	}
+	return made
+}
+
+// onColumn restates `probed = key` as an equality of a column, undoing a cast between integers.
+func (p *placer) onColumn(probed, key logical.Expr) (logical.ColumnID, logical.Expr, bool) {
+	if call, ok := probed.(*logical.Call); ok && call.Fn.Role == function.RoleCast && call.Type().IsInteger() && call.Args[0].Type().IsInteger() {
+		var err error
+		if key, err = p.builder.TryCast(key, call.Args[0].Type()); err != nil {
+			return 0, nil, false
+		}
+		probed = call.Args[0]
+	}
+	column, ok := probed.(*logical.ColumnRef)
+	if !ok {
+		return 0, nil, false
+	}
+	return column.ID, key, true
+}
+
+func withUses(n logical.Node, uses []logical.FilterUse) logical.Node {
+	if len(uses)+len(costing.UsesOf(n)) == 0 {
+		return n
+	}
+	if scan, ok := n.(*logical.Scan); ok {
+		changed := *scan
+		changed.Uses = uses
+		return logical.New(&changed)
+	}
+	changed := *n.(*logical.Ref)
+	changed.Uses = uses
+	return logical.New(&changed)
+}

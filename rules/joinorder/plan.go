@@ -1,0 +1,204 @@
+package joinorder
+
+import (
+	"slices"
+
+	"chevron/costing"
+	"chevron/logical"
+)
+
+// plan is a way to join some relations.
+type plan struct {
+	*result
+	// probe and build are nil for a plan of one relation, which has leaf.
+	probe, build *plan
+	leaf         costing.Cost
+	keyed        bool
+	filters      []filter
+	// cost is what the plan takes if no runtime filter comes from above.
+	cost float64
+}
+
+// result is what all plans of the same relations have in common.
+type result struct {
+	relations set
+	estimate  *costing.Estimate
+	// width is that of the columns which are carried along.
+	width float64
+	// classes has those in which a runtime filter would thin the rows.
+	classes set
+}
+
+// filter is a runtime filter on a class.
+type filter struct {
+	class int
+	// passing is the share of the probe rows that it lets pass, and repeats how many build rows have each value.
+	passing, repeats float64
+}
+
+func (g *graph) leaves() []*plan {
+	leaves := make([]*plan, len(g.relations))
+	for i, r := range g.relations {
+		p := &plan{result: &result{relations: only(i), estimate: g.estimator.Estimate(r.node)}, leaf: g.estimator.Cost(r.node)}
+		carried := r.columns
+		join := func(class int, id logical.ColumnID) {
+			carried = carried.Minus(logical.SetOf(id))
+			if class < maxRelations && costing.Reaches(r.node, id) {
+				p.classes |= only(class)
+			}
+		}
+		for k, c := range g.classes {
+			for _, m := range c.members {
+				if m.relation == i && r.join == nil {
+					join(k, m.id)
+				}
+			}
+		}
+		for _, key := range r.keys {
+			join(key.class, key.right)
+		}
+		p.width, p.cost = g.estimator.Width(carried), p.leaf.Total()
+		leaves[i] = p
+	}
+	return leaves
+}
+
+// orient puts a dependent relation on the right, and reports whether two plans can be joined.
+func (g *graph) orient(a, b *plan) (left, right *plan, ok bool) {
+	if g.dependent(a.relations) != nil {
+		a, b = b, a
+	}
+	dependent := g.dependent(b.relations)
+	return a, b, dependent == nil || g.dependent(a.relations) == nil && dependent.requires.within(a.relations)
+}
+
+// combine describes the join of two oriented plans.
+func (g *graph) combine(left, right *plan) *result {
+	r := &result{relations: left.relations | right.relations, width: left.width + right.width, classes: left.classes | right.classes}
+	on, after := g.conjuncts(left.relations, right.relations)
+	if dependent := g.dependent(right.relations); dependent != nil {
+		r.estimate = g.estimator.Joined(dependent.join, left.estimate, right.estimate)
+		r.classes &= left.classes
+	} else {
+		r.estimate = g.estimator.Join(logical.InnerJoin, left.estimate, right.estimate, on, 0)
+	}
+	r.estimate = g.estimator.Filter(r.estimate, after)
+	return r
+}
+
+// join returns the cheaper way round to join two oriented plans.
+func (g *graph) join(left, right *plan, r *result) *plan {
+	var keys []costing.Key
+	var classes []int
+	addKey := func(class int, l, r logical.ColumnID) {
+		keys, classes = append(keys, costing.Key{Left: left.estimate.Column(l), Right: right.estimate.Column(r)}), append(classes, class)
+	}
+	kind, keyed, turns := logical.InnerJoin, false, true
+	if dependent := g.dependent(right.relations); dependent != nil {
+		kind, keyed, turns = dependent.join.Kind, dependent.keyed, canBuildLeft(dependent.join)
+		for _, key := range dependent.keys {
+			addKey(key.class, key.left, key.right)
+		}
+	} else {
+		for i, c := range g.classes {
+			if c.relations.meets(left.relations) && c.relations.meets(right.relations) {
+				addKey(i, c.in(left.relations), c.in(right.relations))
+			}
+		}
+		keyed = len(keys) > 0 || slices.ContainsFunc(g.conditions, func(c condition) bool { return c.isKey(left.relations, right.relations) })
+	}
+
+	straight := &plan{result: r, probe: left, build: right, keyed: keyed}
+	turned := &plan{result: r, probe: right, build: left, keyed: keyed}
+	for i, key := range keys {
+		match := g.estimator.Match(left.estimate, right.estimate, key)
+		if costing.FiltersProbe(kind, false) {
+			straight.addFilter(classes[i], match.Left, key.Right)
+		}
+		turned.addFilter(classes[i], match.Right, key.Left)
+	}
+	if len(keys) > 1 {
+		match := g.estimator.Match(left.estimate, right.estimate, keys...)
+		straight.tighten(classes, match.Left)
+		turned.tighten(classes, match.Right)
+	}
+	straight.cost = g.joinCost(straight, 0)
+	if turned.cost = g.joinCost(turned, 0); turns && turned.cost < straight.cost {
+		return turned
+	}
+	return straight
+}
+
+func (p *plan) addFilter(class int, passing float64, built *costing.Column) {
+	if class < maxRelations && p.probe.classes.meets(only(class)) {
+		p.filters = append(p.filters, filter{class, passing, p.build.estimate.Rows / built.Distinct})
+	}
+}
+
+// tighten makes the filters on the columns of a composite key pass as little as one on the whole key, if a relation has it all.
+func (p *plan) tighten(classes []int, passing float64) {
+	if len(p.filters) != len(classes) {
+		return
+	}
+	var key set
+	for _, f := range p.filters {
+		key, passing = key|only(f.class), passing/max(f.passing, 1e-30)
+	}
+	if passing < 1 && p.probe.hasLeafIn(key) {
+		p.filters[0].passing *= passing
+	}
+}
+
+func (p *plan) hasLeafIn(classes set) bool {
+	return classes.within(p.classes) && (p.probe == nil || p.probe.hasLeafIn(classes) || p.build.hasLeafIn(classes))
+}
+
+// share returns the share of rows that pass the runtime filters on some classes.
+func (g *graph) share(classes set) float64 {
+	share := 1.0
+	for ; classes != 0; classes &= classes - 1 {
+		share *= g.passing[classes.first()]
+	}
+	return share
+}
+
+// costUnder returns the cost of a plan under the runtime filters on some classes.
+func (g *graph) costUnder(p *plan, filtered set) float64 {
+	switch filtered &= p.classes; {
+	case filtered == 0:
+		return p.cost
+	case p.probe != nil:
+		return g.joinCost(p, filtered)
+	}
+	// Further filters see fewer rows, and sparse rows are dearer to fetch.
+	share := g.share(filtered)
+	testing := p.leaf.Scanned * costing.RuntimeFilterCost * (1 + float64(filtered.size()-1)/4)
+	return p.leaf.Fixed + testing + p.leaf.Variable*share*(2-share)
+}
+
+func (g *graph) joinCost(p *plan, filtered set) float64 {
+	probe, build := p.probe, p.build
+	built := costing.Side{Rows: build.estimate.Rows * g.share(filtered&build.classes), Width: build.width}
+	cost, output := g.costUnder(build, filtered), p.estimate.Rows*g.share(filtered&p.classes)
+
+	// What thins the build side alone sharpens the filters that it makes.
+	thinned := g.share(filtered & build.classes &^ probe.classes)
+	var buffer [4]float64
+	saved := buffer[:0]
+	for _, f := range p.filters {
+		saved = append(saved, g.passing[f.class])
+		if passing := f.passing * min(1, thinned*f.repeats); passing < costing.UsefulPassing {
+			if !filtered.meets(only(f.class)) {
+				g.passing[f.class] = 1
+			}
+			g.passing[f.class] *= passing
+			filtered |= only(f.class)
+		}
+	}
+	probed := costing.Side{Rows: probe.estimate.Rows * g.share(filtered&probe.classes), Width: probe.width}
+	cost += g.costUnder(probe, filtered)
+	for i, passing := range slices.Backward(saved) {
+		g.passing[p.filters[i].class] = passing
+	}
+	return cost + costing.JoinCost(probed, built, output, p.keyed)
+}

@@ -1,0 +1,165 @@
+// Package statsfile builds, merges, writes and reads summaries of tables.
+//
+// A [Collector] makes a [Summary] of some rows. Summaries of different rows merge,
+// so each part of a table is read once, however the table grows.
+//
+// # Format, version 1
+//
+//	Offset  Size  Content
+//	0       8     "CHEVSTAT"
+//	8       4     the version, little-endian
+//	12      4     CRC-32C of all that follows, little-endian
+//	16            a Zstandard frame that holds one record in the encoding of encoding/gob
+//
+// The record has these fields:
+//
+//	Covers   what was summarised, in the writer's words
+//	Rows     the number of rows
+//	Stride   one row in Stride is in the sample
+//	Columns  for each column of the table, in order:
+//	  Name, Type     the type as SQL spells it
+//	  Nulls, Bytes   the number of NULLs, and the total length of text
+//	  Sketch         a HyperLogLog of 2^13 registers over the [vector.Hasher] hashes of
+//	                 the values, as github.com/axiomhq/hyperloglog marshals it
+//	  Sample         Nulls, a flag for each sampled row, and the rows' elements in the one of
+//	                 Bools, Ints, Wides, Floats, Texts and Spans that fits the layout
+//	  Sorted         the sampled rows that are not NULL, by value
+//	  Common         the most common values, each as a sampled Row and its Count there
+//	  Bounds         the sampled rows that part the values into buckets of equal depth
+//	Groups   for each set of columns that is counted together:
+//	  Name           the name that it was declared under, if it was
+//	  Columns        positions in the table
+//	  Sketch         as for a column, over the hashes of the combinations
+//
+// The samples of all columns hold the same rows, with text cut to 256 bytes. A
+// column of a nested type has a name, a type and a number of NULLs only. Sorted,
+// Common and Bounds are empty in a summary that was not finished. A file is
+// replaced by renaming, so a reader sees all of the old one or all of the new.
+package statsfile
+
+import (
+	"math/rand/v2"
+
+	"github.com/axiomhq/hyperloglog"
+
+	"chevron/types"
+	"chevron/vector"
+)
+
+// sketchPrecision gives distinct counts a standard error of about 1%.
+const sketchPrecision = 13
+
+// Summary describes some rows of a table.
+type Summary struct {
+	// Covers identifies the rows, so that a reader can tell whether they are still the table's.
+	Covers string
+	Rows   int64
+	// Stride is the number of rows that each row of the sample stands for.
+	Stride  int64
+	Columns []*Column
+	Groups  []*Group
+}
+
+// Column describes the values of one column.
+type Column struct {
+	types.Field
+	// Nulls counts the NULLs, and Bytes the length of all text.
+	Nulls, Bytes int64
+	// Sample has the same rows in every column. It is nil for a nested type.
+	Sample *vector.Vector
+	sketch *hyperloglog.Sketch
+
+	// The rest is set by [Summary.Finish].
+
+	// Distinct estimates the number of different values, leaving NULL out.
+	Distinct float64
+	// Sorted has the rows of Sample that are not NULL, by value.
+	Sorted []uint32
+	// Common has the values that are surely frequent, the most frequent first.
+	Common []Common
+	// Bounds has the rows of Sample at the ends of buckets that hold equally many values.
+	Bounds []uint32
+}
+
+// Common is a value that is Count times in the sample, once at Row.
+type Common struct{ Row, Count uint32 }
+
+// Group counts the combinations of values of several columns.
+type Group struct {
+	// Name is empty unless a user declared the group.
+	Name    string
+	Columns []int
+	// Distinct is set by [Summary.Finish].
+	Distinct float64
+	sketch   *hyperloglog.Sketch
+}
+
+// New returns a summary of no rows. Of groups it takes the names and the columns.
+func New(fields []types.Field, groups []*Group, stride int64) *Summary {
+	s := &Summary{Stride: stride}
+	for _, field := range fields {
+		column := &Column{Field: field}
+		if !field.Type.IsNested() {
+			column.Sample, column.sketch = vector.Of(field.Type), newSketch()
+		}
+		s.Columns = append(s.Columns, column)
+	}
+	for _, group := range groups {
+		s.Groups = append(s.Groups, &Group{Name: group.Name, Columns: group.Columns, sketch: newSketch()})
+	}
+	return s
+}
+
+func newSketch() *hyperloglog.Sketch {
+	sketch, _ := hyperloglog.NewSketch(sketchPrecision, false) // only a precision out of range fails
+	return sketch
+}
+
+// SampleRows returns the number of rows in the sample.
+func (s *Summary) SampleRows() int {
+	for _, column := range s.Columns {
+		if column.Sample != nil {
+			return column.Sample.Len()
+		}
+	}
+	return 0
+}
+
+// Sketched returns the sketch's estimate of the number of different values.
+func (c *Column) Sketched() float64 {
+	if c.sketch == nil {
+		return 0
+	}
+	return float64(c.sketch.Estimate())
+}
+
+// Merge adds other rows, whose summary has the same columns and groups. A denser
+// sample is thinned to the stride of s, in a way that the seed decides.
+func (s *Summary) Merge(other *Summary, seed uint64) error {
+	var kept []uint32
+	random := rand.New(rand.NewPCG(seed, 0))
+	for row := range other.SampleRows() {
+		if random.Int64N(s.Stride) < other.Stride {
+			kept = append(kept, uint32(row))
+		}
+	}
+	s.Rows += other.Rows
+	for i, column := range s.Columns {
+		added := other.Columns[i]
+		column.Nulls += added.Nulls
+		column.Bytes += added.Bytes
+		if column.Sample == nil {
+			continue
+		}
+		column.Sample.Append(added.Sample, kept)
+		if err := column.sketch.Merge(added.sketch); err != nil {
+			return err
+		}
+	}
+	for i, group := range s.Groups {
+		if err := group.sketch.Merge(other.Groups[i].sketch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
