@@ -3,7 +3,10 @@ package rules
 import (
 	"slices"
 
+	"chevron/costing"
 	"chevron/logical"
+	"chevron/rules/costed"
+	"chevron/rules/joinorder"
 	"chevron/rules/unnest"
 )
 
@@ -64,11 +67,17 @@ func Default() Pipeline {
 			{Name: "split_distinct_aggregates", Rewrite: EachNode(splitDistinctAggregates)},
 			{Name: "remove_sorts", Rewrite: EachNode(removeSorts)},
 			{Name: "prune_columns", Rewrite: pruneColumns},
-
+			{Name: "order_joins", Rewrite: byCost(joinorder.Reorder)},
 			{Name: "push_limits", Rewrite: pushLimits},
 			{Name: "prune_columns", Rewrite: pruneColumns},
+			{Name: "runtime_filters", Rewrite: byCost(costed.PlaceRuntimeFilters)},
 		},
 	)
+}
+
+// byCost adapts a rule that weighs estimates.
+func byCost(rewrite func(*logical.Builder, *costing.Estimator, logical.Node) logical.Node) Rewrite {
+	return func(c *Context, root logical.Node) logical.Node { return rewrite(c.Builder, c.Estimator, root) }
 }
 
 func unnestSubqueries(c *Context, root logical.Node) logical.Node {

@@ -28,21 +28,8 @@ import (
 
 // Reorder returns the plan with each tree of joins in the cheapest order found.
 func Reorder(b *logical.Builder, e *costing.Estimator, root logical.Node) logical.Node {
-	definitions := map[logical.SharedID]logical.Node{}
 	var visit func(n logical.Node) logical.Node
 	visit = func(n logical.Node) logical.Node {
-		switch n := n.(type) {
-		case *logical.With:
-			definitions[n.ID] = visit(n.Definition)
-			return logical.WithInputs(n, definitions[n.ID], visit(n.Body))
-		case *logical.Ref:
-			// The definition as it was and as it is must not both be estimated.
-			if definition := definitions[n.ID]; definition != nil && definition != n.Like {
-				ref := *n
-				ref.Like = definition
-				return logical.New(&ref)
-			}
-		}
 		if !startsGraph(n) {
 			return withBuildSide(e, logical.MapInputs(n, visit))
 		}
