@@ -23,14 +23,18 @@ import (
 	"chevron/function"
 	"chevron/function/builtin"
 	"chevron/internal/memory"
+	"chevron/internal/spill"
 	"chevron/parquetstore"
 	"chevron/physical/exec"
 	"chevron/rules"
 	"chevron/sqlfront"
 )
 
-// DefaultMemoryLimit is the memory limit of an engine that is given none.
-const DefaultMemoryLimit = 4 << 30
+// The limits of an engine that is given none.
+const (
+	DefaultMemoryLimit = 4 << 30
+	DefaultSpillLimit  = 100e9
+)
 
 // Options configures an [Engine]. The zero value works.
 type Options struct {
@@ -38,6 +42,10 @@ type Options struct {
 	MemoryLimit int64
 	// CacheSize is the most of them that decoded columns take. Zero turns the cache off.
 	CacheSize int64
+	// SpillDir is where operators put what does not fit in memory, in place of the system's temporary folder.
+	SpillDir string
+	// SpillLimit is the most bytes that they put there.
+	SpillLimit int64
 	// StatsDir is the folder of the statistics. If it is empty they are kept in memory alone.
 	StatsDir string
 	// Rules is the optimizer, in place of [rules.Default].
@@ -57,6 +65,7 @@ type Engine struct {
 	parser     *sqlfront.Parser
 	statistics *costing.Statistics
 	scheduler  *exec.Scheduler
+	spill      *spill.Space
 }
 
 // Open returns an engine whose tables are the Parquet files and the sub-folders of dir.
@@ -83,7 +92,7 @@ func New(lake catalog.Catalog, options Options) *Engine {
 	budget := memory.NewBudget(options.MemoryLimit)
 	return &Engine{
 		options: options, budget: budget, lake: lake, parser: sqlfront.NewParser(budget),
-		scheduler:  exec.NewScheduler(runtime.GOMAXPROCS(0)),
+		scheduler: exec.NewScheduler(runtime.GOMAXPROCS(0)), spill: spill.NewSpace(options.SpillDir, cmp.Or(options.SpillLimit, DefaultSpillLimit)),
 		statistics: costing.NewStatistics(costing.Options{Dir: options.StatsDir, Budget: budget, Logger: options.Logger}),
 	}
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -72,7 +71,8 @@ func (q *Query) RunAs(ctx context.Context, mapping arrowconv.Mapping, emit func(
 		}
 		return encoder.Flush(deliver)
 	}
-	var encoders sync.Map // by worker, for as long as its morsel has rows
+	// A worker has an encoder for as long as its morsel has rows.
+	encoders := make([]*arrowconv.Encoder, q.engine.scheduler.Workers())
 	return q.execute(ctx, false, func(w *exec.Worker, batch *vector.Batch) error {
 		inOrder := func(record arrow.RecordBatch) error {
 			var bytes uint64
@@ -81,16 +81,16 @@ func (q *Query) RunAs(ctx context.Context, mapping arrowconv.Mapping, emit func(
 			}
 			return w.InOrder(int64(bytes), func() error { return deliver(record) })
 		}
-		encoder, started := encoders.Load(w)
-		if !started {
+		encoder := encoders[w.Index()]
+		if encoder == nil {
 			encoder = output.NewEncoder()
-			encoders.Store(w, encoder)
+			encoders[w.Index()] = encoder
 			w.AtMorselEnd(func() error {
-				encoders.Delete(w)
-				return encoder.(*arrowconv.Encoder).Flush(inOrder)
+				encoders[w.Index()] = nil
+				return encoder.Flush(inOrder)
 			})
 		}
-		return encoder.(*arrowconv.Encoder).Append(batch, inOrder)
+		return encoder.Append(batch, inOrder)
 	})
 }
 
@@ -144,5 +144,8 @@ func (q *Query) execute(ctx context.Context, timed bool, sink exec.Sink) error {
 	}
 	account := q.engine.budget.Open("the query")
 	defer account.Close()
-	return q.plan.Run(ctx, exec.Options{Scheduler: q.engine.scheduler, Account: account, BatchSize: q.settings.batchSize, Timed: timed}, sink)
+	return q.plan.Run(ctx, exec.Options{
+		Scheduler: q.engine.scheduler, Account: account, BatchSize: q.settings.batchSize, Timed: timed,
+		Spill: q.engine.spill, OperatorMemory: q.settings.operatorMemory,
+	}, sink)
 }

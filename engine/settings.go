@@ -23,11 +23,12 @@ const maxBatchSize = 1 << 16
 
 // settings is what SET changes. A statement takes a copy when it is planned.
 type settings struct {
-	schema        string
-	zone          *time.Location
-	batchSize     int
-	disabledRules string
-	rules         rules.Pipeline
+	schema         string
+	zone           *time.Location
+	batchSize      int
+	operatorMemory int64
+	disabledRules  string
+	rules          rules.Pipeline
 }
 
 func (e *Engine) defaultSettings() settings {
@@ -68,6 +69,17 @@ var knownSettings = []setting{
 			return types.VarcharOf(humanize.Bytes(uint64(e.budget.Limit())))
 		},
 		nil,
+	},
+	{
+		"operator_memory", "The bytes that an operator holds before it spills, or 0 for as many as are free",
+		func(_ *Engine, s *settings) types.Value { return types.BigIntOf(s.operatorMemory) },
+		func(_ *Engine, s *settings, text string) error {
+			bytes, err := humanize.ParseBytes(text)
+			if s.operatorMemory = int64(bytes); err != nil || s.operatorMemory < 0 {
+				return fault.New(fault.Invalid, "operator_memory must be a size such as '64MB', not %q", text)
+			}
+			return nil
+		},
 	},
 	{
 		"schema", "The schema in which bare names are looked up",

@@ -14,7 +14,7 @@ import (
 
 // The schemas in which the engine describes itself.
 const (
-	systemSchema      = "system"
+	systemSchema      = sqlfront.SystemSchema
 	informationSchema = "information_schema"
 )
 

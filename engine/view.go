@@ -11,8 +11,10 @@ import (
 	"chevron/eval"
 	"chevron/fault"
 	"chevron/function"
+	"chevron/logical"
 	"chevron/sqlfront"
 	"chevron/types"
+	"chevron/vector"
 )
 
 // view is what one statement sees: the session's settings and temporary objects at one
@@ -38,7 +40,36 @@ func (v *view) close() { v.scratch.release() }
 
 func (v *view) environment() *sqlfront.Environment {
 	env := &function.Env{Zone: v.settings.zone, Now: time.Now(), Catalog: catalog.DefaultCatalog, Schema: v.settings.schema, User: v.user.Name}
-	return &sqlfront.Environment{Builder: eval.NewBuilder(v.options.Functions, env), Catalog: v, Schema: v.settings.schema, Setting: v.setting}
+	b := eval.NewBuilder(v.options.Functions, env)
+	return &sqlfront.Environment{
+		Builder: b, Catalog: v, Schema: v.settings.schema, Setting: v.setting,
+		Run: func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error) { return v.lookUp(ctx, b, plan) },
+	}
+}
+
+// maxLookUpRows bounds the rows that binding may ask for, such as the columns of a PIVOT.
+const maxLookUpRows = 100_000
+
+// lookUp runs a small plan in the course of binding.
+func (v *view) lookUp(ctx context.Context, b *logical.Builder, plan *logical.Plan) (rows [][]types.Value, _ error) {
+	query, err := v.optimize(ctx, b, plan, nil)
+	if err != nil {
+		return nil, err
+	}
+	err = query.Batches(ctx, func(batch *vector.Batch) error {
+		if len(rows)+batch.Rows > maxLookUpRows {
+			return fault.New(fault.Exhausted, "the columns of the statement depend on more than the limit of %d values", maxLookUpRows)
+		}
+		for i := range batch.Rows {
+			row := make([]types.Value, len(batch.Columns))
+			for j, column := range batch.Columns {
+				row[j] = column.Value(i)
+			}
+			rows = append(rows, row)
+		}
+		return nil
+	})
+	return rows, err
 }
 
 func (v *view) setting(name string) (types.Value, error) {

@@ -17,13 +17,15 @@ const minMemoryLimit = 16 << 20
 
 // engineFlags is the flags of every command that opens a lake.
 type engineFlags struct {
-	memoryLimit, cacheSize byteSize
-	statsDir               string
+	memoryLimit, cacheSize, spillLimit byteSize
+	spillDir, statsDir                 string
 }
 
 func (f *engineFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.memoryLimit, "memory-limit", "memory for queries, temporary tables and the cache, such as 4GB (default 70% of the machine or container)")
 	flags.Var(&f.cacheSize, "cache-size", "the most of it that decoded columns take; 0 turns the cache off (default half)")
+	flags.StringVar(&f.spillDir, "spill-dir", "", "folder for what does not fit in memory (default the system's temporary folder)")
+	flags.Var(&f.spillLimit, "spill-limit", "the most that is put there (default 100GB)")
 	flags.StringVar(&f.statsDir, "stats-dir", "", "folder of the statistics (default DIR/_chevron)")
 }
 
@@ -38,7 +40,10 @@ func (f *engineFlags) open(dir string) (*engine.Engine, error) {
 		return nil, fmt.Errorf("--cache-size is %s, but is part of the memory limit of %s", &f.cacheSize, humanize.Bytes(uint64(limit)))
 	}
 	tuneCollector(limit)
-	return engine.Open(dir, engine.Options{MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, filepath.Join(dir, "_chevron"))})
+	return engine.Open(dir, engine.Options{
+		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, filepath.Join(dir, "_chevron")),
+		SpillDir: f.spillDir, SpillLimit: max(f.spillLimit.or(engine.DefaultSpillLimit), 1), // the engine takes 0 for its default
+	})
 }
 
 // byteSize is a flag such as 512MB or 2GiB.
