@@ -28,7 +28,7 @@ func As[T any](a Array) []T {
 	if len(a.bytes) == 0 {
 		return nil
 	}
-	return unsafe.Slice((*T)(a.start()), len(a.bytes)/int(unsafe.Sizeof(*new(T))))
+	return unsafe.Slice((*T)(unsafe.Pointer(a.start())), len(a.bytes)/int(unsafe.Sizeof(*new(T))))
 }
 
 // Len returns the number of lanes.
@@ -45,7 +45,7 @@ func (a Array) Slice(from, to int) Array {
 	return Array{a.bytes[from<<a.shift : to<<a.shift : len(a.bytes)], a.shift}
 }
 
-func (a Array) start() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(a.bytes)) }
+func (a Array) start() *byte { return unsafe.SliceData(a.bytes) }
 
 // at returns the address of a lane, which must exist.
-func (a Array) at(lane int) unsafe.Pointer { return unsafe.Pointer(&a.bytes[lane<<a.shift]) }
+func (a Array) at(lane int) *byte { return &a.bytes[lane<<a.shift] }

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"unsafe"
 )
@@ -18,7 +19,7 @@ var portable = func() (k kernels) {
 	addNumber[uint64](&k, 3)
 	addLane[[2]uint64](&k, 4)
 	k.minMax[3], k.minMax[signed32] = minMaxGo[int64], minMaxGo[int32]
-	k.positions = positionsGo
+	k.positions, k.unpack = positionsGo, unpackGo
 	return k
 }()
 
@@ -30,13 +31,15 @@ func addNumber[T number](k *kernels, shift int) {
 }
 
 func addLane[T lane](k *kernels, shift int) {
-	k.compress[shift], k.gather[shift], k.spread[shift] = compressGo[T], gatherGo[T], spreadGo[T]
+	k.compress[shift], k.gather[shift], k.lookUp[shift], k.spread[shift] = compressGo[T], gatherGo[T, uint32], lookUpGo[T], spreadGo[T]
 }
 
 // element returns the address of lane i without a bounds check.
-func element[T lane](start unsafe.Pointer, i int) *T {
-	return (*T)(unsafe.Add(start, i*int(unsafe.Sizeof(*new(T)))))
+func element[T lane](start *byte, i int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(start), i*int(unsafe.Sizeof(*new(T)))))
 }
+
+func lanesAt[T lane](start *byte, n int) []T { return unsafe.Slice(element[T](start, 0), n) }
 
 func bit(flag bool) uint64 {
 	if flag {
@@ -45,8 +48,8 @@ func bit(flag bool) uint64 {
 	return 0
 }
 
-func keepRangeGo[T number](mask *uint64, values unsafe.Pointer, n int, lo, span uint64) {
-	words, lanes := unsafe.Slice(mask, Words(n)), unsafe.Slice((*T)(values), n)
+func keepRangeGo[T number](mask *uint64, values *byte, n int, lo, span uint64) {
+	words, lanes := unsafe.Slice(mask, Words(n)), lanesAt[T](values, n)
 	for w := range words {
 		if words[w] == 0 {
 			continue
@@ -59,17 +62,17 @@ func keepRangeGo[T number](mask *uint64, values unsafe.Pointer, n int, lo, span 
 	}
 }
 
-func keepMembersGo[T number](mask *uint64, values unsafe.Pointer, n int, set []uint64, offset uint64) {
-	words, lanes := unsafe.Slice(mask, Words(n)), unsafe.Slice((*T)(values), n)
+func keepMembersGo[T number](mask *uint64, values *byte, n int, set []uint64, lo, span, first uint64) {
+	words, lanes := unsafe.Slice(mask, Words(n)), lanesAt[T](values, n)
 	for w := range words {
 		if words[w] == 0 {
 			continue
 		}
 		group, passed := lanes[w*Group:min(n, (w+1)*Group)], uint64(0)
 		for i := len(group) - 1; i >= 0; i-- {
-			position := uint64(group[i]) + offset
-			inside := bit(position/64 < uint64(len(set)))
-			passed += passed + set[position/64&-inside]>>(position%64)&inside
+			inside := bit(group[i]-T(lo) <= T(span))
+			position := (uint64(group[i]-T(lo)) + first) & -inside
+			passed += passed + set[position/64]>>(position%64)&inside
 		}
 		words[w] &= passed
 	}
@@ -79,7 +82,7 @@ func positionsGo(dst *uint32, mask *uint64, n int, first uint32) int {
 	count := 0
 	for _, word := range unsafe.Slice(mask, Words(n)) {
 		for ; word != 0; word &= word - 1 {
-			*element[uint32](unsafe.Pointer(dst), count) = first + uint32(bits.TrailingZeros64(word))
+			*element[uint32]((*byte)(unsafe.Pointer(dst)), count) = first + uint32(bits.TrailingZeros64(word))
 			count++
 		}
 		first += Group
@@ -87,12 +90,12 @@ func positionsGo(dst *uint32, mask *uint64, n int, first uint32) int {
 	return count
 }
 
-func compressGo[T lane](dst, src unsafe.Pointer, n int, mask *uint64) int {
+func compressGo[T lane](dst, src *byte, n int, mask *uint64) int {
 	count := 0
 	for w, word := range unsafe.Slice(mask, Words(n)) {
-		group := unsafe.Pointer(element[T](src, w*Group))
+		group := (*byte)(unsafe.Pointer(element[T](src, w*Group)))
 		if ^word == 0 {
-			count += copy(unsafe.Slice(element[T](dst, count), Group), unsafe.Slice((*T)(group), Group))
+			count += copy(unsafe.Slice(element[T](dst, count), Group), lanesAt[T](group, Group))
 			continue
 		}
 		for ; word != 0; word &= word - 1 {
@@ -103,31 +106,57 @@ func compressGo[T lane](dst, src unsafe.Pointer, n int, mask *uint64) int {
 	return count
 }
 
-func gatherGo[T lane](dst, src unsafe.Pointer, n int, indexes *uint32, _ int) {
-	out := unsafe.Slice((*T)(dst), n)
-	for i, index := range unsafe.Slice(indexes, n) {
+func gatherGo[T lane, I uint8 | uint32](dst, src *byte, n int, indexes *I) {
+	out, in := lanesAt[T](dst, n), unsafe.Slice(indexes, n)
+	for ; len(in) >= 4 && len(out) >= 4; in, out = in[4:], out[4:] {
+		a, b, c, d := *element[T](src, int(in[0])), *element[T](src, int(in[1])), *element[T](src, int(in[2])), *element[T](src, int(in[3]))
+		out[0], out[1], out[2], out[3] = a, b, c, d
+	}
+	for i, index := range in {
 		out[i] = *element[T](src, int(index))
 	}
 }
 
-func convertGo[D, S number](dst, src unsafe.Pointer, n int, add int64) {
-	out := unsafe.Slice((*D)(dst), n)
-	for i, x := range unsafe.Slice((*S)(src), n) {
+func lookUpGo[T lane](dst, table *byte, n int, indexes *byte, _ int) {
+	gatherGo[T](dst, table, n, indexes)
+}
+
+// unpackGo spreads eight values over a word by moving the upper half of each field, three times.
+func unpackGo(dst, src *byte, n, width int) {
+	out, in := unsafe.Slice(dst, n), unsafe.Slice(src, n/8*width+8)
+	four, two, one := uint64(1)<<(4*width)-1, (uint64(1)<<(2*width)-1)*(1<<32+1), (uint64(1)<<width-1)*0x0001_0001_0001_0001
+	for {
+		x := binary.LittleEndian.Uint64(in)
+		x = x&four | x>>(4*width&63)&four<<32
+		x = x&two | x>>(2*width&63)&two<<16
+		x = x&one | x>>(width&63)&one<<8
+		if len(out) <= 8 {
+			copy(out, binary.LittleEndian.AppendUint64(make([]byte, 0, 8), x))
+			return
+		}
+		binary.LittleEndian.PutUint64(out, x)
+		out, in = out[8:], in[width:]
+	}
+}
+
+func convertGo[D, S number](dst, src *byte, n int, add int64) {
+	out := lanesAt[D](dst, n)
+	for i, x := range lanesAt[S](src, n) {
 		out[i] = D(x) + D(add)
 	}
 }
 
-func minMaxGo[T number](values unsafe.Pointer, n int) (lo, hi int64) {
-	lo = int64(*(*T)(values))
+func minMaxGo[T number](values *byte, n int) (lo, hi int64) {
+	lo = int64(*element[T](values, 0))
 	hi = lo
-	for _, x := range unsafe.Slice((*T)(values), n) {
+	for _, x := range lanesAt[T](values, n) {
 		lo, hi = min(lo, int64(x)), max(hi, int64(x))
 	}
 	return lo, hi
 }
 
-func spreadGo[T lane](values unsafe.Pointer, count int, gaps []bool) {
-	lanes, next := unsafe.Slice((*T)(values), len(gaps)), count-1
+func spreadGo[T lane](values *byte, count int, gaps []bool) {
+	lanes, next := lanesAt[T](values, len(gaps)), count-1
 	for i := len(gaps) - 1; i > next; i-- {
 		lanes[i] = lanes[max(next, 0)]
 		next -= int(bit(!gaps[i]))

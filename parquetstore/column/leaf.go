@@ -5,6 +5,7 @@ import (
 
 	"chevron/internal/memory"
 	"chevron/internal/simd"
+	"chevron/parquetstore/page"
 	"chevron/parquetstore/schema"
 	"chevron/types"
 	"chevron/vector"
@@ -121,6 +122,13 @@ func (b *leafBuilder) fill(width int, table simd.Array, direct func(dst simd.Arr
 var errIndex = errors.New("a page refers to an entry that its dictionary does not have")
 
 func (b *leafBuilder) lookUp(dst, table simd.Array, p *part) error {
+	if p.Indexes.Width() <= 8 {
+		return lookUp(b, dst, table, p, simd.LookUp)
+	}
+	return lookUp(b, dst, table, p, simd.Gather)
+}
+
+func lookUp[T uint8 | uint32](b *leafBuilder, dst, table simd.Array, p *part, gather func(dst, table simd.Array, indexes []T)) error {
 	indexes, skip := p.Indexes, p.first
 	for from := 0; from < p.count; from += indexWindow {
 		to := min(from+indexWindow, p.count)
@@ -128,11 +136,11 @@ func (b *leafBuilder) lookUp(dst, table simd.Array, p *part) error {
 			skip += to - from
 			continue
 		}
-		window := vector.Sized(&b.window, to-from)
+		window := simd.As[T](simd.Of(vector.Sized(&b.window, to-from)))[:to-from]
 		if err := indexes.Skip(skip); err != nil {
 			return err
 		}
-		if err := indexes.Read(window); err != nil {
+		if err := page.Read(&indexes, window); err != nil {
 			return err
 		}
 		if skip = 0; 1<<indexes.Width() > table.Len() {
@@ -140,7 +148,7 @@ func (b *leafBuilder) lookUp(dst, table simd.Array, p *part) error {
 				return errIndex
 			}
 		}
-		simd.Gather(dst.Slice(from, to), table, window)
+		gather(dst.Slice(from, to), table, window)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"chevron/internal/simd"
 	"chevron/parquetstore/schema"
+	"chevron/vector"
 )
 
 // Hybrid reads Parquet's mixture of repeated and bit-packed runs. A copy reads on independently.
@@ -69,8 +70,8 @@ func (h *Hybrid) Skip(n int) error {
 	return nil
 }
 
-// Read fills dst with the next values.
-func (h *Hybrid) Read(dst []uint32) error {
+// Read fills dst with the next values of h, which must fit.
+func Read[T uint8 | uint32](h *Hybrid, dst []T) error {
 	for len(dst) > 0 {
 		if h.left == 0 {
 			if err := h.nextRun(); err != nil {
@@ -83,26 +84,31 @@ func (h *Hybrid) Read(dst []uint32) error {
 		case h.width == 0:
 			clear(run)
 		case h.packed == nil:
-			for i := range run {
-				run[i] = h.repeated
-			}
+			vector.Fill(run, T(h.repeated))
 		default:
-			h.unpack(run)
+			unpack(run, h.packed, h.position, h.width)
 		}
 		dst, h.left, h.position = dst[len(run):], h.left-len(run), h.position+len(run)
 	}
 	return nil
 }
 
-func (h *Hybrid) unpack(dst []uint32) {
-	position := h.position
+func unpack[T uint8 | uint32](dst []T, packed []byte, position, width int) {
 	for ; position%8 != 0 && len(dst) > 0; position, dst = position+1, dst[1:] {
-		bit := position * h.width
-		dst[0] = uint32(binary.LittleEndian.Uint64(h.packed[bit/8:bit/8+8]) >> (bit % 8) & (1<<h.width - 1))
+		dst[0] = T(valueAt(packed, position, width))
 	}
-	if len(dst) > 0 {
-		bitpack.Unpack(simd.As[int32](simd.Of(dst)), h.packed[position/8*h.width:], uint(h.width))
+	switch lanes := simd.Of(dst); {
+	case len(dst) == 0:
+	case lanes.Width() == 1:
+		simd.Unpack(lanes.Bytes(), packed[position/8*width:], width)
+	default:
+		bitpack.Unpack(simd.As[int32](lanes), packed[position/8*width:], uint(width))
 	}
+}
+
+func valueAt(packed []byte, position, width int) uint32 {
+	bit := position * width
+	return uint32(binary.LittleEndian.Uint64(packed[bit/8:bit/8+8]) >> (bit % 8) & (1<<width - 1))
 }
 
 // repeats reports whether the next n values are all in runs that repeat the given value.

@@ -211,18 +211,8 @@ func (d Decoder) levels(encoded []byte, count int, highest uint8, omitHighest bo
 	if err != nil {
 		return nil, err
 	}
-	window, err := memory.Alloc[uint32](d.Account, min(count, 2048))
-	if err != nil {
+	if err := Read(&runs, levels); err != nil {
 		return nil, err
-	}
-	defer memory.Free(d.Account, window)
-	for todo := levels; len(todo) > 0; {
-		wide := window[:min(len(window), len(todo))]
-		if err := runs.Read(wide); err != nil {
-			return nil, err
-		}
-		simd.Convert(simd.Of(todo), simd.Of(wide), 0)
-		todo = todo[len(wide):]
 	}
 	return levels, checkLevels(levels, highest)
 }
@@ -285,7 +275,7 @@ func (d Decoder) booleanRuns(encoded []byte, count int) (schema.Values, error) {
 		return schema.Values{}, err
 	}
 	runs := Hybrid{rest: encoded, width: 1}
-	return schema.Values{Lanes: simd.Of(values)}, runs.Read(values)
+	return schema.Values{Lanes: simd.Of(values)}, Read(&runs, values)
 }
 
 func (d Decoder) joinStreams(encoded []byte, count int) ([]byte, error) {

@@ -1,0 +1,20 @@
+//go:build !purego
+
+package simd
+
+import "golang.org/x/sys/cpu"
+
+func appendVectorSets(sets []instructionSet) []instructionSet {
+	x86, k := &cpu.X86, portable
+	if !x86.HasAVX2 || !x86.HasBMI1 || !x86.HasBMI2 || !x86.HasPOPCNT {
+		return sets
+	}
+	addAVX2(&k)
+	sets = append(sets, instructionSet{"AVX2", k})
+	// Processors with VBMI2 are also those that do not slow down for 512-bit instructions.
+	if !x86.HasAVX512BW || !x86.HasAVX512DQ || !x86.HasAVX512VL || !x86.HasAVX512VBMI || !x86.HasAVX512VBMI2 {
+		return sets
+	}
+	addAVX512(&k)
+	return append(sets, instructionSet{"AVX512", k})
+}

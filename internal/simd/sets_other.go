@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package simd
+
+func appendVectorSets(sets []instructionSet) []instructionSet { return sets }
