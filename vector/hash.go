@@ -24,7 +24,7 @@ func HashInt(x int64) uint64 {
 }
 
 // CombineHashes returns the hash of a tuple from that of its front and that of its last member.
-func CombineHashes(front, last uint64) uint64 { return bits.RotateLeft64(front*multiplier, 31) ^ last }
+func CombineHashes(front, last uint64) uint64 { return bits.RotateLeft64(front*multiplier, 31) + last }
 
 // Hasher hashes rows of one or more columns. The zero value is ready.
 type Hasher struct{ hashes, column []uint64 }
@@ -116,7 +116,7 @@ func (v *Vector) hashRow(row int) uint64 {
 		}
 		return hash
 	}
-	var hash uint64
+	hash := uint64(multiplier)
 	for _, child := range v.children {
 		hash = CombineHashes(hash, child.hashRow(row))
 	}

@@ -1,0 +1,103 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"chevron/fault"
+)
+
+func newTestQuery(ctx context.Context, s *Scheduler) *Query {
+	return NewQuery(ctx, Options{Scheduler: s, BatchSize: 4})
+}
+
+func TestActionsRunInMorselOrder(t *testing.T) {
+	// Free actions are deferred; heavy ones make their workers wait.
+	for _, bytes := range []int64{0, maxDeferredBytes} {
+		var got, want []int
+		for morsel := range 500 {
+			for step := range morsel % 4 {
+				want = append(want, 4*morsel+step)
+			}
+		}
+		err := newTestQuery(t.Context(), NewScheduler(8)).Parallel(500, func(w *Worker, morsel int) error {
+			for step := range morsel % 4 {
+				runtime.Gosched()
+				if err := w.InOrder(bytes, func() error { got = append(got, 4*morsel+step); return nil }); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("actions of %d bytes ran as %v, error %v", bytes, got, err)
+		}
+	}
+}
+
+func TestABlockedConsumerHoldsNoSlotAndBoundsItsQuery(t *testing.T) {
+	scheduler, blocked, release, done := NewScheduler(2), make(chan struct{}), make(chan struct{}), make(chan error)
+	var started atomic.Int32
+	go func() {
+		done <- newTestQuery(t.Context(), scheduler).Parallel(100, func(w *Worker, morsel int) error {
+			started.Add(1)
+			return w.InOrder(maxDeferredBytes, func() error {
+				if morsel == 0 {
+					close(blocked)
+					<-release
+				}
+				return nil
+			})
+		})
+	}()
+	<-blocked
+	// Both morsels of this query must run at once, so it needs every slot.
+	meet := make(chan struct{})
+	err := newTestQuery(t.Context(), scheduler).Parallel(2, func(_ *Worker, morsel int) error {
+		if morsel == 0 {
+			meet <- struct{}{}
+		} else {
+			<-meet
+		}
+		return nil
+	})
+	if n := started.Load(); n > 4 {
+		t.Errorf("%d morsels ran ahead of a blocked consumer", n)
+	}
+	close(release)
+	if err := errors.Join(err, <-done); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAFailureWakesWaitingWorkersAndFreesTheirSlots(t *testing.T) {
+	scheduler := NewScheduler(4)
+	err := newTestQuery(t.Context(), scheduler).Parallel(10, func(w *Worker, morsel int) error {
+		if morsel == 0 {
+			panic("an operator's bug")
+		}
+		return w.AwaitTurn()
+	})
+	if fault.CodeOf(err) != fault.Internal || !strings.Contains(err.Error(), "an operator's bug") || len(scheduler.slots) != 0 {
+		t.Fatalf("error %v, with %d slots held", err, len(scheduler.slots))
+	}
+}
+
+func TestCancellationEndsAMorsel(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := newTestQuery(ctx, NewScheduler(2)).Parallel(2, func(w *Worker, _ int) (err error) {
+		for cancel(); err == nil; {
+			err = w.Check()
+		}
+		return err
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("error %v, want cancellation", err)
+	}
+}
