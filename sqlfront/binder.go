@@ -14,7 +14,8 @@ import (
 
 // The limits on a statement once its views, aliases and stars are expanded.
 const (
-	maxBindSteps = 4_000_000
+	// spareSteps is how many nodes may be bound beyond one for each byte of the statement.
+	spareSteps   = 500_000
 	maxBindDepth = 5000
 )
 
@@ -124,7 +125,7 @@ func (b *binder) enter() bool {
 	switch {
 	case b.depth >= maxBindDepth:
 		b.fail(fault.Exhausted, "the statement is nested too deeply, or has a view that uses itself")
-	case b.steps > maxBindSteps:
+	case b.steps > spareSteps+len(b.statement.Text):
 		b.fail(fault.Exhausted, "the statement is too large once its aliases and views are expanded")
 	case b.steps%stepsBetweenChecks == 0:
 		b.ok(b.ctx.Err())
