@@ -90,6 +90,7 @@ const (
 	RoleMultiply
 	RoleField  // the member [Scalar.Field] of the first argument
 	RolePrefix // whether the first argument starts with the second
+	RoleLike   // whether the first argument matches the second, a LIKE pattern with no escape
 )
 
 // Stateless returns a [Scalar.New] for a kernel that keeps nothing between calls.

@@ -47,6 +47,9 @@ func (l like) bind(call *function.Call) (*function.Scalar, error) {
 	if l.escapes {
 		overload.Params, overload.Traits = append(overload.Params, varchar), function.Costly|function.CanFail
 	}
+	if l == (like{}) {
+		overload.Role = function.RoleLike
+	}
 	scalar, err := call.Choose(only(overload))
 	if err != nil {
 		return nil, err
