@@ -234,6 +234,12 @@ func (p *printer) operator(e *ast.OperatorExpression) {
 	}
 }
 
+// isOmittedBound reports whether e is the empty list that the parser writes for the missing bound in x[1:].
+func isOmittedBound(e ast.Expr) bool {
+	call, ok := e.(*ast.FunctionExpression)
+	return ok && call.FunctionName == "list_value" && len(call.Arguments) == 0
+}
+
 func (p *printer) function(e *ast.FunctionExpression) {
 	name := e.FunctionName
 	if symbolic := e.IsOperator && !strings.ContainsFunc(name, unicode.IsLetter); symbolic && len(e.Arguments) == 1 {

@@ -201,8 +201,6 @@ func (b *binder) operator(s *scope, e *ast.OperatorExpression) logical.Expr {
 		return &logical.Not{Input: b.condition(s, e.Operands[0])}
 	case ast.GroupingFunction:
 		return b.grouping(s, e.Operands)
-	case ast.ArraySlice:
-		return b.slice(s, e.Operands)
 	case ast.OperatorUnpack:
 		return b.fail(fault.Invalid, "*COLUMNS can only stand among the arguments of a function")
 	}
@@ -228,6 +226,8 @@ func (b *binder) operator(s *scope, e *ast.OperatorExpression) logical.Expr {
 		return &logical.Try{Input: operands[0]}
 	case ast.ArrayConstructor:
 		return b.call("list_value", operands...)
+	case ast.ArraySlice:
+		return b.call("array_slice", operands...)
 	case ast.ArrayExtract, ast.StructExtract:
 		return b.subscript(operands[0], operands[1])
 	}
@@ -250,10 +250,6 @@ func (b *binder) subscript(value, index logical.Expr) logical.Expr {
 		return value
 	case types.KindStruct:
 		return b.call("struct_extract", value, index)
-	case types.KindMap:
-		return b.call("map_extract_value", value, index)
-	case types.KindJSON:
-		return b.call("json_extract", value, index)
 	}
 	return b.call("array_extract", value, index)
 }
@@ -264,35 +260,6 @@ func (b *binder) member(value logical.Expr, i int) (string, logical.Expr) {
 		return name, b.field(value, name)
 	}
 	return "element" + strconv.Itoa(i+1), b.subscript(value, bigIntOf(int64(i+1)))
-}
-
-// slice binds value[from:to:step], where the parser writes a bound that is left out as an empty list.
-func (b *binder) slice(s *scope, operands []ast.Expr) logical.Expr {
-	args := mapped(operands, func(e ast.Expr) logical.Expr {
-		if e != operands[0] && isOmittedBound(e) {
-			return nil
-		}
-		return b.expr(s, e)
-	})
-	if len(args) > 3 && args[3] == nil {
-		args = args[:3]
-	}
-	for i, end := range []int64{1, -1} {
-		if args[i+1] != nil {
-			continue
-		}
-		args[i+1] = bigIntOf(end)
-		if len(args) > 3 {
-			backwards := b.compare(logical.Less, args[3], bigIntOf(0))
-			args[i+1] = b.choice([]logical.Expr{backwards}, []logical.Expr{bigIntOf(-end), bigIntOf(end)})
-		}
-	}
-	return b.call("array_slice", args...)
-}
-
-func isOmittedBound(e ast.Expr) bool {
-	call, ok := e.(*ast.FunctionExpression)
-	return ok && call.FunctionName == "list_value" && len(call.Arguments) == 0
 }
 
 // rowMembers returns the members of (a, b, ...), and any other expression alone.
