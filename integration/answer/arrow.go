@@ -101,7 +101,7 @@ func (w *cellWriter) value(column arrow.Array, i int, nested bool) {
 
 func (w *cellWriter) float(f float64) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
-		fmt.Fprint(w, f)
+		w.WriteString(strconv.FormatFloat(f, 'g', -1, 64))
 		return
 	}
 	w.WriteString(floatMark)
