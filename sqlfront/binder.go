@@ -39,6 +39,8 @@ type column struct {
 	table *rangeVariable
 	// formerName still finds the column of a table function that took its table's alias.
 	formerName string
+	// syntax is the item of a select list that gave it, if any.
+	syntax ast.Expr
 }
 
 // relation is a bound query. Its node may have more columns than it names.
@@ -47,6 +49,9 @@ type relation struct {
 	columns []column
 	// order is that of the rows, if the query gave them one.
 	order []logical.SortKey
+	// inputs has the queries of a set operation, which byName says are matched by their columns' names.
+	inputs []relation
+	byName bool
 }
 
 func emptyRelation() relation { return relation{node: logical.NewUnit()} }

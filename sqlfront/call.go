@@ -60,7 +60,7 @@ func (b *binder) function(s *scope, e *ast.FunctionExpression) logical.Expr {
 	case isUnnest(name):
 		return b.unnestedValue(s, arguments)
 	case negations[name] != "":
-		return &logical.Not{Input: b.scalar(s, negations[name], arguments)}
+		return &logical.Not{Input: b.call(negations[name], b.collated(s, argumentExprs(arguments)...)...)}
 	}
 	if value := b.builtinForm(s, name, argumentExprs(arguments)); value != nil {
 		return value

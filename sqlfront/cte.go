@@ -18,6 +18,8 @@ type commonTable struct {
 	shared     logical.SharedID
 	definition relation
 	uses       int
+	// flagged marks a round whose last column says which rows are new, and onlyNew that the name stands for just those.
+	flagged, onlyNew bool
 }
 
 // declareCommonTables returns the scope in which a query's WITH clause is known. An entry sees those before it.
@@ -63,36 +65,17 @@ func (b *binder) commonTable(s *scope, name string) (relation, bool) {
 		table.shared, table.definition = b.NewShared(), relation{node: r.trimmed(), columns: r.columns}
 	}
 	ref := b.Read(table.shared, table.definition.node, table.definition.ids())
-	return relationOf(logical.Branch{Input: ref, Columns: ref.Columns}, table.definition.names()), true
+	r := relationOf(logical.Branch{Input: ref, Columns: ref.Columns}, table.definition.names())
+	if last := len(r.columns) - 1; table.flagged {
+		if table.onlyNew {
+			r.node = logical.NewFilter(ref, []logical.Expr{b.ref(r.columns[last])})
+		}
+		r.columns = r.columns[:last]
+	}
+	return r, true
 }
 
 // withLeadingAliases names the columns of a WITH entry, whose list may be longer than its query's.
 func (b *binder) withLeadingAliases(r relation, aliases []string) relation {
 	return b.asTable(r, "", aliases[:min(len(aliases), len(r.columns))])
-}
-
-// recursive binds `seed UNION [ALL] step`, whose types are the seed's.
-func (b *binder) recursive(s *scope, n *ast.RecursiveCTENode) relation {
-	if len(n.KeyTargets) > 0 {
-		b.refuse("USING KEY")
-	}
-	seed := b.withLeadingAliases(b.query(s, n.Left), n.Aliases)
-	node := &logical.Recursive{
-		ID: b.NewShared(), Columns: b.NewColumnsLike(seed.ids()), Distinct: !n.UnionAll,
-		Seed: logical.Branch{Input: seed.trimmed(), Columns: seed.ids()},
-	}
-	round := &commonTable{name: n.CTEName, shared: node.ID, definition: relationOf(logical.Branch{Columns: node.Columns}, seed.names())}
-	step := b.query(&scope{parent: s, cte: round}, n.Right)
-	if !b.sameWidth(seed, step) {
-		return emptyRelation()
-	}
-	var err error
-	node.Step, err = b.Conform(step.branch(), mapped(node.Columns, b.TypeOf))
-	if !b.ok(err) {
-		return emptyRelation()
-	}
-	if round.uses == 0 {
-		return relationOf(b.Union(n.UnionAll, node.Seed, node.Step), seed.names())
-	}
-	return relationOf(logical.Branch{Input: logical.New(node), Columns: node.Columns}, seed.names())
 }

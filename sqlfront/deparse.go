@@ -70,17 +70,8 @@ func separated[T any](p *printer, list []T, separator string, write func(T)) {
 	}
 }
 
-// quoteName puts a name in quotes if its characters need them, or if it is a keyword that cannot be a name.
+// quoteName puts a name in quotes if its characters need them, or if it is a keyword.
 func quoteName(name string) string {
-	const restricted = token.KeywordReserved | token.KeywordColumnName | token.KeywordFuncName | token.KeywordTypeName
-	if token.Categories(name)&restricted != 0 {
-		return `"` + name + `"`
-	}
-	return types.QuoteName(name)
-}
-
-// quoteCallee is [quoteName] for a function, which is in quotes if it is any keyword.
-func quoteCallee(name string) string {
 	if token.IsKeyword(name) {
 		return `"` + name + `"`
 	}
@@ -195,7 +186,7 @@ func (p *printer) typeName(e *ast.TypeExpression) {
 	case p.canonical:
 		p.write(name)
 	case name == "json":
-		p.write(quoteCallee(e.TypeName))
+		p.write(quoteName(e.TypeName))
 	default:
 		p.write(e.TypeName)
 	}
@@ -256,7 +247,7 @@ func (p *printer) function(e *ast.FunctionExpression) {
 }
 
 func (p *printer) call(call aggregateSyntax, ignoreNulls bool) {
-	p.write(quoteCallee(strings.ToLower(call.name)), "(")
+	p.write(quoteName(strings.ToLower(call.name)), "(")
 	p.writeIf(call.distinct, "DISTINCT ")
 	separated(p, call.arguments, ", ", func(argument ast.FunctionArgument) {
 		p.writeIf(isNamed(argument), quoteName(argument.Name), " := ")

@@ -59,7 +59,8 @@ func (b *binder) exprOfKind(s *scope, e ast.Expr) logical.Expr {
 	case *ast.OperatorExpression:
 		return b.operator(s, e)
 	case *ast.ComparisonExpression:
-		return b.compare(comparisons[e.Type], b.expr(s, e.Left), b.expr(s, e.Right))
+		operands := b.collated(s, e.Left, e.Right)
+		return b.compare(comparisons[e.Type], operands[0], operands[1])
 	case *ast.ConjunctionExpression:
 		terms := mapped(e.Operands, func(term ast.Expr) logical.Expr { return b.condition(s, term) })
 		if e.Type == ast.ConjunctionAnd {
@@ -67,7 +68,7 @@ func (b *binder) exprOfKind(s *scope, e ast.Expr) logical.Expr {
 		}
 		return logical.Disjunction(terms...)
 	case *ast.BetweenExpression:
-		operands := b.meet(types.Ordered, b.expr(s, e.Input), b.expr(s, e.Lower), b.expr(s, e.Upper))
+		operands := b.meet(types.Ordered, b.collated(s, e.Input, e.Lower, e.Upper)...)
 		return b.once(operands[0], func(input logical.Expr) logical.Expr {
 			return logical.Conjunction(b.compare(logical.GreaterEqual, input, operands[1]), b.compare(logical.LessEqual, input, operands[2]))
 		})
@@ -76,8 +77,8 @@ func (b *binder) exprOfKind(s *scope, e ast.Expr) logical.Expr {
 	case *ast.CastExpression:
 		return b.castExpr(s, e)
 	case *ast.CollateExpression:
-		if indexOfName([]string{"binary", "c", "posix"}, e.Collation) < 0 {
-			return b.fail(fault.Unsupported, "the collation %s is not supported; compare lower(text) or strip_accents(text)", e.Collation)
+		if indexOfName(binaryCollations, e.Collation) < 0 {
+			return b.fail(fault.Unsupported, "COLLATE is only supported directly on an operand of a comparison, IN or LIKE, and in ORDER BY")
 		}
 		return b.expr(s, e.Child)
 	case *ast.PositionalReferenceExpression:
@@ -201,6 +202,10 @@ func (b *binder) operator(s *scope, e *ast.OperatorExpression) logical.Expr {
 		return &logical.Not{Input: b.condition(s, e.Operands[0])}
 	case ast.GroupingFunction:
 		return b.grouping(s, e.Operands)
+	case ast.CompareIn:
+		return b.in(s, e.Operands)
+	case ast.CompareNotIn:
+		return &logical.Not{Input: b.in(s, e.Operands)}
 	case ast.OperatorUnpack:
 		return b.fail(fault.Invalid, "*COLUMNS can only stand among the arguments of a function")
 	}
@@ -213,10 +218,6 @@ func (b *binder) operator(s *scope, e *ast.OperatorExpression) logical.Expr {
 		return &logical.IsNull{Input: operands[0]}
 	case ast.OperatorIsNotNull:
 		return isNotNull(operands[0])
-	case ast.CompareIn:
-		return b.must(b.In(operands[0], operands[1:]...))
-	case ast.CompareNotIn:
-		return &logical.Not{Input: b.must(b.In(operands[0], operands[1:]...))}
 	case ast.OperatorCoalesce:
 		return b.coalesce(operands...)
 	case ast.OperatorTry:
@@ -232,6 +233,14 @@ func (b *binder) operator(s *scope, e *ast.OperatorExpression) logical.Expr {
 		return b.subscript(operands[0], operands[1])
 	}
 	return b.refuse("the operator %s", e.Type)
+}
+
+func (b *binder) in(s *scope, list []ast.Expr) logical.Expr {
+	operands := b.collated(s, b.unpack(s, list)...)
+	if b.err != nil {
+		return failed
+	}
+	return b.must(b.In(operands[0], operands[1:]...))
 }
 
 // field binds value.name.

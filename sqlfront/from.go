@@ -94,8 +94,12 @@ func (b *binder) asTable(r relation, table string, aliases []string) relation {
 }
 
 func (b *binder) namedTable(s *scope, n *ast.BaseTableRef) *namespace {
-	if n.SchemaName == "" && n.CatalogName == "" && n.At == nil {
-		if r, ok := b.commonTable(s, n.TableName); ok {
+	if isRecurring := strings.EqualFold(n.SchemaName, recurringSchema); (n.SchemaName == "" || isRecurring) && n.CatalogName == "" && n.At == nil {
+		name := n.TableName
+		if isRecurring {
+			name = recurringName(name)
+		}
+		if r, ok := b.commonTable(s, name); ok {
 			return b.named(r, cmp.Or(n.Alias, n.TableName), n.ColumnNameAlias)
 		}
 	}

@@ -29,8 +29,10 @@ func (b *binder) join(s *scope, n *ast.JoinRef) *namespace {
 	kind, known := joinKinds[n.JoinType]
 	lateral := right.node.Props().Outer.Intersects(left.node.Props().Output)
 	switch {
-	case !known || n.RefType == ast.JoinRefNearest:
-		b.refuse("a %s %s join", n.RefType, n.JoinType)
+	case !known:
+		b.refuse("a %s join", n.JoinType)
+	case n.RefType == ast.JoinRefNearest && n.JoinType != ast.JoinInner && n.JoinType != ast.JoinLeft:
+		b.fail(fault.Invalid, "a NEAREST join is an inner or a left join")
 	case lateral && (n.JoinType == ast.JoinRight || n.JoinType == ast.JoinFull || n.RefType == ast.JoinRefPositional || n.RefType == ast.JoinRefAsof):
 		b.fail(fault.Invalid, "the right side of a RIGHT, FULL, POSITIONAL or ASOF join cannot use columns of the left")
 	}
@@ -39,8 +41,12 @@ func (b *binder) join(s *scope, n *ast.JoinRef) *namespace {
 	if last := len(pairs) - 1; last >= 0 && n.RefType == ast.JoinRefAsof {
 		on[last] = b.compare(logical.GreaterEqual, b.ref(pairs[last][0]), b.ref(pairs[last][1]))
 	}
+	both := &scope{parent: s, from: joined, clause: clause{name: "the condition of a join"}}
 	if n.Condition != nil {
-		on = append(on, b.condition(&scope{parent: s, from: joined, clause: clause{name: "ON"}}, n.Condition))
+		on = append(on, b.condition(both, n.Condition))
+	}
+	if n.RefType == ast.JoinRefNearest {
+		right.node = b.nearest(right.node, b.expr(both, n.RankingExpression), n)
 	}
 	if b.err != nil {
 		return joined
@@ -105,6 +111,14 @@ func (b *binder) mergeColumns(joined *namespace, pairs [][2]column, kind ast.Joi
 		}
 	}
 	joined.node = projection.Extended()
+}
+
+// nearest keeps, for each left row, the right rows that rank best. APPROX is met by the exact answer.
+func (b *binder) nearest(right logical.Node, ranking logical.Expr, n *ast.JoinRef) logical.Node {
+	rank := b.Assign("rank", ranking)
+	ranked := logical.NewFilter(logical.Extend(right, rank), []logical.Expr{isNotNull(b.Ref(rank.ID))})
+	order := []logical.SortKey{{Column: rank.ID, Descending: n.NearestOrderType == ast.OrderDescending}}
+	return logical.New(&logical.Limit{Input: sorted(ranked, order), Count: n.NearestCount})
 }
 
 // positionalJoin pairs the n-th rows of two tables.

@@ -87,23 +87,3 @@ func (b *binder) computedLimit(node logical.Node, orderBy []logical.SortKey, l *
 	})
 	return sorted(logical.NewFilter(node, []logical.Expr{kept}), []logical.SortKey{{Column: number}})
 }
-
-// sample applies TABLESAMPLE or USING SAMPLE, which may be absent. Every method picks single rows.
-func (b *binder) sample(r *relation, options *ast.SampleOptions) {
-	if options == nil {
-		return
-	}
-	defer b.blame(options)
-	if options.Seed >= 0 {
-		b.refuse("a sample with a seed")
-	}
-	size := b.literal(options.SampleSize)
-	r.order = nil
-	if options.IsPercentage && options.Method != "Reservoir" {
-		draw := b.call("*", b.call("random"), literalOf(types.DoubleOf(100)))
-		r.node = logical.NewFilter(r.node, []logical.Expr{b.compare(logical.Less, draw, size)})
-		return
-	}
-	draw := b.Assign("draw", b.call("random"))
-	r.node = b.sortAndLimit(logical.Extend(r.node, draw), []logical.SortKey{{Column: draw.ID}}, &limit{size, bigIntOf(0), options.IsPercentage})
-}

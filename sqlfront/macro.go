@@ -23,9 +23,12 @@ func newMacro(params, body string) *macro {
 	return &macro{strings.Fields(params), sync.OnceValues(func() (ast.Expr, error) { return parser.ParseExpr(context.Background(), body) })}
 }
 
-// macros has the functions that no kernel can be, because they unnest.
+// macros has the functions that no kernel can be, because they unnest or aggregate.
 var macros = map[string]*macro{
-	"generate_subscripts":   newMacro("list dimension", "unnest(generate_series(1, array_length(list, dimension)))"),
+	"generate_subscripts": newMacro("list dimension", "unnest(generate_series(1, array_length(list, dimension)))"),
+	"json_group_array":    newMacro("value", "to_json(list(value))"),
+	"json_group_object": newMacro("name value", `('{' || string_agg(
+		to_json(coalesce(name::VARCHAR, error('a key of json_group_object is NULL'))) || ':' || coalesce(to_json(value), 'null'), ',') || '}')::JSON`),
 	"regexp_split_to_table": newMacro("text pattern", "unnest(string_split_regex(text, pattern))"),
 }
 
@@ -45,6 +48,15 @@ func (b *binder) builtinForm(s *scope, name string, arguments []ast.Expr) logica
 			equal := b.compare(logical.Equal, value, b.expr(s, arguments[1]))
 			return b.choice([]logical.Expr{equal}, []logical.Expr{logical.NullOf(types.Null), value})
 		})
+	case name == "~~" || name == "~~*":
+		return b.call(name, b.collated(s, arguments...)...)
+	case name == "cast_to_type" && takes(2):
+		return b.cast(b.expr(s, arguments[0]), b.expr(s, arguments[1]).Type())
+	case name == "can_cast_implicitly" && takes(2):
+		return literalOf(types.BoolOf(types.Converts(b.expr(s, arguments[0]).Type(), b.expr(s, arguments[1]).Type())))
+	case name == "alias" && takes(1):
+		b.expr(s, arguments[0])
+		return textOf(s.derivedName(arguments[0]))
 	case name == "current_setting" && takes(1):
 		return literalOf(b.setting(b.constant(s, arguments[0], "the name of a setting").String()))
 	case macros[name] != nil && takes(len(macros[name].params)):

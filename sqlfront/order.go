@@ -32,7 +32,7 @@ func sortValues(terms []sortTerm) []logical.Expr {
 func (b *binder) sortTerms(s *scope, orders []ast.OrderByNode) (terms []sortTerm) {
 	for _, order := range orders {
 		for _, item := range b.expandColumns(s, order.Expression) {
-			terms = append(terms, sortTermOf(order, b.expr(s, item.expr)))
+			terms = append(terms, sortTermOf(order, b.collated(s, item.expr)[0]))
 		}
 	}
 	return terms
@@ -66,14 +66,14 @@ func (b *binder) modifiers(s *scope, n ast.QueryNode, outputs []output) (m resul
 		case *ast.DistinctModifier:
 			m.distinct = true
 			for _, e := range modifier.DistinctOnTargets {
-				m.distinctOn = append(m.distinctOn, b.resultTerms(s, n, outputs, e, "DISTINCT ON")...)
+				m.distinctOn = append(m.distinctOn, b.resultTerms(s, outputs, e, "DISTINCT ON")...)
 			}
 		case *ast.OrderModifier:
 			if m.orderBy != nil || m.limit != nil {
 				b.refuse("a second ORDER BY around a query in brackets")
 			}
 			for _, order := range modifier.Orders {
-				for _, value := range b.resultTerms(s, n, outputs, order.Expression, "ORDER BY") {
+				for _, value := range b.resultTerms(s, outputs, order.Expression, "ORDER BY") {
 					m.orderBy = append(m.orderBy, sortTermOf(order, value))
 				}
 			}
@@ -90,8 +90,13 @@ func (b *binder) modifiers(s *scope, n ast.QueryNode, outputs []output) (m resul
 }
 
 // resultTerms binds an entry of ORDER BY or DISTINCT ON, where a position or a name means a column of the result.
-func (b *binder) resultTerms(s *scope, n ast.QueryNode, outputs []output, e ast.Expr, clause string) []logical.Expr {
+func (b *binder) resultTerms(s *scope, outputs []output, e ast.Expr, clause string) []logical.Expr {
 	defer b.blame(e)
+	if collated, ok := e.(*ast.CollateExpression); ok {
+		return mapped(b.resultTerms(s, outputs, collated.Child, clause), func(value logical.Expr) logical.Expr {
+			return b.collationKey(value, collated.Collation)
+		})
+	}
 	position, isPosition := integerLiteral(e)
 	switch e := e.(type) {
 	case *ast.PositionalReferenceExpression:
@@ -109,8 +114,8 @@ func (b *binder) resultTerms(s *scope, n ast.QueryNode, outputs []output, e ast.
 			return []logical.Expr{outputs[i].value}
 		}
 	}
-	if operation, ok := n.(*ast.SetOperationNode); ok && !isPosition {
-		position = int64(positionInBranches(operation, outputs, e))
+	if s.block == nil && !isPosition {
+		position = int64(s.from.positionInInputs(e) + 1)
 		isPosition = position > 0
 	}
 	if !isPosition {
@@ -133,36 +138,28 @@ func outputNamed(outputs []output, path []string) int {
 	return found
 }
 
-// positionInBranches finds an expression or an alias in the select lists of a set operation, counting from 1.
-func positionInBranches(n *ast.SetOperationNode, outputs []output, e ast.Expr) int {
+// positionInInputs finds an expression or a name among the columns of the queries of a set operation, or returns -1.
+func (r relation) positionInInputs(e ast.Expr) int {
 	spell := func(e ast.Expr) string {
 		if ref, ok := e.(*ast.ColumnRefExpression); ok {
-			return strings.ToLower(ref.ColumnNames[len(ref.ColumnNames)-1])
+			return ref.ColumnNames[len(ref.ColumnNames)-1]
 		}
-		return (&printer{limit: maxNameBytes, canonical: true}).text(e)
+		return deparse(e)
 	}
 	wanted := spell(e)
-	if i := outputNamed(outputs, []string{wanted}); i >= 0 {
-		return i + 1
-	}
-	for _, input := range n.Inputs {
-		switch input := input.(type) {
-		case *ast.SetOperationNode:
-			if position := positionInBranches(input, outputs, e); position > 0 && n.SetOpType != ast.SetOpUnionByName {
-				return position
-			}
-		case *ast.SelectNode:
-			i := slices.IndexFunc(input.SelectList, func(item ast.Expr) bool { return spell(item) == wanted || strings.EqualFold(item.GetAlias(), wanted) })
-			switch {
-			case i >= 0 && n.SetOpType == ast.SetOpUnionByName:
-				item := input.SelectList[i]
-				return max(outputNamed(outputs, []string{item.GetAlias()}), outputNamed(outputs, []string{deparse(item)})) + 1
-			case i >= 0 && len(input.SelectList) == len(outputs):
-				return i + 1
+	var find func(r relation) int
+	find = func(r relation) int {
+		i := slices.IndexFunc(r.columns, func(c column) bool {
+			return strings.EqualFold(c.name, wanted) || c.syntax != nil && strings.EqualFold(spell(c.syntax), wanted)
+		})
+		for next := 0; i < 0 && next < len(r.inputs); next++ {
+			if i = find(r.inputs[next]); i >= 0 && r.byName {
+				i = indexOfName(r.names(), r.inputs[next].columns[i].name)
 			}
 		}
+		return i
 	}
-	return 0
+	return find(r)
 }
 
 // modifyResult applies the ORDER BY and LIMIT of a set operation.
@@ -171,14 +168,18 @@ func (b *binder) modifyResult(outer *scope, r relation, n ast.QueryNode) relatio
 		return r
 	}
 	s := &scope{parent: outer, from: &namespace{relation: r}, clause: clause{name: "the ORDER BY of a set operation"}}
-	outputs := mapped(r.columns, func(c column) output { return output{value: b.ref(c), name: c.name} })
-	return b.result(r.node, outputs, b.modifiers(s, n, outputs))
+	outputs := mapped(r.columns, func(c column) output { return output{selectItem{name: c.name}, b.ref(c)} })
+	modified := b.result(r.node, outputs, b.modifiers(s, n, outputs))
+	modified.inputs, modified.byName = r.inputs, r.byName
+	return modified
 }
 
 // result computes the outputs of a query and applies its modifiers.
 func (b *binder) result(input logical.Node, outputs []output, m resultModifiers) relation {
 	projection := b.Project(input)
-	r := relation{columns: mapped(outputs, func(o output) column { return column{name: o.name, id: projection.Add(o.name, o.value)} })}
+	r := relation{columns: mapped(outputs, func(o output) column {
+		return column{name: o.name, id: projection.Add(o.name, o.value), syntax: o.expr}
+	})}
 	orderBy := sortKeys(projection, m.orderBy)
 	if r.order = orderBy; len(orderBy) == 0 && !m.distinct {
 		r.order = m.inherited

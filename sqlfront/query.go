@@ -41,10 +41,11 @@ func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
 
 func (b *binder) setOperation(s *scope, n *ast.SetOperationNode) relation {
 	inputs := mapped(n.Inputs, func(input ast.QueryNode) relation { return b.query(s, input) })
-	if n.SetOpType == ast.SetOpUnionByName {
-		b.alignByName(inputs)
+	aligned, byName := inputs, n.SetOpType == ast.SetOpUnionByName
+	if byName {
+		aligned = b.alignByName(inputs)
 	}
-	branches := b.conform(inputs)
+	branches := b.conform(aligned)
 	if b.err != nil {
 		return emptyRelation()
 	}
@@ -61,7 +62,9 @@ func (b *binder) setOperation(s *scope, n *ast.SetOperationNode) relation {
 	default:
 		result = b.Union(n.SetOpAll, branches...)
 	}
-	return relationOf(result, inputs[0].names())
+	r := relationOf(result, aligned[0].names())
+	r.inputs, r.byName = inputs, byName
+	return r
 }
 
 // conform casts the columns of queries, position by position, to types that hold them all.
@@ -94,7 +97,7 @@ func (b *binder) sameWidth(first, other relation) bool {
 }
 
 // alignByName gives each query the columns of all, in one order, with NULL for those that it lacks.
-func (b *binder) alignByName(inputs []relation) {
+func (b *binder) alignByName(inputs []relation) []relation {
 	var names []string
 	positions := map[string]int{}
 	for _, input := range inputs {
@@ -105,7 +108,7 @@ func (b *binder) alignByName(inputs []relation) {
 			}
 		}
 	}
-	for i, input := range inputs {
+	return mapped(inputs, func(input relation) relation {
 		ids := make([]logical.ColumnID, len(names))
 		for _, c := range input.columns {
 			id := &ids[positions[strings.ToLower(c.name)]]
@@ -120,6 +123,6 @@ func (b *binder) alignByName(inputs []relation) {
 				ids[j] = projection.Add(names[j], logical.NullOf(types.Null))
 			}
 		}
-		inputs[i] = relationOf(logical.Branch{Input: projection.Extended(), Columns: ids}, names)
-	}
+		return relationOf(logical.Branch{Input: projection.Extended(), Columns: ids}, names)
+	})
 }

@@ -130,6 +130,10 @@ func (s *scope) lookUpHere(path []string) (referent, error) {
 		alias.fields = path[1:]
 		return alias, nil
 	}
+	if len(path) > 1 && strings.EqualFold(path[0], "alias") && err == nil {
+		r = s.alias(path[1])
+		r.fields = path[2:]
+	}
 	if err == nil && !r.found() {
 		r.row = s.from.table(path)
 	}

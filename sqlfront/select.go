@@ -5,6 +5,7 @@ import (
 
 	"chevron/fault"
 	"chevron/logical"
+	"chevron/types"
 )
 
 // The clauses of a SELECT.
@@ -40,9 +41,8 @@ type selectItem struct {
 
 // output is a column of a query's result.
 type output struct {
-	value   logical.Expr
-	name    string
-	aliased bool
+	selectItem
+	value logical.Expr
 }
 
 // selectFrom binds the clauses of a SELECT over its bound FROM.
@@ -58,6 +58,9 @@ func (b *binder) selectFrom(outer *scope, from *namespace, n *ast.SelectNode) re
 	outputs := b.outputs(s.within(selectList), n.AggregateHandling == ast.ForceAggregates)
 	having := b.conditions(s.within(havingClause), n.Having)
 	k.explicit = k.explicit || n.Having != nil
+	if n.AggregateHandling == ast.ForceAggregates {
+		k.keys = k.keys.Union(logical.ColumnsOf(having...).Intersect(k.early))
+	}
 	qualify := b.conditions(s.within(qualifyClause), n.Qualify)
 	if n.Qualify != nil && len(k.windows) == 0 {
 		b.fail(fault.Invalid, "QUALIFY needs a window function, in it or in the select list; use WHERE or HAVING")
@@ -99,7 +102,7 @@ func (b *binder) outputs(s *scope, groupByAll bool) (outputs []output) {
 		if groupByAll && !logical.ColumnsOf(value).Intersects(s.block.late) && (logical.ColumnsOf(value).Intersects(s.block.early) || logical.IsVolatile(value)) {
 			value = b.Ref(b.addKey(inner, item.expr, value))
 		}
-		outputs = append(outputs, output{value, item.name, item.aliased})
+		outputs = append(outputs, output{item, value})
 	}
 	if len(outputs) == 0 {
 		b.fail(fault.Invalid, "the select list has no columns")
@@ -115,7 +118,7 @@ func (b *binder) ungrouped(s *scope, n *ast.SelectNode, id logical.ColumnID) {
 			name = c.name
 		}
 	}
-	b.fail(fault.Invalid, "the column %q must be in GROUP BY or inside an aggregate, such as any_value(%s)", name, quoteName(name))
+	b.fail(fault.Invalid, "the column %q must be in GROUP BY or inside an aggregate, such as any_value(%s)", name, types.QuoteName(name))
 	for _, item := range n.SelectList {
 		walk(item, func(n ast.Node) bool {
 			if ref, ok := n.(*ast.ColumnRefExpression); ok {

@@ -61,6 +61,14 @@ func (s *scope) columnName(e ast.Expr) (string, bool) {
 	return "", false
 }
 
+// derivedName returns the name of a column that has no alias.
+func (s *scope) derivedName(e ast.Expr) string {
+	if name, isColumn := s.columnName(e); isColumn {
+		return name
+	}
+	return deparse(e)
+}
+
 // selectItems expands the stars of a select list and names its items.
 func (b *binder) selectItems(s *scope, list []ast.Expr) (items []selectItem) {
 	for _, e := range list {
@@ -70,10 +78,7 @@ func (b *binder) selectItems(s *scope, list []ast.Expr) (items []selectItem) {
 			if alias := e.GetAlias(); alias != "" && !item.aliased {
 				item.name, item.aliased = alias, true
 			} else if item.name == "" {
-				var isColumn bool
-				if item.name, isColumn = s.columnName(e); !isColumn {
-					item.name = deparse(e)
-				}
+				item.name = s.derivedName(e)
 			}
 		}
 		b.steps += len(expanded)
@@ -240,6 +245,9 @@ func (b *binder) unpack(s *scope, list []ast.Expr) []ast.Expr {
 // expandStar returns the columns of * or name.*, after EXCLUDE, REPLACE and RENAME.
 func (b *binder) expandStar(s *scope, star *ast.StarExpression) []selectItem {
 	items := b.starItems(s, star.RelationName)
+	if star.RelationName == "" && b.err == nil {
+		items = s.from.unmerged(items, star.QualifiedExcludeList)
+	}
 	names := mapped(items, func(item selectItem) string { return item.name })
 	originals := slices.Clone(items)
 	change := func(path []string, apply func(*selectItem)) {
@@ -251,7 +259,7 @@ func (b *binder) expandStar(s *scope, star *ast.StarExpression) []selectItem {
 				found = true
 			}
 		}
-		if !found {
+		if !found && (last == 0 || !s.from.has(path)) {
 			b.noSuchColumn("", strings.Join(path, "."), names)
 		}
 	}
@@ -269,6 +277,33 @@ func (b *binder) expandStar(s *scope, star *ast.StarExpression) []selectItem {
 		change(name.Path, exclude)
 	}
 	return slices.DeleteFunc(items, func(item selectItem) bool { return item.expr == nil })
+}
+
+func (n *namespace) has(path []string) bool {
+	r, _ := n.lookUp(path)
+	return r.found()
+}
+
+// unmerged undoes a USING whose column is excluded under its table's name, so that the other table's shows.
+func (n *namespace) unmerged(items []selectItem, excluded []ast.QualifiedColumnName) []selectItem {
+	columnOf := func(item selectItem) column { return item.expr.(*resolvedColumn).column }
+	for _, name := range excluded {
+		r, _ := n.lookUp(name.Path)
+		var twins []column
+		for _, table := range n.tables {
+			twins = append(twins, columnsNamed(table.columns, r.column.name)...)
+		}
+		if len(twins) < 2 || twins[0] != r.column || len(columnsNamed(n.columns, r.column.name)) != 1 {
+			continue
+		}
+		items = slices.DeleteFunc(items, func(item selectItem) bool { return strings.EqualFold(item.name, r.column.name) })
+		at := slices.IndexFunc(items, func(item selectItem) bool { return columnOf(item).id > twins[1].id && columnOf(item).table != nil })
+		if at < 0 {
+			at = len(items)
+		}
+		items = slices.Insert(items, at, itemOf(twins[1]))
+	}
+	return items
 }
 
 // starItems returns the columns of FROM, those of one of its tables, or the fields of a struct.

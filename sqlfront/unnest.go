@@ -119,7 +119,7 @@ func (b *binder) unnestedFields(s *scope, item selectItem) []output {
 	defer b.blame(e)
 	u := b.unnest(s, b.arguments(s, e.(*ast.FunctionExpression)))
 	if !u.spreads() {
-		return []output{{u.value, item.name, item.aliased}}
+		return []output{{item, u.value}}
 	}
 	return b.spread(u, "")
 }
@@ -133,7 +133,7 @@ func (b *binder) spread(u unnesting, prefix string) (fields []output) {
 		if inner := (unnesting{value, u.depth - 1, u.keepParentNames}); inner.spreads() {
 			fields = append(fields, b.spread(inner, name+".")...)
 		} else {
-			fields = append(fields, output{value: value, name: name})
+			fields = append(fields, output{selectItem{name: name}, value})
 		}
 	}
 	return fields

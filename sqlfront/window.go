@@ -69,17 +69,44 @@ func (b *binder) windowCall(s *scope, e *ast.WindowExpression) (w pendingWindow)
 		b.fail(fault.Invalid, "%s does not take IGNORE NULLS", name)
 	case kind == logical.OverFrame:
 		w.call.AggregateCall, w.argumentOrder = b.aggregateCall(s, aggregateSyntax{name, e.Arguments, e.Distinct, e.FilterExpr, e.ArgOrders})
-	case e.Distinct || e.FilterExpr != nil || slices.ContainsFunc(e.Arguments, isNamed):
-		b.fail(fault.Invalid, "%s takes no DISTINCT, FILTER or named argument", name)
-	case len(e.ArgOrders) > 0:
-		b.refuse("ORDER BY among the arguments of %s", name)
+	case e.Distinct || e.FilterExpr != nil:
+		b.fail(fault.Invalid, "%s takes no DISTINCT or FILTER", name)
+	case len(e.ArgOrders) > 0 && kind == logical.DenseRank:
+		b.fail(fault.Invalid, "%s takes no ORDER BY among its arguments", name)
 	default:
 		var err error
-		w.call, err = b.WindowCall(kind, b.exprs(s, argumentExprs(e.Arguments))...)
-		w.call.IgnoreNulls = e.IgnoreNulls
+		w.call, err = b.WindowCall(kind, b.windowArguments(s, kind, e.Arguments)...)
+		w.call.IgnoreNulls, w.argumentOrder = e.IgnoreNulls, b.sortTerms(s, e.ArgOrders)
 		b.ok(err)
 	}
 	return w
+}
+
+var windowParameters = map[logical.WindowKind][]string{
+	logical.Lag: {"col", "offset", "default"}, logical.Lead: {"col", "offset", "default"},
+}
+
+// windowArguments binds arguments, and puts those that are named in their places.
+func (b *binder) windowArguments(s *scope, kind logical.WindowKind, arguments []ast.FunctionArgument) (args []logical.Expr) {
+	for i, argument := range arguments {
+		if isNamed(argument) {
+			i = indexOfName(windowParameters[kind], argument.Name)
+		}
+		if i < 0 || i < len(args) && args[i] != nil {
+			b.fail(fault.Invalid, "%s has no parameter %q, or is given it twice", kind, argument.Name)
+			return nil
+		}
+		args = append(args, make([]logical.Expr, max(0, i+1-len(args)))...)
+		args[i] = b.expr(s, argument.Expr)
+	}
+	if len(args) > 1 && args[1] == nil {
+		args[1] = bigIntOf(1)
+	}
+	if slices.Contains(args, nil) {
+		b.fail(fault.Invalid, "%s needs a value as its first argument", kind)
+		return nil
+	}
+	return args
 }
 
 var boundaries = map[ast.WindowBoundary]struct {
