@@ -10,17 +10,15 @@ import (
 
 // What the executor takes for one row, in nanoseconds.
 const (
-	// RuntimeFilterCost is for testing a scanned row against a runtime filter.
-	RuntimeFilterCost = 0.4
-
-	scanFilterCost = 0.15
-	textCost       = 3 // for each function of text or other costly one
-	operatorCost   = 0.5
-	fetchCost      = 1   // for each unit of width
-	copyCost       = 0.7 // for each unit of width
-	buildCost      = 6
-	pairCost       = 2 // for each pair that a join without keys tries
-	sortCost       = 3 // for each halving
+	runtimeFilterCost = 0.4
+	scanFilterCost    = 0.15
+	textCost          = 3 // for each function of text or other costly one
+	operatorCost      = 0.5
+	fetchCost         = 1   // for each unit of width
+	copyCost          = 0.7 // for each unit of width
+	buildCost         = 6
+	pairCost          = 2 // for each pair that a join without keys tries
+	sortCost          = 3 // for each halving
 
 	cachedLookupCost, uncachedLookupCost = 1.5, 10
 	// cachedEntries is about where a hash table outgrows the processor's caches.
@@ -37,6 +35,14 @@ type Cost struct {
 
 // Total returns the cost when no runtime filter helps.
 func (c Cost) Total() float64 { return c.Fixed + c.Variable }
+
+// Under returns the cost when filters that reach the scans let a share of the rows pass. Sparse rows are dearer to fetch.
+func (c Cost) Under(passing float64) float64 {
+	if passing >= UsefulPassing {
+		return c.Total()
+	}
+	return c.Fixed + c.Scanned*runtimeFilterCost + c.Variable*passing*(2-passing)
+}
 
 // Width returns the size of a row of some columns, where a number counts 1.
 func (e *Estimator) Width(columns logical.ColSet) (width float64) {
@@ -129,9 +135,11 @@ func (e *Estimator) cost(n logical.Node) (cost Cost) {
 		probed := e.Rows(probe)
 		if len(keys) > 0 && FiltersProbe(n.Kind, n.BuildLeft) {
 			passing := e.Join(logical.SemiJoin, e.Estimate(probe), e.Estimate(build), n.On, 0).Rows / e.Estimate(probe).Rows
-			cost.Fixed += e.Cost(probe).Scanned * RuntimeFilterCost
-			cost.Variable -= e.Cost(probe).Variable * (1 - passing)
-			probed *= passing
+			if below := e.Cost(probe); passing < UsefulPassing {
+				cost.Fixed += below.Scanned * runtimeFilterCost
+				cost.Variable -= below.Variable * (1 - passing)
+				probed *= passing
+			}
 		}
 		cost.Variable += JoinCost(Side{probed, e.Width(probe.Props().Output)}, Side{e.Rows(build), e.Width(build.Props().Output)}, rows, len(keys) > 0)
 	case *logical.Aggregate:

@@ -26,6 +26,8 @@ const (
 	// SidecarFolder is where a lake keeps its statistics. Engines skip names that start with an underscore.
 	SidecarFolder = "_chevron"
 
+	partPrefix, extension = "part-", ".stats"
+
 	rememberedTables   = 256
 	rememberedFindings = 2048
 )
@@ -167,9 +169,9 @@ func (s *Statistics) folder(table catalog.Table) string {
 }
 
 func (s *Statistics) tablePath(table catalog.Table) string {
-	return filepath.Join(s.folder(table), "table.stats")
+	return filepath.Join(s.folder(table), "table"+extension)
 }
 
 func (s *Statistics) partPath(table catalog.Table, part catalog.Part) string {
-	return filepath.Join(s.folder(table), "part-"+coverage(part)+".stats")
+	return filepath.Join(s.folder(table), partPrefix+coverage(part)+extension)
 }

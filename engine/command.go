@@ -31,6 +31,10 @@ func (s *Session) carryOut(ctx context.Context, v *view, b *logical.Builder, com
 		return s.createTable(ctx, v, b, command)
 	case *sqlfront.Drop:
 		return 0, s.drop(ctx, v, command)
+	case *sqlfront.Analyze:
+		return v.analyze(ctx, command.Table)
+	case *sqlfront.CreateStatistics:
+		return v.createStatistics(ctx, command)
 	case *sqlfront.Transaction:
 		[...]func(){sqlfront.Begin: s.Begin, sqlfront.Commit: s.Commit, sqlfront.Rollback: s.Rollback}[command.Step]()
 		return 0, nil

@@ -40,6 +40,8 @@ func findSystemTable(name string) (table systemTable, found bool) {
 		return systemTable{textColumns("name", "value", "description", "input_type", "scope"), settingRows}, true
 	case "functions":
 		return systemTable{textColumns("function_name", "alias_of", "function_type", "family", "usage", "description"), functionRows}, true
+	case "statistics":
+		return systemTable{statisticsColumns, statisticsRows}, true
 	case "rules":
 		return systemTable{[]types.Field{
 			{Name: "rule_name", Type: types.Varchar}, {Name: "required", Type: types.Boolean}, {Name: "enabled", Type: types.Boolean},

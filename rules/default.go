@@ -45,6 +45,7 @@ func Default() Pipeline {
 		place,
 		Pipeline{
 			{Name: "filter_shared_plans", Rewrite: filterSharedPlans},
+			{Name: "inline_cheap_plans", Rewrite: byCost(costed.InlineCheapPlans)},
 			{Name: "make_semi_joins", Rewrite: EachNode(makeSemiJoins)},
 			{Name: "remove_null_tests", Rewrite: EachNode(removeNullTests)},
 		},
@@ -68,8 +69,11 @@ func Default() Pipeline {
 			{Name: "remove_sorts", Rewrite: EachNode(removeSorts)},
 			{Name: "prune_columns", Rewrite: pruneColumns},
 			{Name: "order_joins", Rewrite: byCost(joinorder.Reorder)},
+			{Name: "share_subplans", Rewrite: byCost(costed.ShareSubplans)},
+			{Name: "aggregate_early", Rewrite: byCost(costed.AggregateEarly)},
 			{Name: "push_limits", Rewrite: pushLimits},
 			{Name: "prune_columns", Rewrite: pruneColumns},
+			{Name: "fetch_late", Rewrite: byCost(costed.FetchLate)},
 			{Name: "runtime_filters", Rewrite: byCost(costed.PlaceRuntimeFilters)},
 		},
 	)

@@ -37,7 +37,7 @@ func NewCollector(summary *Summary, seed uint64) *Collector {
 	return c
 }
 
-// Add takes in a batch that has a vector for each column of the summary.
+// Add takes in a batch that has a vector for each column of the summary that is not nested.
 func (c *Collector) Add(batch *vector.Batch) {
 	s := c.summary
 	c.picked = c.picked[:0]
@@ -48,16 +48,13 @@ func (c *Collector) Add(batch *vector.Batch) {
 	}
 	s.Rows += int64(batch.Rows)
 
+	vectors := batch.Columns
 	for i, column := range s.Columns {
-		values := batch.Columns[i]
-		nulls := values.Nulls()
-		for _, null := range nulls {
-			column.Nulls += int64(vector.Bit(null))
-		}
 		if column.Sample != nil {
-			c.hashes[i] = c.hashers[i].Hash(batch.Columns[i:i+1], batch.Rows)
-			column.count(values, c.hashes[i], nulls)
-			column.sample(values, c.picked)
+			c.hashes[i] = c.hashers[i].Hash(vectors[:1], batch.Rows)
+			column.count(vectors[0], c.hashes[i])
+			column.sample(vectors[0], c.picked)
+			vectors = vectors[1:]
 		}
 	}
 	for _, group := range s.Groups {
@@ -74,10 +71,13 @@ func (c *Collector) Add(batch *vector.Batch) {
 	}
 }
 
-func (c *Column) count(values *vector.Vector, hashes []uint64, nulls []bool) {
+func (c *Column) count(values *vector.Vector, hashes []uint64) {
+	nulls := values.Nulls()
 	for row, hash := range hashes {
 		if nulls == nil || !nulls[row] {
 			c.sketch.InsertHash(hash)
+		} else {
+			c.Nulls++
 		}
 	}
 	if c.Type.Layout() == types.Bytes {

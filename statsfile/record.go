@@ -37,9 +37,9 @@ type sampleRecord struct {
 }
 
 type groupRecord struct {
-	Name    string
-	Columns []int
-	Sketch  []byte
+	Declared bool
+	Columns  []int
+	Sketch   []byte
 }
 
 var errInconsistent = errors.New("the statistics contradict themselves")
@@ -64,7 +64,7 @@ func (s *Summary) record() (*record, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.Groups = append(r.Groups, groupRecord{group.Name, group.Columns, sketch})
+		r.Groups = append(r.Groups, groupRecord{group.Declared, group.Columns, sketch})
 	}
 	return r, nil
 }
@@ -117,7 +117,7 @@ func (r *record) summary(fields []types.Field) (*Summary, error) {
 		if len(stored.Columns) < 2 || slices.ContainsFunc(stored.Columns, unusable) {
 			return nil, errInconsistent
 		}
-		group := &Group{Name: stored.Name, Columns: stored.Columns, sketch: newSketch()}
+		group := &Group{Declared: stored.Declared, Columns: stored.Columns, sketch: newSketch()}
 		if err := loadSketch(group.sketch, stored.Sketch); err != nil {
 			return nil, err
 		}

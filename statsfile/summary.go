@@ -27,12 +27,12 @@
 //	  Common         the most common values, each as a sampled Row and its Count there
 //	  Bounds         the sampled rows that part the values into buckets of equal depth
 //	Groups   for each set of columns that is counted together:
-//	  Name           the name that it was declared under, if it was
+//	  Declared       whether a user asked for it
 //	  Columns        positions in the table
 //	  Sketch         as for a column, over the hashes of the combinations
 //
 // The samples of all columns hold the same rows, with text cut to 256 bytes. A
-// column of a nested type has a name, a type and a number of NULLs only. Sorted,
+// column of a nested type has a name and a type only. Sorted,
 // Common and Bounds are empty in a summary that was not finished. A file is
 // replaced by renaming, so a reader sees all of the old one or all of the new.
 package statsfile
@@ -86,15 +86,15 @@ type Common struct{ Row, Count uint32 }
 
 // Group counts the combinations of values of several columns.
 type Group struct {
-	// Name is empty unless a user declared the group.
-	Name    string
-	Columns []int
+	// Declared says that a user asked for the group.
+	Declared bool
+	Columns  []int
 	// Distinct is set by [Summary.Finish].
 	Distinct float64
 	sketch   *hyperloglog.Sketch
 }
 
-// New returns a summary of no rows. Of groups it takes the names and the columns.
+// New returns a summary of no rows. Of groups it takes only what defines them.
 func New(fields []types.Field, groups []*Group, stride int64) *Summary {
 	s := &Summary{Stride: stride}
 	for _, field := range fields {
@@ -105,7 +105,7 @@ func New(fields []types.Field, groups []*Group, stride int64) *Summary {
 		s.Columns = append(s.Columns, column)
 	}
 	for _, group := range groups {
-		s.Groups = append(s.Groups, &Group{Name: group.Name, Columns: group.Columns, sketch: newSketch()})
+		s.Groups = append(s.Groups, &Group{Declared: group.Declared, Columns: group.Columns, sketch: newSketch()})
 	}
 	return s
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"chevron/costing"
 	"chevron/engine"
 )
 
@@ -41,7 +42,7 @@ func (f *engineFlags) open(dir string) (*engine.Engine, error) {
 	}
 	tuneCollector(limit)
 	return engine.Open(dir, engine.Options{
-		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, filepath.Join(dir, "_chevron")),
+		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, filepath.Join(dir, costing.SidecarFolder)),
 		SpillDir: f.spillDir, SpillLimit: max(f.spillLimit.or(engine.DefaultSpillLimit), 1), // the engine takes 0 for its default
 	})
 }

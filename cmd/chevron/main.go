@@ -35,6 +35,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newSQLCommand(),
+		newAnalyzeCommand(),
+		newStatsCommand(),
 		newDemoCommand(),
 		newHashPasswordCommand(),
 		newNewTokenCommand(),

@@ -170,10 +170,7 @@ func (g *graph) costUnder(p *plan, filtered set) float64 {
 	case p.probe != nil:
 		return g.joinCost(p, filtered)
 	}
-	// Further filters see fewer rows, and sparse rows are dearer to fetch.
-	share := g.share(filtered)
-	testing := p.leaf.Scanned * costing.RuntimeFilterCost * (1 + float64(filtered.size()-1)/4)
-	return p.leaf.Fixed + testing + p.leaf.Variable*share*(2-share)
+	return p.leaf.Under(g.share(filtered))
 }
 
 func (g *graph) joinCost(p *plan, filtered set) float64 {

@@ -73,7 +73,7 @@ func (s *Shell) complete(ctx context.Context, typed string) readline.Completions
 	if s.names == nil {
 		names, err := s.fetchNames(ctx)
 		if err != nil {
-			return readline.CompleteMessage("%s", printable(messageOf(err)))
+			return readline.CompleteMessage("%s", Printable(messageOf(err)))
 		}
 		s.names = names
 	}
@@ -102,7 +102,7 @@ func (s *Shell) fetchNames(ctx context.Context) (names []string, _ error) {
 	for records.Next() {
 		column, _ := records.RecordBatch().Column(0).(*array.String)
 		for i := 0; column != nil && i < column.Len(); i++ {
-			if name := column.Value(i); strings.ContainsFunc(name, unicode.IsLetter) && name == printable(name) {
+			if name := column.Value(i); strings.ContainsFunc(name, unicode.IsLetter) && name == Printable(name) {
 				names = append(names, types.QuoteName(strings.Clone(name)))
 			}
 		}

@@ -45,7 +45,7 @@ func newTableWriter(out *destination, schema *arrow.Schema) (writer, error) {
 		if !found {
 			typeName = column.Type.String()
 		}
-		names, typeNames = append(names, printable(column.Name)), append(typeNames, printable(strings.ToLower(typeName)))
+		names, typeNames = append(names, Printable(column.Name)), append(typeNames, Printable(strings.ToLower(typeName)))
 	}
 	return &tableWriter{speller: s, out: out, heading: [][]string{names, typeNames}, widths: make([]int, len(names))}, nil
 }
@@ -59,7 +59,7 @@ func (w *tableWriter) Write(record arrow.RecordBatch) error {
 	return w.eachRow(record, rows, func(columns []*vector.Vector, row int) error {
 		cells := make([]string, len(columns))
 		for i, column := range columns {
-			cells[i] = printable(column.Value(row).String())
+			cells[i] = Printable(column.Value(row).String())
 		}
 		if w.page = append(w.page, cells); len(w.page) < pageRows {
 			return nil

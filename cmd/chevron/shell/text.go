@@ -89,8 +89,8 @@ func (s *speller) eachRow(record arrow.RecordBatch, rows int, visit func(columns
 	return nil
 }
 
-// printable escapes the characters with which data could steer a terminal.
-func printable(text string) string {
+// Printable escapes the characters with which data could steer a terminal.
+func Printable(text string) string {
 	steers := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 	if !strings.ContainsFunc(text, steers) {
 		return text
@@ -109,7 +109,7 @@ func printable(text string) string {
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		lines[i] = printable(line)
+		lines[i] = Printable(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -1,0 +1,253 @@
+package costing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/statsfile"
+	"chevron/vector"
+)
+
+const (
+	// keyCandidates is how many integer columns are counted in pairs unasked.
+	keyCandidates = 6
+	// MaxDeclaredGroups is how many groups of columns may be declared for one table.
+	MaxDeclaredGroups = 32
+)
+
+// AnalyzeOptions configures [Statistics.Analyze].
+type AnalyzeOptions struct {
+	// Declare, if not nil, has the positions of columns whose combinations are to be counted from now on.
+	Declare []int
+	// Progress, if not nil, is told of each further number of rows that is dealt with. Calls may overlap.
+	Progress func(rows int64)
+}
+
+// Analysis says what an analysis did.
+type Analysis struct {
+	Rows int64
+	// Parts counts the table's parts, and PartsRead those that had no sidecar yet.
+	Parts, PartsRead int
+}
+
+// Analyze brings a table's sidecars up to date, reading only the parts that have none. It does nothing for a table without parts.
+func (s *Statistics) Analyze(ctx context.Context, table catalog.Table, options AnalyzeOptions) (Analysis, error) {
+	parts := table.Facts().Parts
+	done := Analysis{Rows: table.Facts().Rows, Parts: len(parts)}
+	if parts == nil {
+		return done, nil
+	}
+	select {
+	case s.analyzing <- struct{}{}:
+		defer func() { <-s.analyzing }()
+	case <-ctx.Done():
+		return done, context.Cause(ctx)
+	}
+	if options.Progress == nil {
+		options.Progress = func(int64) {}
+	}
+	previous := s.read(s.tablePath(table), table)
+	if known := s.know(table); s.options.Dir == "" {
+		previous = known.summary()
+	}
+	groups, err := groupsFor(table, previous, options.Declare)
+	if err != nil {
+		return done, err
+	}
+	if previous != nil && previous.Covers == coverage(parts...) && sameGroups(previous.Groups, groups, true) {
+		options.Progress(done.Rows)
+		return done, nil
+	}
+
+	a := &analysis{Statistics: s, table: table, progress: options.Progress, merged: statsfile.New(table.Columns(), groups, strideFor(done.Rows, len(table.Columns())))}
+	if err := a.run(ctx); err != nil {
+		return done, err
+	}
+	done.PartsRead, a.merged.Covers = a.partsRead, coverage(parts...)
+	a.merged.Finish()
+	if err := errors.Join(s.write(a.merged, s.tablePath(table)), s.removeOthers(table)); err != nil {
+		return done, err
+	}
+	s.learn(table, func() *statsfile.Summary { return a.merged })
+	return done, nil
+}
+
+// groupsFor returns the groups to count: those of before, so that the parts' sidecars stay good, and a newly declared one.
+func groupsFor(table catalog.Table, previous *statsfile.Summary, declare []int) ([]*statsfile.Group, error) {
+	groups := candidateKeys(table)
+	if previous != nil {
+		groups = slices.Clone(previous.Groups)
+	}
+	if declare == nil {
+		return groups, nil
+	}
+	declare = slices.Compact(slices.Sorted(slices.Values(declare)))
+	if len(declare) < 2 {
+		return nil, fault.New(fault.Invalid, "statistics need two or more different columns; each one alone has them already")
+	}
+	for _, index := range declare {
+		if column := table.Columns()[index]; column.Type.IsNested() {
+			return nil, fault.New(fault.Unsupported, "statistics on column %q of the nested type %s are not supported", column.Name, column.Type)
+		}
+	}
+	group := &statsfile.Group{Declared: true, Columns: declare}
+	if at := slices.IndexFunc(groups, func(g *statsfile.Group) bool { return slices.Equal(g.Columns, declare) }); at >= 0 {
+		groups[at] = group
+		return groups, nil
+	}
+	if declared := slices.DeleteFunc(slices.Clone(groups), func(g *statsfile.Group) bool { return !g.Declared }); len(declared) >= MaxDeclaredGroups {
+		return nil, fault.New(fault.Exhausted, "table %q has %d declared statistics, which is the limit; delete its sidecars to start again", table.Name(), len(declared))
+	}
+	return append(groups, group), nil
+}
+
+// candidateKeys pairs the integer columns with the widest ranges, since composite keys are mostly made of those.
+func candidateKeys(table catalog.Table) (groups []*statsfile.Group) {
+	var columns []int
+	for i, column := range table.Columns() {
+		if column.Type.IsInteger() {
+			columns = append(columns, i)
+		}
+	}
+	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(fromFacts(table, b).distinct, fromFacts(table, a).distinct) })
+	columns = slices.Sorted(slices.Values(columns[:min(len(columns), keyCandidates)]))
+	for i, first := range columns {
+		for _, second := range columns[i+1:] {
+			groups = append(groups, &statsfile.Group{Columns: []int{first, second}})
+		}
+	}
+	return groups
+}
+
+func sameGroups(a, b []*statsfile.Group, declaredAlike bool) bool {
+	return slices.EqualFunc(a, b, func(a, b *statsfile.Group) bool {
+		return slices.Equal(a.Columns, b.Columns) && (!declaredAlike || a.Declared == b.Declared)
+	})
+}
+
+// analysis merges the summary of each part into the table's as soon as it is there, so few are in memory at once.
+type analysis struct {
+	*Statistics
+	table    catalog.Table
+	progress func(int64)
+
+	mu        sync.Mutex
+	merged    *statsfile.Summary
+	partsRead int
+}
+
+func (a *analysis) run(ctx context.Context) error {
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(cap(cores))
+	for i, part := range a.table.Facts().Parts {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			summary := a.read(a.partPath(a.table, part), a.table)
+			// A sample that was drawn when the table was far larger is too thin now.
+			reused := summary != nil && summary.Covers == coverage(part) && sameGroups(summary.Groups, a.merged.Groups, false) && summary.Stride <= 2*a.merged.Stride
+			if reused {
+				a.progress(part.Rows)
+			} else if summary, err = a.readPart(ctx, i, cores); err != nil {
+				return err
+			}
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.partsRead += vector.Bit(!reused)
+			return a.merged.Merge(summary, xxh3.HashString(part.Path))
+		})
+	}
+	return group.Wait()
+}
+
+// readPart summarises a part and writes its sidecar. Each of its morsels takes one of the cores.
+func (a *analysis) readPart(ctx context.Context, position int, cores chan struct{}) (*statsfile.Summary, error) {
+	account := a.options.Budget.Open("the analysis of " + a.table.Name().String())
+	defer account.Close()
+	request := &catalog.ScanRequest{Parts: []int{position}, Transient: true, BatchSize: vector.DefaultSize, Account: account}
+	for i, column := range a.table.Columns() {
+		if !column.Type.IsNested() {
+			request.Columns, request.Emit = append(request.Columns, catalog.Column{Index: i}), request.Emit+1
+		}
+	}
+	scan, err := a.table.Scan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	part := a.table.Facts().Parts[position]
+	empty := func() *statsfile.Summary { return statsfile.New(a.table.Columns(), a.merged.Groups, a.merged.Stride) }
+	summary := empty()
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	for morsel := range scan.Morsels() {
+		cores <- struct{}{}
+		group.Go(func() error {
+			defer func() { <-cores }()
+			piece := empty()
+			if err := collect(ctx, scan, morsel, piece, xxh3.HashString(part.Path)+uint64(morsel), math.MaxInt64); err != nil {
+				return err
+			}
+			a.progress(piece.Rows)
+			mu.Lock()
+			defer mu.Unlock()
+			return summary.Merge(piece, 0)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	summary.Covers = coverage(part)
+	return summary, a.write(summary, a.partPath(a.table, part))
+}
+
+func (s *Statistics) write(summary *statsfile.Summary, path string) error {
+	if s.options.Dir == "" {
+		return nil
+	}
+	if err := summary.Write(path); err != nil {
+		return fault.New(fault.Denied, "cannot write statistics: %w; name a writable folder with --stats-dir", err)
+	}
+	return nil
+}
+
+// removeOthers deletes the sidecars of parts that the table no longer has.
+func (s *Statistics) removeOthers(table catalog.Table) error {
+	if s.options.Dir == "" {
+		return nil
+	}
+	current := map[string]bool{}
+	for _, part := range table.Facts().Parts {
+		current[s.partPath(table, part)] = true
+	}
+	entries, err := os.ReadDir(s.folder(table))
+	if err != nil {
+		return nil // writing there has failed too, and says why
+	}
+	for _, entry := range entries {
+		path := filepath.Join(s.folder(table), entry.Name())
+		if strings.HasPrefix(entry.Name(), partPrefix) && strings.HasSuffix(path, extension) && !current[path] {
+			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("cannot remove old statistics: %w", err)
+			}
+		}
+	}
+	return nil
+}

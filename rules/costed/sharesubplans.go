@@ -1,0 +1,153 @@
+package costed
+
+import (
+	"reflect"
+
+	"github.com/zeebo/xxh3"
+
+	"chevron/costing"
+	"chevron/logical"
+	"chevron/vector"
+)
+
+const (
+	maxSharings = 32
+	// minSaving is the nanoseconds that a further pipeline must save to be worth starting.
+	minSaving = 20_000
+)
+
+// ShareSubplans computes once what a plan computes in several places, where keeping the rows costs
+// less than making them again. Joins are in order already, so the order in which they were written does not matter.
+//
+//	... x ... x ...  =>  With(x, ... Ref ... Ref ...)
+//
+// Each place has its own runtime filters, which a shared subplan would have to do without.
+func ShareSubplans(b *logical.Builder, e *costing.Estimator, root logical.Node) logical.Node {
+	refused := map[logical.Node]bool{}
+	for range maxSharings {
+		s := &sharer{builder: b, estimator: e, root: root, refused: refused, alike: map[uint64][]logical.Node{}, shapes: map[logical.Node]uint64{}}
+		s.index(root)
+		shared := s.shareFirst()
+		if shared == nil {
+			break
+		}
+		root = shared
+	}
+	return root
+}
+
+type sharer struct {
+	builder   *logical.Builder
+	estimator *costing.Estimator
+	root      logical.Node
+	refused   map[logical.Node]bool
+	// shapes has a hash of each node that is the same for all that might merge, and alike the nodes with each.
+	shapes map[logical.Node]uint64
+	alike  map[uint64][]logical.Node
+	// passing has the share of each node's rows that runtime filters would leave.
+	passing map[logical.Node]float64
+}
+
+func (s *sharer) index(n logical.Node) (shape uint64) {
+	switch n := n.(type) {
+	case *logical.Project:
+		return s.index(n.Input)
+	case *logical.Scan:
+		shape = xxh3.HashString(n.Table.Name().Table) + uint64(len(n.Filters))
+	case *logical.Ref:
+		return uint64(n.ID)
+	default:
+		shape = xxh3.HashString(reflect.TypeOf(n).String())
+	}
+	for _, input := range n.Inputs() {
+		shape = vector.CombineHashes(shape, s.index(input))
+	}
+	if !s.refused[n] && n.Props().Outer.IsEmpty() {
+		s.shapes[n], s.alike[shape] = shape, append(s.alike[shape], n)
+	}
+	return shape
+}
+
+// shareFirst returns the plan with the topmost subplan shared that is worth it, or nil.
+func (s *sharer) shareFirst() (shared logical.Node) {
+	logical.Walk(s.root, func(n logical.Node) bool {
+		if shape, ok := s.shapes[n]; ok && shared == nil && len(s.alike[shape]) > 1 && !s.refused[n] {
+			shared = s.share(n, s.alike[shape])
+		}
+		return shared == nil
+	})
+	return shared
+}
+
+func (s *sharer) share(first logical.Node, alike []logical.Node) logical.Node {
+	merged, places := first, map[logical.Node]*unifier{first: newUnifier()}
+	ordered := []logical.Node{first}
+	s.refused[first] = true
+	for _, other := range alike {
+		if u := newUnifier(); !s.refused[other] {
+			if both := u.merge(merged, other); both != nil {
+				merged, places[other], ordered, s.refused[other] = both, u, append(ordered, other), true
+			}
+		}
+	}
+	if len(ordered) < 2 || !s.pays(ordered) {
+		return nil
+	}
+
+	definition, fresh := s.builder.Copy(merged)
+	id := s.builder.NewShared()
+	// replace returns n with its places read from the definition, and how many they are. The With goes as low as it can.
+	var replace func(n logical.Node) (logical.Node, int)
+	replace = func(n logical.Node) (logical.Node, int) {
+		if u := places[n]; u != nil {
+			ref := &logical.Ref{ID: id, Columns: n.Props().Output.List(), Like: definition}
+			for _, column := range ref.Columns {
+				ref.Sources = append(ref.Sources, fresh.Column(u.Column(column)))
+			}
+			return logical.New(ref), 1
+		}
+		found := 0
+		n = logical.MapInputs(n, func(input logical.Node) logical.Node {
+			input, count := replace(input)
+			found += count
+			return input
+		})
+		if found == len(places) {
+			return logical.New(&logical.With{ID: id, Definition: definition, Body: n}), 0
+		}
+		return n, found
+	}
+	shared, _ := replace(s.root)
+	return shared
+}
+
+func (s *sharer) pays(places []logical.Node) bool {
+	e, cost := s.estimator, s.estimator.Cost(places[0])
+	once := cost.Total() + costing.ShareCost(e.Rows(places[0]), e.Width(places[0].Props().Output), len(places)) + minSaving
+	if once > cost.Total()*float64(len(places)) {
+		return false
+	}
+	if s.passing == nil {
+		s.passing = passingShares(s.builder, e, s.root)
+	}
+	var apart float64
+	for _, place := range places {
+		apart += cost.Under(s.passing[place])
+	}
+	return once < apart
+}
+
+// passingShares returns the share of each node's rows that would be left once runtime filters are placed.
+func passingShares(b *logical.Builder, e *costing.Estimator, root logical.Node) map[logical.Node]float64 {
+	placed := PlaceRuntimeFilters(b, e, root)
+	filtering, shares := e.Filtering(placed), map[logical.Node]float64{}
+	var visit func(n, twin logical.Node)
+	visit = func(n, twin logical.Node) {
+		shares[n] = min(1, filtering.Rows(twin)/e.Estimate(twin).Rows)
+		for i, input := range n.Inputs() {
+			visit(input, twin.Inputs()[i])
+		}
+	}
+	visit(root, placed)
+	return shares
+}
