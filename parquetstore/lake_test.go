@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -71,26 +72,30 @@ type lake struct {
 	objects *watched
 }
 
-// watched counts the bytes that are read, and can pass new files off as old ones.
+// watched counts the bytes that are read, and decides whether files are fresh.
 type watched struct {
 	object.Store
-	aged  bool
+	fresh bool
+
+	mu    sync.Mutex
 	bytes int
 }
 
 func (w *watched) Stat(ctx context.Context, path string) (object.Info, error) {
 	info, err := w.Store.Stat(ctx, path)
-	info.Fresh = info.Fresh && !w.aged
+	info.Fresh = w.fresh
 	return info, err
 }
 
 func (w *watched) Read(ctx context.Context, info object.Info, offset int64, buffer []byte) error {
+	w.mu.Lock()
 	w.bytes += len(buffer)
+	w.mu.Unlock()
 	return w.Store.Read(ctx, info, offset, buffer)
 }
 
 func openLake(t testing.TB, folder string, cacheSize int64) *lake {
-	l := &lake{TB: t, folder: folder, budget: memory.NewBudget(256 << 20), objects: &watched{Store: must(object.NewLocal(folder)), aged: true}}
+	l := &lake{TB: t, folder: folder, budget: memory.NewBudget(256 << 20), objects: &watched{Store: must(object.NewLocal(folder))}}
 	l.store = parquetstore.New(parquetstore.Options{Budget: l.budget, CacheSize: cacheSize})
 	l.Catalog = l.store.Catalog(l.objects)
 	t.Cleanup(func() {

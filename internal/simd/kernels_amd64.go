@@ -213,3 +213,12 @@ func minMax3AVX512(values *byte, n int) (lo int64, hi int64)
 
 //go:noescape
 func minMax4AVX512(values *byte, n int) (lo int64, hi int64)
+
+//go:noescape
+func parseSnappyAVX512(tags *uint16, src *byte, n int) (count int, near int, consumed int, produced int)
+
+//go:noescape
+func copySnappy0AVX512(dst *byte, at int, src *byte, tags *uint16, count int) bool
+
+//go:noescape
+func copySnappy1AVX512(dst *byte, at int, src *byte, tags *uint16, count int) bool

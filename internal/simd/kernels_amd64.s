@@ -4564,3 +4564,1328 @@ group:
 	MOVQ          AX, hi+24(FP)
 	VZEROUPPER
 	RET
+
+// func parseSnappyAVX512(tags *uint16, src *byte, n int) (count int, near int, consumed int, produced int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VBMI, BMI2, CMOV, POPCNT
+TEXT ·parseSnappyAVX512(SB), NOSPLIT, $0-56
+	MOVQ         tags+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORL         DX, DX
+	XORL         BX, BX
+	XORL         SI, SI
+	MOVQ         $0x000000000000003f, DI
+	VMOVQ        DI, X0
+	VPBROADCASTB X0, Z0
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X1
+	VPBROADCASTB X1, Z1
+	MOVQ         $0x0000000000000003, DI
+	VMOVQ        DI, X2
+	VPBROADCASTB X2, Z2
+	VMOVDQU64    counting<>+0(SB), Z3
+	VMOVDQU64    snappyCopySizes<>+0(SB), Z4
+	VMOVDQU64    snappyLiteralSizes<>+0(SB), Z5
+	MOVQ         $0x0000000000000001, DI
+	VMOVQ        DI, X6
+	VPBROADCASTW X6, Z6
+	MOVQ         $0x0000000000000003, DI
+	VMOVQ        DI, X7
+	VPBROADCASTW X7, Z7
+	MOVQ         $0x0000000000000004, DI
+	VMOVQ        DI, X8
+	VPBROADCASTW X8, Z8
+	MOVQ         $0x0000000000000007, DI
+	VMOVQ        DI, X9
+	VPBROADCASTW X9, Z9
+	MOVQ         $0x00000000000000ff, DI
+	VMOVQ        DI, X10
+	VPBROADCASTW X10, Z10
+	MOVQ         $0x0000000000000100, DI
+	VMOVQ        DI, X11
+	VPBROADCASTW X11, Z11
+	MOVQ         $0x0000000000000020, DI
+	VMOVQ        DI, X12
+	VPBROADCASTW X12, Z12
+	MOVQ         $0x0000000000000040, DI
+	VMOVQ        DI, X13
+	VPBROADCASTW X13, Z13
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X14
+	VPBROADCASTW X14, Z14
+	MOVQ         $0x0000000000000001, DI
+	VMOVQ        DI, X15
+	VPBROADCASTW X15, Z15
+	MOVQ         n+16(FP), R8
+
+group:
+	VMOVDQU64 (CX), Z16
+	VPERMB    Z4, Z16, Z17
+	VPTESTNMB Z2, Z16, K1
+	VPSRLW    $0x02, Z16, Z18
+	VPERMB    Z5, Z18, K1, Z17
+	VPADDB    Z3, Z17, Z17
+	VPCMPUB   $0x06, Z0, Z17, K1
+	VPBLENDMB Z3, Z17, K1, Z19
+	VMOVDQA64 Z1, Z18
+	KMOVQ     wordsWithBit0<>+0(SB), K1
+	VPERMB    Z19, Z18, K1, Z18
+	VPERMB    Z19, Z19, Z19
+	KMOVQ     wordsWithBit1<>+0(SB), K1
+	VPERMB    Z19, Z18, K1, Z18
+	VPERMB    Z19, Z19, Z19
+	KMOVQ     wordsWithBit2<>+0(SB), K1
+	VPERMB    Z19, Z18, K1, Z18
+	VPERMB    Z19, Z19, Z19
+	KMOVQ     wordsWithBit3<>+0(SB), K1
+	VPERMB    Z19, Z18, K1, Z18
+	VPERMB    Z19, Z19, Z19
+	KMOVQ     wordsWithBit4<>+0(SB), K1
+	VPERMB    Z19, Z18, K1, Z18
+	VPERMB    Z19, Z19, Z19
+	VPERMB    Z19, Z1, Z20
+	VPERMB    Z17, Z20, Z17
+	VPANDQ    Z0, Z17, Z1
+	MOVQ      $0x00000000ffffffff, R10
+	VPCMPUW   $0x04, Z20, Z18, K1
+	KMOVD     K1, R9
+	POPCNTL   R9, R9
+	VMOVD     X17, DI
+	BTL       $0x06, DI
+	ADCL      $0x00, R9
+	BZHIL     R9, R10, R10
+	KMOVD     R10, K1
+	VPERMB    Z16, Z18, Z16
+	VPANDQ    Z10, Z16, Z16
+	VPTESTMW  Z7, Z16, K1, K2
+	VPTESTMW  Z6, Z16, K3
+	VPERMB    2(CX), Z18, Z21
+	VPSRLW    $0x05, Z16, K3, Z21
+	VPERMB    1(CX), Z18, Z17
+	VPANDQ    Z10, Z17, Z17
+	VPSLLW    $0x08, Z21, Z21
+	VPADDW.Z  Z21, Z17, K2, Z17
+	VMOVDQU64 Z17, (AX)(DX*2)
+	VPTESTNMW Z17, Z17, K2, K4
+	KMOVD     K4, R10
+	ORL       R10, SI
+	VPSRLW    $0x02, Z16, Z16
+	VPADDW    Z6, Z16, Z20
+	VPANDQ    Z9, Z16, Z16
+	VPADDW    Z8, Z16, K3, Z20
+	VPADDW    Z20, Z14, K1, Z14
+	VPANDQ    Z10, Z18, Z21
+	VPADDW    Z15, Z21, Z21
+	VMOVDQU64 Z21, 2112(AX)(DX*2)
+	VPADDW    Z13, Z15, Z15
+	VPCMPUW   $0x02, Z13, Z17, K2, K4
+	KMOVD     K4, R10
+	POPCNTL   R10, R10
+	ADDL      R10, BX
+	VPSLLW.Z  $0x07, Z17, K4, Z21
+	VPADDW    Z20, Z21, Z21
+	VMOVDQU64 Z21, 4224(AX)(DX*2)
+	VMOVDQA64 Z12, Z21
+	VPMINUW   Z17, Z21, K2, Z21
+	VPCMPUW   $0x06, Z21, Z20, K4
+	VPADDW    Z11, Z20, K4, Z20
+	VMOVDQU64 Z20, 6336(AX)(DX*2)
+	ADDQ      R9, DX
+	BTL       $0x06, DI
+	JCC       stopped
+	ADDQ      $0x00000040, CX
+	SUBQ      $0x40, R8
+	JNZ       group
+
+stopped:
+	ANDL          $0x3f, DI
+	ADDQ          DI, CX
+	MOVQ          src+8(FP), AX
+	SUBQ          AX, CX
+	XORL          AX, AX
+	TESTL         SI, SI
+	CMOVQNE       AX, DX
+	VPMADDWD      Z6, Z14, Z14
+	VEXTRACTI64X4 $0x01, Z14, Y0
+	VPADDD        Y0, Y14, Y14
+	VEXTRACTI128  $0x01, Y14, X0
+	VPADDD        X0, X14, X14
+	VPSRLDQ       $0x08, X14, X0
+	VPADDD        X0, X14, X14
+	VPSRLDQ       $0x04, X14, X0
+	VPADDD        X0, X14, X14
+	VMOVQ         X14, AX
+	SHLQ          $0x20, AX
+	SHRQ          $0x20, AX
+	MOVQ          AX, produced+48(FP)
+	MOVQ          DX, count+24(FP)
+	MOVQ          BX, near+32(FP)
+	MOVQ          CX, consumed+40(FP)
+	VZEROUPPER
+	RET
+
+DATA snappyCopySizes<>+0(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+8(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+16(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+24(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+32(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+40(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+48(SB)/8, $0x0003020000030200
+DATA snappyCopySizes<>+56(SB)/8, $0x0003020000030200
+GLOBL snappyCopySizes<>(SB), RODATA|NOPTR, $64
+
+DATA snappyLiteralSizes<>+0(SB)/8, $0x0908070605040302
+DATA snappyLiteralSizes<>+8(SB)/8, $0x11100f0e0d0c0b0a
+DATA snappyLiteralSizes<>+16(SB)/8, $0x1918171615141312
+DATA snappyLiteralSizes<>+24(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyLiteralSizes<>+32(SB)/8, $0x2928272625242322
+DATA snappyLiteralSizes<>+40(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyLiteralSizes<>+48(SB)/8, $0x3938373635343332
+DATA snappyLiteralSizes<>+56(SB)/8, $0x000000003d3c3b3a
+GLOBL snappyLiteralSizes<>(SB), RODATA|NOPTR, $64
+
+DATA wordsWithBit0<>+0(SB)/8, $0xcccccccccccccccc
+GLOBL wordsWithBit0<>(SB), RODATA|NOPTR, $8
+
+DATA wordsWithBit1<>+0(SB)/8, $0xf0f0f0f0f0f0f0f0
+GLOBL wordsWithBit1<>(SB), RODATA|NOPTR, $8
+
+DATA wordsWithBit2<>+0(SB)/8, $0xff00ff00ff00ff00
+GLOBL wordsWithBit2<>(SB), RODATA|NOPTR, $8
+
+DATA wordsWithBit3<>+0(SB)/8, $0xffff0000ffff0000
+GLOBL wordsWithBit3<>(SB), RODATA|NOPTR, $8
+
+DATA wordsWithBit4<>+0(SB)/8, $0xffffffff00000000
+GLOBL wordsWithBit4<>(SB), RODATA|NOPTR, $8
+
+// func copySnappy0AVX512(dst *byte, at int, src *byte, tags *uint16, count int) bool
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, CMOV
+TEXT ·copySnappy0AVX512(SB), NOSPLIT, $0-41
+	MOVQ dst+0(FP), AX
+	MOVQ at+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ tags+24(FP), BX
+	XORL R8, R8
+	MOVQ count+32(FP), SI
+	LEAQ (BX)(SI*2), SI
+	LEAQ snappyShuffles<>+0(SB), DI
+
+tag:
+	MOVWLZX (BX), R9
+	MOVWLZX 2112(BX), R10
+	MOVQ    CX, R11
+	SUBQ    R9, R11
+	JB      finished
+	ADDQ    AX, R11
+	ADDQ    DX, R10
+	CMPL    R9, $0x00
+	CMOVQLS R10, R11
+	CMPB    6337(BX), $0x00
+	JNE     awkward
+	VMOVDQU (R11), Y0
+	VMOVDQU Y0, (AX)(CX*1)
+
+moved:
+	MOVBLZX 6336(BX), R9
+	ADDQ    R9, CX
+	ADDQ    $0x02, BX
+	CMPQ    BX, SI
+	JB      tag
+	INCL    R8
+	JMP     finished
+
+awkward:
+	MOVWLZX      4224(BX), R9
+	SHRL         $0x07, R9
+	VPBROADCASTB R9, Z0
+	SHLL         $0x07, R9
+	VPADDB       64(DI)(R9*1), Z0, Z0
+	VPERMB       (R11), Z0, Z0
+	VMOVDQU64    Z0, (AX)(CX*1)
+	JMP          moved
+
+finished:
+	MOVB R8, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA snappyShuffles<>+0(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+16(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+32(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+48(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+64(SB)/8, $0x4746454443424140
+DATA snappyShuffles<>+72(SB)/8, $0x4f4e4d4c4b4a4948
+DATA snappyShuffles<>+80(SB)/8, $0x5756555453525150
+DATA snappyShuffles<>+88(SB)/8, $0x5f5e5d5c5b5a5958
+DATA snappyShuffles<>+96(SB)/8, $0x6766656463626160
+DATA snappyShuffles<>+104(SB)/8, $0x6f6e6d6c6b6a6968
+DATA snappyShuffles<>+112(SB)/8, $0x7776757473727170
+DATA snappyShuffles<>+120(SB)/8, $0x7f7e7d7c7b7a7978
+DATA snappyShuffles<>+128(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+136(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+144(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+152(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+160(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+168(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+176(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+184(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+192(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+200(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+208(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+216(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+224(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+232(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+240(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+248(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA snappyShuffles<>+256(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+264(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+272(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+280(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+288(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+296(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+304(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+312(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+320(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+328(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+336(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+344(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+352(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+360(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+368(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+376(SB)/8, $0x3f3e3f3e3f3e3f3e
+DATA snappyShuffles<>+384(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+392(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+400(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+408(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+416(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+424(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+432(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+440(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+448(SB)/8, $0x3e3d3f3e3d3f3e3d
+DATA snappyShuffles<>+456(SB)/8, $0x3d3f3e3d3f3e3d3f
+DATA snappyShuffles<>+464(SB)/8, $0x3f3e3d3f3e3d3f3e
+DATA snappyShuffles<>+472(SB)/8, $0x3e3d3f3e3d3f3e3d
+DATA snappyShuffles<>+480(SB)/8, $0x3d3f3e3d3f3e3d3f
+DATA snappyShuffles<>+488(SB)/8, $0x3f3e3d3f3e3d3f3e
+DATA snappyShuffles<>+496(SB)/8, $0x3e3d3f3e3d3f3e3d
+DATA snappyShuffles<>+504(SB)/8, $0x3d3f3e3d3f3e3d3f
+DATA snappyShuffles<>+512(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+520(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+528(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+536(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+544(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+552(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+560(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+568(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+576(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+584(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+592(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+600(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+608(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+616(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+624(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+632(SB)/8, $0x3f3e3d3c3f3e3d3c
+DATA snappyShuffles<>+640(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+648(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+656(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+664(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+672(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+680(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+688(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+696(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+704(SB)/8, $0x3d3c3b3f3e3d3c3b
+DATA snappyShuffles<>+712(SB)/8, $0x3b3f3e3d3c3b3f3e
+DATA snappyShuffles<>+720(SB)/8, $0x3e3d3c3b3f3e3d3c
+DATA snappyShuffles<>+728(SB)/8, $0x3c3b3f3e3d3c3b3f
+DATA snappyShuffles<>+736(SB)/8, $0x3f3e3d3c3b3f3e3d
+DATA snappyShuffles<>+744(SB)/8, $0x3d3c3b3f3e3d3c3b
+DATA snappyShuffles<>+752(SB)/8, $0x3b3f3e3d3c3b3f3e
+DATA snappyShuffles<>+760(SB)/8, $0x3e3d3c3b3f3e3d3c
+DATA snappyShuffles<>+768(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+776(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+784(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+792(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+800(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+808(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+816(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+824(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+832(SB)/8, $0x3b3a3f3e3d3c3b3a
+DATA snappyShuffles<>+840(SB)/8, $0x3d3c3b3a3f3e3d3c
+DATA snappyShuffles<>+848(SB)/8, $0x3f3e3d3c3b3a3f3e
+DATA snappyShuffles<>+856(SB)/8, $0x3b3a3f3e3d3c3b3a
+DATA snappyShuffles<>+864(SB)/8, $0x3d3c3b3a3f3e3d3c
+DATA snappyShuffles<>+872(SB)/8, $0x3f3e3d3c3b3a3f3e
+DATA snappyShuffles<>+880(SB)/8, $0x3b3a3f3e3d3c3b3a
+DATA snappyShuffles<>+888(SB)/8, $0x3d3c3b3a3f3e3d3c
+DATA snappyShuffles<>+896(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+904(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+912(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+920(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+928(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+936(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+944(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+952(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+960(SB)/8, $0x393f3e3d3c3b3a39
+DATA snappyShuffles<>+968(SB)/8, $0x3a393f3e3d3c3b3a
+DATA snappyShuffles<>+976(SB)/8, $0x3b3a393f3e3d3c3b
+DATA snappyShuffles<>+984(SB)/8, $0x3c3b3a393f3e3d3c
+DATA snappyShuffles<>+992(SB)/8, $0x3d3c3b3a393f3e3d
+DATA snappyShuffles<>+1000(SB)/8, $0x3e3d3c3b3a393f3e
+DATA snappyShuffles<>+1008(SB)/8, $0x3f3e3d3c3b3a393f
+DATA snappyShuffles<>+1016(SB)/8, $0x393f3e3d3c3b3a39
+DATA snappyShuffles<>+1024(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1032(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1040(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1048(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1056(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1064(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1072(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1080(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1088(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1096(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1104(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1112(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1120(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1128(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1136(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1144(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1152(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1160(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1168(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1176(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1184(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1192(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1200(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1208(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1216(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+1224(SB)/8, $0x3d3c3b3a3938373f
+DATA snappyShuffles<>+1232(SB)/8, $0x3c3b3a3938373f3e
+DATA snappyShuffles<>+1240(SB)/8, $0x3b3a3938373f3e3d
+DATA snappyShuffles<>+1248(SB)/8, $0x3a3938373f3e3d3c
+DATA snappyShuffles<>+1256(SB)/8, $0x3938373f3e3d3c3b
+DATA snappyShuffles<>+1264(SB)/8, $0x38373f3e3d3c3b3a
+DATA snappyShuffles<>+1272(SB)/8, $0x373f3e3d3c3b3a39
+DATA snappyShuffles<>+1280(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1288(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1296(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1304(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1312(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1320(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1328(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1336(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1344(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+1352(SB)/8, $0x3b3a393837363f3e
+DATA snappyShuffles<>+1360(SB)/8, $0x393837363f3e3d3c
+DATA snappyShuffles<>+1368(SB)/8, $0x37363f3e3d3c3b3a
+DATA snappyShuffles<>+1376(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1384(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+1392(SB)/8, $0x3b3a393837363f3e
+DATA snappyShuffles<>+1400(SB)/8, $0x393837363f3e3d3c
+DATA snappyShuffles<>+1408(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1416(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1424(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1432(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1440(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1448(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1456(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1464(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1472(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+1480(SB)/8, $0x39383736353f3e3d
+DATA snappyShuffles<>+1488(SB)/8, $0x36353f3e3d3c3b3a
+DATA snappyShuffles<>+1496(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+1504(SB)/8, $0x3b3a39383736353f
+DATA snappyShuffles<>+1512(SB)/8, $0x383736353f3e3d3c
+DATA snappyShuffles<>+1520(SB)/8, $0x353f3e3d3c3b3a39
+DATA snappyShuffles<>+1528(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+1536(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1544(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1552(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1560(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1568(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1576(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1584(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1592(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1600(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+1608(SB)/8, $0x373635343f3e3d3c
+DATA snappyShuffles<>+1616(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1624(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+1632(SB)/8, $0x373635343f3e3d3c
+DATA snappyShuffles<>+1640(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1648(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+1656(SB)/8, $0x373635343f3e3d3c
+DATA snappyShuffles<>+1664(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1672(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1680(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1688(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1696(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1704(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1712(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1720(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1728(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+1736(SB)/8, $0x3534333f3e3d3c3b
+DATA snappyShuffles<>+1744(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+1752(SB)/8, $0x3837363534333f3e
+DATA snappyShuffles<>+1760(SB)/8, $0x333f3e3d3c3b3a39
+DATA snappyShuffles<>+1768(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+1776(SB)/8, $0x363534333f3e3d3c
+DATA snappyShuffles<>+1784(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+1792(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1800(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1808(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1816(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1824(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1832(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1840(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1848(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1856(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+1864(SB)/8, $0x33323f3e3d3c3b3a
+DATA snappyShuffles<>+1872(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+1880(SB)/8, $0x353433323f3e3d3c
+DATA snappyShuffles<>+1888(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+1896(SB)/8, $0x3736353433323f3e
+DATA snappyShuffles<>+1904(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1912(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+1920(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+1928(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+1936(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+1944(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+1952(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+1960(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+1968(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+1976(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+1984(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+1992(SB)/8, $0x313f3e3d3c3b3a39
+DATA snappyShuffles<>+2000(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+2008(SB)/8, $0x32313f3e3d3c3b3a
+DATA snappyShuffles<>+2016(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+2024(SB)/8, $0x3332313f3e3d3c3b
+DATA snappyShuffles<>+2032(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+2040(SB)/8, $0x343332313f3e3d3c
+DATA snappyShuffles<>+2048(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2056(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2064(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2072(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2080(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2088(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2096(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2104(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2112(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2120(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2128(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2136(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2144(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2152(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2160(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2168(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2176(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2184(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2192(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2200(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2208(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2216(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2224(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2232(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2240(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+2248(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+2256(SB)/8, $0x3534333231302f3f
+DATA snappyShuffles<>+2264(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+2272(SB)/8, $0x34333231302f3f3e
+DATA snappyShuffles<>+2280(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+2288(SB)/8, $0x333231302f3f3e3d
+DATA snappyShuffles<>+2296(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+2304(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2312(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2320(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2328(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2336(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2344(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2352(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2360(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2368(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+2376(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+2384(SB)/8, $0x333231302f2e3f3e
+DATA snappyShuffles<>+2392(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+2400(SB)/8, $0x31302f2e3f3e3d3c
+DATA snappyShuffles<>+2408(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+2416(SB)/8, $0x2f2e3f3e3d3c3b3a
+DATA snappyShuffles<>+2424(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2432(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2440(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2448(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2456(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2464(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2472(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2480(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2488(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2496(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+2504(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+2512(SB)/8, $0x31302f2e2d3f3e3d
+DATA snappyShuffles<>+2520(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+2528(SB)/8, $0x2e2d3f3e3d3c3b3a
+DATA snappyShuffles<>+2536(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+2544(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+2552(SB)/8, $0x333231302f2e2d3f
+DATA snappyShuffles<>+2560(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2568(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2576(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2584(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2592(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2600(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2608(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2616(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2624(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+2632(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+2640(SB)/8, $0x2f2e2d2c3f3e3d3c
+DATA snappyShuffles<>+2648(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2656(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2664(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+2672(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+2680(SB)/8, $0x2f2e2d2c3f3e3d3c
+DATA snappyShuffles<>+2688(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2696(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2704(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2712(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2720(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2728(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2736(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2744(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2752(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+2760(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+2768(SB)/8, $0x2d2c2b3f3e3d3c3b
+DATA snappyShuffles<>+2776(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+2784(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+2792(SB)/8, $0x302f2e2d2c2b3f3e
+DATA snappyShuffles<>+2800(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+2808(SB)/8, $0x2b3f3e3d3c3b3a39
+DATA snappyShuffles<>+2816(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2824(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2832(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2840(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2848(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2856(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2864(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+2872(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+2880(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+2888(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+2896(SB)/8, $0x2b2a3f3e3d3c3b3a
+DATA snappyShuffles<>+2904(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+2912(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+2920(SB)/8, $0x2d2c2b2a3f3e3d3c
+DATA snappyShuffles<>+2928(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+2936(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+2944(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+2952(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+2960(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+2968(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+2976(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+2984(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+2992(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3000(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3008(SB)/8, $0x302f2e2d2c2b2a29
+DATA snappyShuffles<>+3016(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+3024(SB)/8, $0x293f3e3d3c3b3a39
+DATA snappyShuffles<>+3032(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+3040(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+3048(SB)/8, $0x2a293f3e3d3c3b3a
+DATA snappyShuffles<>+3056(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+3064(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+3072(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3080(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3088(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3096(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3104(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3112(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3120(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3128(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3136(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3144(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3152(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3160(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3168(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3176(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3184(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3192(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3200(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3208(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3216(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3224(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3232(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3240(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3248(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3256(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3264(SB)/8, $0x2e2d2c2b2a292827
+DATA snappyShuffles<>+3272(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+3280(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+3288(SB)/8, $0x2d2c2b2a2928273f
+DATA snappyShuffles<>+3296(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+3304(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+3312(SB)/8, $0x2c2b2a2928273f3e
+DATA snappyShuffles<>+3320(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+3328(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3336(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3344(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3352(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3360(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3368(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3376(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3384(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3392(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+3400(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+3408(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+3416(SB)/8, $0x2b2a292827263f3e
+DATA snappyShuffles<>+3424(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+3432(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+3440(SB)/8, $0x292827263f3e3d3c
+DATA snappyShuffles<>+3448(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+3456(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3464(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3472(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3480(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3488(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3496(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3504(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3512(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3520(SB)/8, $0x2c2b2a2928272625
+DATA snappyShuffles<>+3528(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+3536(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+3544(SB)/8, $0x29282726253f3e3d
+DATA snappyShuffles<>+3552(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+3560(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+3568(SB)/8, $0x26253f3e3d3c3b3a
+DATA snappyShuffles<>+3576(SB)/8, $0x2e2d2c2b2a292827
+DATA snappyShuffles<>+3584(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3592(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3600(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3608(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3616(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3624(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3632(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3640(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3648(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+3656(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+3664(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+3672(SB)/8, $0x272625243f3e3d3c
+DATA snappyShuffles<>+3680(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3688(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3696(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3704(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+3712(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3720(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3728(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3736(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3744(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3752(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3760(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3768(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3776(SB)/8, $0x2a29282726252423
+DATA snappyShuffles<>+3784(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+3792(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+3800(SB)/8, $0x2524233f3e3d3c3b
+DATA snappyShuffles<>+3808(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+3816(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+3824(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+3832(SB)/8, $0x2827262524233f3e
+DATA snappyShuffles<>+3840(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3848(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3856(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3864(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+3872(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+3880(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+3888(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+3896(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+3904(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+3912(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+3920(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+3928(SB)/8, $0x23223f3e3d3c3b3a
+DATA snappyShuffles<>+3936(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+3944(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+3952(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+3960(SB)/8, $0x252423223f3e3d3c
+DATA snappyShuffles<>+3968(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+3976(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+3984(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+3992(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4000(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4008(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4016(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4024(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4032(SB)/8, $0x2827262524232221
+DATA snappyShuffles<>+4040(SB)/8, $0x302f2e2d2c2b2a29
+DATA snappyShuffles<>+4048(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+4056(SB)/8, $0x213f3e3d3c3b3a39
+DATA snappyShuffles<>+4064(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+4072(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+4080(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+4088(SB)/8, $0x22213f3e3d3c3b3a
+DATA snappyShuffles<>+4096(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4104(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4112(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4120(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4128(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4136(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4144(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4152(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4160(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4168(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4176(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4184(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4192(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4200(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4208(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4216(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4224(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4232(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4240(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4248(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4256(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4264(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4272(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4280(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4288(SB)/8, $0x262524232221201f
+DATA snappyShuffles<>+4296(SB)/8, $0x2e2d2c2b2a292827
+DATA snappyShuffles<>+4304(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+4312(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+4320(SB)/8, $0x2524232221201f3f
+DATA snappyShuffles<>+4328(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+4336(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+4344(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+4352(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4360(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4368(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4376(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4384(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4392(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4400(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4408(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4416(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+4424(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+4432(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+4440(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+4448(SB)/8, $0x232221201f1e3f3e
+DATA snappyShuffles<>+4456(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+4464(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+4472(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+4480(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4488(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4496(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4504(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4512(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4520(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4528(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4536(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4544(SB)/8, $0x24232221201f1e1d
+DATA snappyShuffles<>+4552(SB)/8, $0x2c2b2a2928272625
+DATA snappyShuffles<>+4560(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+4568(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+4576(SB)/8, $0x21201f1e1d3f3e3d
+DATA snappyShuffles<>+4584(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+4592(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+4600(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+4608(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4616(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4624(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4632(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4640(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4648(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4656(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4664(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4672(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+4680(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+4688(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+4696(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+4704(SB)/8, $0x1f1e1d1c3f3e3d3c
+DATA snappyShuffles<>+4712(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4720(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4728(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4736(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4744(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4752(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4760(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4768(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4776(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4784(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4792(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4800(SB)/8, $0x2221201f1e1d1c1b
+DATA snappyShuffles<>+4808(SB)/8, $0x2a29282726252423
+DATA snappyShuffles<>+4816(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+4824(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+4832(SB)/8, $0x1d1c1b3f3e3d3c3b
+DATA snappyShuffles<>+4840(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+4848(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+4856(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+4864(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+4872(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+4880(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+4888(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+4896(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+4904(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+4912(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+4920(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+4928(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+4936(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+4944(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+4952(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+4960(SB)/8, $0x1b1a3f3e3d3c3b3a
+DATA snappyShuffles<>+4968(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+4976(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+4984(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+4992(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5000(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5008(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5016(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5024(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5032(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5040(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5048(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5056(SB)/8, $0x201f1e1d1c1b1a19
+DATA snappyShuffles<>+5064(SB)/8, $0x2827262524232221
+DATA snappyShuffles<>+5072(SB)/8, $0x302f2e2d2c2b2a29
+DATA snappyShuffles<>+5080(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+5088(SB)/8, $0x193f3e3d3c3b3a39
+DATA snappyShuffles<>+5096(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+5104(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+5112(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+5120(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5128(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5136(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5144(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5152(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5160(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5168(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5176(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5184(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5192(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5200(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5208(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5216(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5224(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5232(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5240(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5248(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5256(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5264(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5272(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5280(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5288(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5296(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5304(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5312(SB)/8, $0x1e1d1c1b1a191817
+DATA snappyShuffles<>+5320(SB)/8, $0x262524232221201f
+DATA snappyShuffles<>+5328(SB)/8, $0x2e2d2c2b2a292827
+DATA snappyShuffles<>+5336(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+5344(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+5352(SB)/8, $0x1d1c1b1a1918173f
+DATA snappyShuffles<>+5360(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+5368(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+5376(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5384(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5392(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5400(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5408(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5416(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5424(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5432(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5440(SB)/8, $0x1d1c1b1a19181716
+DATA snappyShuffles<>+5448(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+5456(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+5464(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+5472(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+5480(SB)/8, $0x1b1a191817163f3e
+DATA snappyShuffles<>+5488(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+5496(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+5504(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5512(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5520(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5528(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5536(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5544(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5552(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5560(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5568(SB)/8, $0x1c1b1a1918171615
+DATA snappyShuffles<>+5576(SB)/8, $0x24232221201f1e1d
+DATA snappyShuffles<>+5584(SB)/8, $0x2c2b2a2928272625
+DATA snappyShuffles<>+5592(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+5600(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+5608(SB)/8, $0x19181716153f3e3d
+DATA snappyShuffles<>+5616(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+5624(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+5632(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5640(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5648(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5656(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5664(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5672(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5680(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5688(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5696(SB)/8, $0x1b1a191817161514
+DATA snappyShuffles<>+5704(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+5712(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+5720(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+5728(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+5736(SB)/8, $0x171615143f3e3d3c
+DATA snappyShuffles<>+5744(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5752(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5760(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5768(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5776(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5784(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5792(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5800(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5808(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5816(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5824(SB)/8, $0x1a19181716151413
+DATA snappyShuffles<>+5832(SB)/8, $0x2221201f1e1d1c1b
+DATA snappyShuffles<>+5840(SB)/8, $0x2a29282726252423
+DATA snappyShuffles<>+5848(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+5856(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+5864(SB)/8, $0x1514133f3e3d3c3b
+DATA snappyShuffles<>+5872(SB)/8, $0x1d1c1b1a19181716
+DATA snappyShuffles<>+5880(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+5888(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+5896(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+5904(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+5912(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+5920(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+5928(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+5936(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+5944(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+5952(SB)/8, $0x1918171615141312
+DATA snappyShuffles<>+5960(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+5968(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+5976(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+5984(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+5992(SB)/8, $0x13123f3e3d3c3b3a
+DATA snappyShuffles<>+6000(SB)/8, $0x1b1a191817161514
+DATA snappyShuffles<>+6008(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+6016(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6024(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6032(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6040(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6048(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6056(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6064(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6072(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6080(SB)/8, $0x1817161514131211
+DATA snappyShuffles<>+6088(SB)/8, $0x201f1e1d1c1b1a19
+DATA snappyShuffles<>+6096(SB)/8, $0x2827262524232221
+DATA snappyShuffles<>+6104(SB)/8, $0x302f2e2d2c2b2a29
+DATA snappyShuffles<>+6112(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+6120(SB)/8, $0x113f3e3d3c3b3a39
+DATA snappyShuffles<>+6128(SB)/8, $0x1918171615141312
+DATA snappyShuffles<>+6136(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+6144(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6152(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6160(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6168(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6176(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6184(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6192(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6200(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6208(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6216(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6224(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6232(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6240(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6248(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6256(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6264(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6272(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6280(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6288(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6296(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6304(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6312(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6320(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6328(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6336(SB)/8, $0x161514131211100f
+DATA snappyShuffles<>+6344(SB)/8, $0x1e1d1c1b1a191817
+DATA snappyShuffles<>+6352(SB)/8, $0x262524232221201f
+DATA snappyShuffles<>+6360(SB)/8, $0x2e2d2c2b2a292827
+DATA snappyShuffles<>+6368(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+6376(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+6384(SB)/8, $0x1514131211100f3f
+DATA snappyShuffles<>+6392(SB)/8, $0x1d1c1b1a19181716
+DATA snappyShuffles<>+6400(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6408(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6416(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6424(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6432(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6440(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6448(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6456(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6464(SB)/8, $0x1514131211100f0e
+DATA snappyShuffles<>+6472(SB)/8, $0x1d1c1b1a19181716
+DATA snappyShuffles<>+6480(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+6488(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+6496(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+6504(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+6512(SB)/8, $0x131211100f0e3f3e
+DATA snappyShuffles<>+6520(SB)/8, $0x1b1a191817161514
+DATA snappyShuffles<>+6528(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6536(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6544(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6552(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6560(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6568(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6576(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6584(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6592(SB)/8, $0x14131211100f0e0d
+DATA snappyShuffles<>+6600(SB)/8, $0x1c1b1a1918171615
+DATA snappyShuffles<>+6608(SB)/8, $0x24232221201f1e1d
+DATA snappyShuffles<>+6616(SB)/8, $0x2c2b2a2928272625
+DATA snappyShuffles<>+6624(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+6632(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+6640(SB)/8, $0x11100f0e0d3f3e3d
+DATA snappyShuffles<>+6648(SB)/8, $0x1918171615141312
+DATA snappyShuffles<>+6656(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6664(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6672(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6680(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6688(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6696(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6704(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6712(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6720(SB)/8, $0x131211100f0e0d0c
+DATA snappyShuffles<>+6728(SB)/8, $0x1b1a191817161514
+DATA snappyShuffles<>+6736(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+6744(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+6752(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+6760(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+6768(SB)/8, $0x0f0e0d0c3f3e3d3c
+DATA snappyShuffles<>+6776(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6784(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6792(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6800(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6808(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6816(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6824(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6832(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6840(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6848(SB)/8, $0x1211100f0e0d0c0b
+DATA snappyShuffles<>+6856(SB)/8, $0x1a19181716151413
+DATA snappyShuffles<>+6864(SB)/8, $0x2221201f1e1d1c1b
+DATA snappyShuffles<>+6872(SB)/8, $0x2a29282726252423
+DATA snappyShuffles<>+6880(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+6888(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+6896(SB)/8, $0x0d0c0b3f3e3d3c3b
+DATA snappyShuffles<>+6904(SB)/8, $0x1514131211100f0e
+DATA snappyShuffles<>+6912(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+6920(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+6928(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+6936(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+6944(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+6952(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+6960(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+6968(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+6976(SB)/8, $0x11100f0e0d0c0b0a
+DATA snappyShuffles<>+6984(SB)/8, $0x1918171615141312
+DATA snappyShuffles<>+6992(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+7000(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+7008(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+7016(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+7024(SB)/8, $0x0b0a3f3e3d3c3b3a
+DATA snappyShuffles<>+7032(SB)/8, $0x131211100f0e0d0c
+DATA snappyShuffles<>+7040(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7048(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7056(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7064(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7072(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7080(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7088(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7096(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7104(SB)/8, $0x100f0e0d0c0b0a09
+DATA snappyShuffles<>+7112(SB)/8, $0x1817161514131211
+DATA snappyShuffles<>+7120(SB)/8, $0x201f1e1d1c1b1a19
+DATA snappyShuffles<>+7128(SB)/8, $0x2827262524232221
+DATA snappyShuffles<>+7136(SB)/8, $0x302f2e2d2c2b2a29
+DATA snappyShuffles<>+7144(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+7152(SB)/8, $0x093f3e3d3c3b3a39
+DATA snappyShuffles<>+7160(SB)/8, $0x11100f0e0d0c0b0a
+DATA snappyShuffles<>+7168(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7176(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7184(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7192(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7200(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7208(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7216(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7224(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7232(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7240(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7248(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7256(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7264(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7272(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7280(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7288(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7296(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7304(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7312(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7320(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7328(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7336(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7344(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7352(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7360(SB)/8, $0x0e0d0c0b0a090807
+DATA snappyShuffles<>+7368(SB)/8, $0x161514131211100f
+DATA snappyShuffles<>+7376(SB)/8, $0x1e1d1c1b1a191817
+DATA snappyShuffles<>+7384(SB)/8, $0x262524232221201f
+DATA snappyShuffles<>+7392(SB)/8, $0x2e2d2c2b2a292827
+DATA snappyShuffles<>+7400(SB)/8, $0x363534333231302f
+DATA snappyShuffles<>+7408(SB)/8, $0x3e3d3c3b3a393837
+DATA snappyShuffles<>+7416(SB)/8, $0x0d0c0b0a0908073f
+DATA snappyShuffles<>+7424(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7432(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7440(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7448(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7456(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7464(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7472(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7480(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7488(SB)/8, $0x0d0c0b0a09080706
+DATA snappyShuffles<>+7496(SB)/8, $0x1514131211100f0e
+DATA snappyShuffles<>+7504(SB)/8, $0x1d1c1b1a19181716
+DATA snappyShuffles<>+7512(SB)/8, $0x2524232221201f1e
+DATA snappyShuffles<>+7520(SB)/8, $0x2d2c2b2a29282726
+DATA snappyShuffles<>+7528(SB)/8, $0x3534333231302f2e
+DATA snappyShuffles<>+7536(SB)/8, $0x3d3c3b3a39383736
+DATA snappyShuffles<>+7544(SB)/8, $0x0b0a090807063f3e
+DATA snappyShuffles<>+7552(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7560(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7568(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7576(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7584(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7592(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7600(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7608(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7616(SB)/8, $0x0c0b0a0908070605
+DATA snappyShuffles<>+7624(SB)/8, $0x14131211100f0e0d
+DATA snappyShuffles<>+7632(SB)/8, $0x1c1b1a1918171615
+DATA snappyShuffles<>+7640(SB)/8, $0x24232221201f1e1d
+DATA snappyShuffles<>+7648(SB)/8, $0x2c2b2a2928272625
+DATA snappyShuffles<>+7656(SB)/8, $0x34333231302f2e2d
+DATA snappyShuffles<>+7664(SB)/8, $0x3c3b3a3938373635
+DATA snappyShuffles<>+7672(SB)/8, $0x09080706053f3e3d
+DATA snappyShuffles<>+7680(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7688(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7696(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7704(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7712(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7720(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7728(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7736(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7744(SB)/8, $0x0b0a090807060504
+DATA snappyShuffles<>+7752(SB)/8, $0x131211100f0e0d0c
+DATA snappyShuffles<>+7760(SB)/8, $0x1b1a191817161514
+DATA snappyShuffles<>+7768(SB)/8, $0x232221201f1e1d1c
+DATA snappyShuffles<>+7776(SB)/8, $0x2b2a292827262524
+DATA snappyShuffles<>+7784(SB)/8, $0x333231302f2e2d2c
+DATA snappyShuffles<>+7792(SB)/8, $0x3b3a393837363534
+DATA snappyShuffles<>+7800(SB)/8, $0x070605043f3e3d3c
+DATA snappyShuffles<>+7808(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7816(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7824(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7832(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7840(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7848(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7856(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7864(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+7872(SB)/8, $0x0a09080706050403
+DATA snappyShuffles<>+7880(SB)/8, $0x1211100f0e0d0c0b
+DATA snappyShuffles<>+7888(SB)/8, $0x1a19181716151413
+DATA snappyShuffles<>+7896(SB)/8, $0x2221201f1e1d1c1b
+DATA snappyShuffles<>+7904(SB)/8, $0x2a29282726252423
+DATA snappyShuffles<>+7912(SB)/8, $0x3231302f2e2d2c2b
+DATA snappyShuffles<>+7920(SB)/8, $0x3a39383736353433
+DATA snappyShuffles<>+7928(SB)/8, $0x0504033f3e3d3c3b
+DATA snappyShuffles<>+7936(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+7944(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+7952(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+7960(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+7968(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+7976(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+7984(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+7992(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+8000(SB)/8, $0x0908070605040302
+DATA snappyShuffles<>+8008(SB)/8, $0x11100f0e0d0c0b0a
+DATA snappyShuffles<>+8016(SB)/8, $0x1918171615141312
+DATA snappyShuffles<>+8024(SB)/8, $0x21201f1e1d1c1b1a
+DATA snappyShuffles<>+8032(SB)/8, $0x2928272625242322
+DATA snappyShuffles<>+8040(SB)/8, $0x31302f2e2d2c2b2a
+DATA snappyShuffles<>+8048(SB)/8, $0x3938373635343332
+DATA snappyShuffles<>+8056(SB)/8, $0x03023f3e3d3c3b3a
+DATA snappyShuffles<>+8064(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+8072(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+8080(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+8088(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+8096(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+8104(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+8112(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+8120(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+8128(SB)/8, $0x0807060504030201
+DATA snappyShuffles<>+8136(SB)/8, $0x100f0e0d0c0b0a09
+DATA snappyShuffles<>+8144(SB)/8, $0x1817161514131211
+DATA snappyShuffles<>+8152(SB)/8, $0x201f1e1d1c1b1a19
+DATA snappyShuffles<>+8160(SB)/8, $0x2827262524232221
+DATA snappyShuffles<>+8168(SB)/8, $0x302f2e2d2c2b2a29
+DATA snappyShuffles<>+8176(SB)/8, $0x3837363534333231
+DATA snappyShuffles<>+8184(SB)/8, $0x013f3e3d3c3b3a39
+DATA snappyShuffles<>+8192(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+8200(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+8208(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+8216(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+8224(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+8232(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+8240(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+8248(SB)/8, $0x3f3e3d3c3b3a3938
+DATA snappyShuffles<>+8256(SB)/8, $0x0706050403020100
+DATA snappyShuffles<>+8264(SB)/8, $0x0f0e0d0c0b0a0908
+DATA snappyShuffles<>+8272(SB)/8, $0x1716151413121110
+DATA snappyShuffles<>+8280(SB)/8, $0x1f1e1d1c1b1a1918
+DATA snappyShuffles<>+8288(SB)/8, $0x2726252423222120
+DATA snappyShuffles<>+8296(SB)/8, $0x2f2e2d2c2b2a2928
+DATA snappyShuffles<>+8304(SB)/8, $0x3736353433323130
+DATA snappyShuffles<>+8312(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL snappyShuffles<>(SB), RODATA|NOPTR, $8320
+
+// func copySnappy1AVX512(dst *byte, at int, src *byte, tags *uint16, count int) bool
+// Requires: AVX, AVX512F, AVX512VBMI, CMOV
+TEXT ·copySnappy1AVX512(SB), NOSPLIT, $0-41
+	MOVQ      dst+0(FP), AX
+	MOVQ      at+8(FP), CX
+	MOVQ      src+16(FP), DX
+	MOVQ      tags+24(FP), BX
+	XORL      R8, R8
+	MOVQ      count+32(FP), SI
+	LEAQ      (BX)(SI*2), SI
+	LEAQ      snappyShuffles<>+0(SB), DI
+	VMOVDQU64 -64(AX)(CX*1), Z0
+
+tag:
+	MOVWLZX   (BX), R9
+	MOVWLZX   2112(BX), R10
+	MOVQ      CX, R11
+	SUBQ      R9, R11
+	JB        finished
+	ADDQ      AX, R11
+	ADDQ      DX, R10
+	CMPL      R9, $0x40
+	CMOVQLS   R10, R11
+	MOVWLZX   4224(BX), R9
+	VMOVDQU64 (DI)(R9*1), Z1
+	VPERMT2B  (R11), Z1, Z0
+	MOVBLZX   6336(BX), R9
+	ADDQ      R9, CX
+	VMOVDQU64 Z0, -64(AX)(CX*1)
+	ADDQ      $0x02, BX
+	CMPQ      BX, SI
+	JB        tag
+	INCL      R8
+
+finished:
+	MOVB R8, ret+40(FP)
+	VZEROUPPER
+	RET

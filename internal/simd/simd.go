@@ -203,6 +203,10 @@ type kernels struct {
 	convert     [4][4]func(dst, src *byte, n int, add int64)
 	minMax      [5]func(values *byte, n int) (lo, hi int64)
 	spread      [5]func(values *byte, count int, gaps []bool)
+
+	// These have no portable twins; see [DecodeSnappy].
+	parseSnappy func(tags *uint16, src *byte, n int) (count, near, consumed, produced int)
+	copySnappy  [2]func(dst *byte, at int, src *byte, tags *uint16, count int) bool
 }
 
 // instructionSet is the kernels for one kind of processor. Where it has none of its own, it has those of a lesser kind.

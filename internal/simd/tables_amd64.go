@@ -78,4 +78,7 @@ func addAVX512(k *kernels) {
 	k.minMax[2] = minMax2AVX512
 	k.minMax[3] = minMax3AVX512
 	k.minMax[4] = minMax4AVX512
+	k.parseSnappy = parseSnappyAVX512
+	k.copySnappy[0] = copySnappy0AVX512
+	k.copySnappy[1] = copySnappy1AVX512
 }

@@ -17,6 +17,7 @@ import (
 
 	"chevron/fault"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/parquetstore/footer"
 )
 
@@ -77,6 +78,9 @@ func filled(dst []byte, n int, err error) error {
 }
 
 func decodeSnappy(dst, src []byte) error {
+	if simd.DecodeSnappy(dst, src) {
+		return nil
+	}
 	if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
 		return errSize
 	}

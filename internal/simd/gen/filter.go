@@ -6,9 +6,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// lessOrEqual is a predicate of the VPCMP instructions.
-const lessOrEqual = U8(2)
-
 // concatenate returns the word whose runs of some bits, lowest first, are what part returns.
 func concatenate(bits int, part func(i int) reg.GPVirtual) reg.GPVirtual {
 	word := part(0)
@@ -212,7 +209,7 @@ func keepMembers512(t *target, w width, set reg.GPVirtual) {
 			VPSUBD_Z(starts, indexes[i], inside[i], words[i])
 			VPORD(words[i], furthest, furthest)
 		}
-		VPCMPUD(U8(6), lastInWindow, furthest, far) // greater
+		VPCMPUD(greater, lastInWindow, furthest, far)
 		KORTESTW(far, far)
 		JNZ(LabelRef("scattered"))
 		window := ZMM()

@@ -32,6 +32,13 @@ var (
 	moveMask = [4]func(from, to Op){KMOVQ, KMOVD, KMOVW, KMOVB}
 )
 
+// Predicates of the VPCMP instructions.
+const (
+	lessOrEqual = U8(2)
+	notEqual    = U8(4)
+	greater     = U8(6)
+)
+
 // target is an instruction set.
 type target struct {
 	name  string
