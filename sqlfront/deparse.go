@@ -216,7 +216,10 @@ func (p *printer) operator(e *ast.OperatorExpression) {
 		p.write(operands[0], "[", operands[1], "]")
 	case ast.ArraySlice:
 		p.write(operands[0], "[")
-		separated(p, operands[1:], ":", func(bound ast.Expr) { p.writeIf(!isOmittedBound(bound), bound) })
+		separated(p, operands[1:], ":", func(bound ast.Expr) {
+			p.writeIf(!isOmittedBound(bound), bound)
+			p.writeIf(isOmittedBound(bound) && bound == operands[2] && len(operands) > 3, "-")
+		})
 		p.write("]")
 	case ast.StructExtract:
 		p.write("(", operands[0], ").", quoteName(strings.Trim(deparse(operands[1]), "'")))

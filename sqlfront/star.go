@@ -244,10 +244,7 @@ func (b *binder) unpack(s *scope, list []ast.Expr) []ast.Expr {
 
 // expandStar returns the columns of * or name.*, after EXCLUDE, REPLACE and RENAME.
 func (b *binder) expandStar(s *scope, star *ast.StarExpression) []selectItem {
-	items := b.starItems(s, star.RelationName)
-	if star.RelationName == "" && b.err == nil {
-		items = s.from.unmerged(items, star.QualifiedExcludeList)
-	}
+	items := b.starItems(s, star)
 	names := mapped(items, func(item selectItem) string { return item.name })
 	originals := slices.Clone(items)
 	change := func(path []string, apply func(*selectItem)) {
@@ -284,36 +281,51 @@ func (n *namespace) has(path []string) bool {
 	return r.found()
 }
 
-// unmerged undoes a USING whose column is excluded under its table's name, so that the other table's shows.
-func (n *namespace) unmerged(items []selectItem, excluded []ast.QualifiedColumnName) []selectItem {
-	columnOf := func(item selectItem) column { return item.expr.(*resolvedColumn).column }
+// moveMerged gives a column of USING to the first of its tables under whose name it is not excluded.
+func (n *namespace) moveMerged(excluded []ast.QualifiedColumnName) []column {
+	columns := slices.Clone(n.columns)
 	for _, name := range excluded {
-		r, _ := n.lookUp(name.Path)
-		var twins []column
-		for _, table := range n.tables {
-			twins = append(twins, columnsNamed(table.columns, r.column.name)...)
-		}
-		if len(twins) < 2 || twins[0] != r.column || len(columnsNamed(n.columns, r.column.name)) != 1 {
+		merged := columnsNamed(columns, name.Path[len(name.Path)-1])
+		if len(merged) != 1 {
 			continue
 		}
-		items = slices.DeleteFunc(items, func(item selectItem) bool { return strings.EqualFold(item.name, r.column.name) })
-		at := slices.IndexFunc(items, func(item selectItem) bool { return columnOf(item).id > twins[1].id && columnOf(item).table != nil })
-		if at < 0 {
-			at = len(items)
+		c := merged[0]
+		owners := slices.DeleteFunc(slices.Clone(n.tables), func(t *rangeVariable) bool { return columnsNamed(t.columns, c.name) == nil })
+		heir := slices.IndexFunc(owners, func(t *rangeVariable) bool {
+			return !slices.ContainsFunc(excluded, func(e ast.QualifiedColumnName) bool {
+				last := len(e.Path) - 1
+				return last > 0 && strings.EqualFold(e.Path[last], c.name) && t.isNamed(e.Path[:last])
+			})
+		})
+		if len(owners) < 2 {
+			continue
 		}
-		items = slices.Insert(items, at, itemOf(twins[1]))
+		at := slices.Index(columns, c)
+		columns = slices.Delete(columns, at, at+1)
+		if heir < 0 {
+			continue
+		}
+		if heir > 0 {
+			twin := columnsNamed(owners[heir].columns, c.name)[0]
+			all := slices.Concat(mapped(n.tables, func(t *rangeVariable) []column { return t.columns })...)
+			later := all[slices.Index(all, twin):]
+			at = slices.IndexFunc(append(slices.Clip(columns), twin), func(c column) bool { return slices.Contains(later, c) })
+		}
+		c.table = owners[heir]
+		columns = slices.Insert(columns, at, c)
 	}
-	return items
+	return columns
 }
 
 // starItems returns the columns of FROM, those of one of its tables, or the fields of a struct.
-func (b *binder) starItems(s *scope, qualifier string) []selectItem {
+func (b *binder) starItems(s *scope, star *ast.StarExpression) []selectItem {
+	qualifier := star.RelationName
 	if s.from == nil || qualifier == "" && len(s.from.tables) == 0 {
 		b.fail(fault.Invalid, "* needs a FROM clause")
 		return nil
 	}
 	if qualifier == "" {
-		return mapped(s.from.columns, itemOf)
+		return mapped(s.from.moveMerged(star.QualifiedExcludeList), itemOf)
 	}
 	path := strings.Split(qualifier, ".")
 	for level := s; level != nil; level = level.parent {
