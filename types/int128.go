@@ -110,13 +110,29 @@ func (x Int128) QuoRem(y Int128) (quotient, remainder Int128) {
 // quoRemLong divides unsigned a by an unsigned b of two words, one quotient bit at a time.
 func quoRemLong(a, b Int128) (quotient, remainder Int128) {
 	for shift := bits.LeadingZeros64(uint64(b.Hi)) - bits.LeadingZeros64(uint64(a.Hi)); shift >= 0; shift-- {
-		d := Int128{b.Lo << shift, b.Hi<<shift | int64(b.Lo>>(64-shift))}
+		d := b.ShiftLeft(uint(shift))
 		if uint64(a.Hi) > uint64(d.Hi) || a.Hi == d.Hi && a.Lo >= d.Lo {
 			a = a.Sub(d)
 			quotient.Lo |= 1 << shift
 		}
 	}
 	return quotient, a
+}
+
+// ShiftLeft returns x << n, for n up to 127.
+func (x Int128) ShiftLeft(n uint) Int128 {
+	if n >= 64 {
+		return Int128{Hi: int64(x.Lo << (n - 64))}
+	}
+	return Int128{x.Lo << n, x.Hi<<n | int64(x.Lo>>(64-n))}
+}
+
+// ShiftRight returns x >> n, which keeps the sign, for n up to 127.
+func (x Int128) ShiftRight(n uint) Int128 {
+	if n >= 64 {
+		return Int128Of(x.Hi >> (n - 64))
+	}
+	return Int128{x.Lo>>n | uint64(x.Hi)<<(64-n), x.Hi >> n}
 }
 
 // Less reports whether x < y.

@@ -128,3 +128,16 @@ func FloatKey(x float64) int64 {
 	bits := int64(math.Float64bits(x + 0)) // adding zero turns -0 into 0
 	return bits ^ int64(uint64(bits>>63)>>1)
 }
+
+// FloatOfKey is the inverse of [FloatKey].
+func FloatOfKey(key int64) float64 {
+	return math.Float64frombits(uint64(key ^ int64(uint64(key>>63)>>1)))
+}
+
+// RoundFloat returns x as a FLOAT or a DOUBLE holds it.
+func (t Type) RoundFloat(x float64) float64 {
+	if t.Kind == KindFloat {
+		return float64(float32(x))
+	}
+	return x
+}

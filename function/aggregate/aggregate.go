@@ -2,35 +2,48 @@
 //
 // A few kinds of accumulator serve them all:
 //
-//	counter, exactSum, extreme   plain columns with loops of their own, for the hottest aggregates
-//	folding                      a small struct to a group: moments, flags, sketches
+//	counter, exactSum, column    plain columns with loops of their own, for the hottest aggregates
+//	folding                      a small struct to a group: moments, compensated sums
 //	champion                     one row of any types to a group: first, arg_min, min of text
 //	collector                    all rows, or the distinct ones, arranged by group at the end
-//	composite                    other aggregates, and a function of their results: avg
+//	averager, sketch             a sum beside a count; HyperLogLog
 package aggregate
 
 import (
+	"slices"
+
 	"chevron/fault"
 	"chevron/function"
 	"chevron/types"
+	"chevron/vector"
 )
 
 // Families lists the functions of this package.
 var Families = []function.Family{
-	{Title: "General aggregates", Definitions: general},
+	{Title: "General aggregates", Definitions: slices.Concat(general, picks, bitwise, lists)},
+	{Title: "Statistical aggregates", Definitions: slices.Concat(moments, regressions, quantiles, frequencies)},
 }
 
 var general = []function.Definition{
 	{Name: "count_star", Usage: "count(*)", Summary: "The number of rows.", BindAggregate: bindCountRows},
 	{Name: "count", Usage: "count(x)", Summary: "The number of values that are not NULL.", BindAggregate: bindCount},
+	{Name: "count_if", Aliases: []string{"countif"}, Usage: "count_if(condition)", Summary: "The number of true values.", BindAggregate: bindCountIf},
 	{Name: "sum", Usage: "sum(x)", Summary: "The total, which is exact for integers and decimals.", BindAggregate: bindSum},
 	{
 		Name: "avg", Aliases: []string{"mean"}, Usage: "avg(x)", BindAggregate: bindAverage,
 		Summary: "The mean of numbers, intervals, dates or times.",
 	},
+	{Name: "product", Usage: "product(x)", Summary: "The product.", BindAggregate: fixed(associative(types.Double, 0, 1, multiplyFloats))},
+	{
+		Name: "approx_count_distinct", Usage: "approx_count_distinct(x)", BindAggregate: bindSketch,
+		Summary: "An estimate of the number of distinct values, with a standard error of 3%.",
+	},
 	{Name: "min", Usage: "min(x[, n])", Summary: "The least value, or a list of the n least.", BindAggregate: bindExtreme(least)},
 	{Name: "max", Usage: "max(x[, n])", Summary: "The greatest value, or a list of the n greatest.", BindAggregate: bindExtreme(greatest)},
 }
+
+// binder is a [function.Definition.BindAggregate].
+type binder = func(*function.Call) (*function.Aggregate, error)
 
 // ofValues is the traits of most aggregates: they skip NULLs, and any other value gives them a result.
 const ofValues = function.IgnoresNulls | function.NullOnlyIfEmpty
@@ -59,6 +72,62 @@ func takes(call *function.Call, params ...types.Type) bool {
 		}
 	}
 	return true
+}
+
+// fixed binds an aggregate that has one signature.
+func fixed(fn *function.Aggregate) binder {
+	return func(call *function.Call) (*function.Aggregate, error) {
+		if !takes(call, fn.Params...) {
+			return nil, call.Mismatch()
+		}
+		bound := *fn
+		return &bound, nil
+	}
+}
+
+// paramsOf returns the types of a call's arguments, with the first ones replaced.
+func paramsOf(call *function.Call, leading ...types.Type) []types.Type {
+	params := slices.Clone(leading)
+	for _, arg := range call.Args[len(leading):] {
+		params = append(params, arg.Type)
+	}
+	return params
+}
+
+// constant returns an argument that must be a constant, as a type that it converts to unasked.
+func constant(call *function.Call, i int, what string, t types.Type) (types.Value, error) {
+	arg := call.Args[i]
+	switch _, converts := arg.Cost(t); {
+	case !converts:
+		return types.Value{}, call.Mismatch()
+	case arg.Value == nil:
+		return types.Value{}, fault.New(fault.Invalid, "the %s of %s must be a constant", what, call.Name)
+	case arg.IsNull():
+		return types.NullOf(t), nil
+	}
+	cast, err := call.Cast(arg.Type, t, false)
+	if err != nil {
+		return types.Value{}, err
+	}
+	out := vector.New(t)
+	out.Reset(1)
+	if err := cast.New(&function.Site{})([]*vector.Vector{vector.Of(arg.Type, *arg.Value)}, out); err != nil {
+		return types.Value{}, err
+	}
+	return out.Value(0), nil
+}
+
+// listLength returns the last argument, which says how many values to list.
+func listLength(call *function.Call) (uint32, error) {
+	const most = 1_000_000
+	n, err := constant(call, len(call.Args)-1, "count", types.BigInt)
+	if err != nil {
+		return 0, err
+	}
+	if n.IsNull() || types.As[int64](n) < 1 || types.As[int64](n) >= most {
+		return 0, fault.New(fault.Invalid, "the count of %s must be from 1 to %d, not %s", call.Name, most-1, n)
+	}
+	return uint32(types.As[int64](n)), nil
 }
 
 func errOverflow(t types.Type) error {

@@ -19,7 +19,44 @@ func bindAverage(call *function.Call) (*function.Aggregate, error) {
 	case takes(call, types.Double):
 		return average(sum(types.Double), types.Double, function.Map2(func(total float64, n int64) float64 { return total / float64(n) })), nil
 	}
+	if t == types.Duration {
+		return fold[intervalTotal, types.Interval]{addIntervals, (*intervalTotal).merge, (*intervalTotal).mean}.aggregate(t, ofValues, t), nil
+	}
+	if t, ok := function.Cheapest(call.Args, types.Time, types.Timestamp, types.TimestampNS, types.TimestampTZ); ok {
+		return average(sum(t), t, function.Map2(divideTicks)), nil
+	}
 	return nil, call.Mismatch()
+}
+
+func divideTicks(total types.Int128, n int64) int64 {
+	quotient, rest := total.QuoRem(types.Int128Of(max(n, 1)))
+	return int64(quotient.Lo) + int64(vector.Bit(int64(rest.Lo) > n/2))
+}
+
+type intervalTotal struct {
+	n, months, days int64
+	micros          types.Int128
+}
+
+func addIntervals(totals []intervalTotal, groups []uint32, args []*vector.Vector) {
+	for i, x := range vector.Values[types.Interval](args[0]) {
+		totals[groups[i]].merge(&intervalTotal{1, int64(x.Months), int64(x.Days), types.Int128Of(x.Micros)})
+	}
+}
+
+func (t *intervalTotal) merge(u *intervalTotal) {
+	*t = intervalTotal{t.n + u.n, t.months + u.months, t.days + u.days, t.micros.Add(u.micros)}
+}
+
+// mean divides each part, and passes what is left of it down to the next.
+func (t *intervalTotal) mean() (types.Interval, bool) {
+	if t.n == 0 {
+		return types.Interval{}, false
+	}
+	fromMonths := t.months % t.n * types.DaysPerMonth
+	fromDays, _ := types.Int128Of(t.days%t.n + fromMonths%t.n).MulChecked(types.Int128Of(types.MicrosPerDay))
+	micros, _ := t.micros.Add(fromDays).QuoRem(types.Int128Of(t.n))
+	return types.Interval{Months: int32(t.months / t.n), Days: int32(t.days/t.n + fromMonths/t.n), Micros: int64(micros.Lo)}, true
 }
 
 // average returns the aggregate that divides a total by the count of its values.

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,7 +19,7 @@ type OrderKey struct {
 // Buffered returns fn with DISTINCT, ORDER BY or both. It takes fn's arguments and then
 // the sort keys. Of rows with equal arguments, DISTINCT keeps the first to come, with its keys.
 func Buffered(fn *function.Aggregate, distinct bool, order []OrderKey) *function.Aggregate {
-	c := collection{columns: slices.Clone(fn.Params)}
+	c := collection{columns: slices.Clone(fn.Params), finishesEmpty: true}
 	for _, key := range order {
 		c.columns = append(c.columns, key.Type)
 	}
@@ -73,33 +72,4 @@ func (r *replay) finish(groups *arranged, out *vector.Vector) error {
 		}
 	}
 	return r.inner.Finish(0, len(groups.ranges), out)
-}
-
-// sortRanges returns, in *buffer, the rows of adjoining ranges with those of each range in the order of keys. Ties keep their order.
-func sortRanges(buffer *[]uint32, ranges []vector.Range, keys []*vector.Vector, order []OrderKey) []uint32 {
-	rows := (*buffer)[:0]
-	for _, r := range ranges {
-		for i := range r.Length {
-			rows = append(rows, r.Offset+i)
-		}
-	}
-	if *buffer = rows; len(order) == 0 {
-		return rows
-	}
-	comparers := make([]func(i, j uint32) int, len(order))
-	for i, key := range order {
-		comparers[i] = comparer(keys[i], keys[i], key.Descending, key.NullsFirst)
-	}
-	compare := func(i, j uint32) int {
-		for _, byKey := range comparers {
-			if order := byKey(i, j); order != 0 {
-				return order
-			}
-		}
-		return cmp.Compare(i, j)
-	}
-	for _, r := range ranges {
-		slices.SortFunc(rows[r.Offset:][:r.Length], compare)
-	}
-	return rows
 }

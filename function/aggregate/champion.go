@@ -128,7 +128,7 @@ func (c *champion) judge(later, earlier *vector.Vector) func(i, j uint32) bool {
 	if c.byPosition {
 		return func(_, _ uint32) bool { return c.wanted == greatest }
 	}
-	compare := comparer(later, earlier, c.wanted == greatest, false)
+	compare := vector.Comparer(later, earlier, c.wanted == greatest, false)
 	return func(i, j uint32) bool { return compare(i, j) < 0 }
 }
 

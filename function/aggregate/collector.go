@@ -15,12 +15,21 @@ type collection struct {
 	required int
 	// distinct is the number of leading arguments on which rows that agree count as one, or 0 to keep all rows.
 	distinct int
+	// best, if not 0, is how many rows of a group matter: the first by their last column, in the given order.
+	best  uint32
+	order OrderKey
+	// finishesEmpty says that the finisher has a result for a group without rows, which is otherwise NULL.
+	finishesEmpty bool
 	// newFinisher returns what computes results, for one goroutine.
 	newFinisher func(account *memory.Account) finisher
 }
 
 // finisher writes to out, which has been Reset, a result for each group.
 type finisher func(groups *arranged, out *vector.Vector) error
+
+func statelessFinisher(f finisher) func(*memory.Account) finisher {
+	return func(*memory.Account) finisher { return f }
+}
 
 // arranged is the rows of some groups, one group after another and in their order of arrival.
 // The vectors are flat, and a finisher may reorder their elements.
@@ -60,16 +69,18 @@ type collector struct {
 	table   *vector.Table
 	groups  []uint32
 	tally   tally
+	pruneAt int // the number of rows at which those that are not the best are next dropped
 
-	// While sorted is set, order[starts[g]:starts[g+1]] is the rows of group g.
-	sorted        bool
-	starts, order []uint32
+	// While sorted is set, byGroup[starts[g]:starts[g+1]] is the rows of group g.
+	sorted          bool
+	starts, byGroup []uint32
 
 	present      function.Present
 	batch        *vector.Batch
 	reserved     int64 // what the account holds for gathered rows
 	shown        arranged
 	rows, owners []uint32
+	empty        []bool
 }
 
 func (c *collector) Grow(n int) error {
@@ -82,12 +93,35 @@ func (c *collector) Grow(n int) error {
 func (c *collector) Clear() {
 	c.table.Clear()
 	c.tally.clear()
-	c.size, c.groups, c.sorted = 0, c.groups[:0], false
+	c.size, c.groups, c.sorted, c.pruneAt = 0, c.groups[:0], false, 0
 }
 
 func (c *collector) Update(groups []uint32, args []*vector.Vector) error {
 	groups, args = c.present.Rows(groups, args[:len(c.columns)], args[:c.required])
-	return c.add(groups, args, nil)
+	if err := c.add(groups, args, nil); err != nil {
+		return err
+	}
+	return c.prune()
+}
+
+// prune drops the rows that cannot be among the best, once there are enough to pay for it.
+func (c *collector) prune() error {
+	const slack = 1 << 15
+	if c.best == 0 || c.table.Rows < c.pruneAt+c.size+slack {
+		return nil
+	}
+	groups, err := c.arrange(0, c.size, c.batch.Columns)
+	if err != nil {
+		return err
+	}
+	rows := bestOfRanges(&c.rows, groups.ranges, c.best, c.order.comparer(groups.columns[len(c.columns)-1]))
+	old := c.table
+	defer old.Free()
+	c.table, c.groups, c.sorted, c.pruneAt = vector.NewTable(c.columns, c.account), c.groups[:len(rows)], false, 3*len(rows)
+	for group, r := range groups.ranges {
+		vector.Fill(c.groups[r.Offset:][:r.Length], uint32(group))
+	}
+	return c.table.AppendRows(c.batch, rows)
 }
 
 // add takes in rows, each of which stands for a count of them, or for one if counts is nil.
@@ -147,11 +181,11 @@ func (c *collector) sort() error {
 	if err := memory.Extend(c.account, &c.starts, c.size+2); err != nil {
 		return err
 	}
-	if err := memory.Resize(c.account, &c.order, len(c.groups)); err != nil {
+	if err := memory.Resize(c.account, &c.byGroup, len(c.groups)); err != nil {
 		return err
 	}
 	// The counts sit two places on, so that placing the rows leaves each group's start in its own place.
-	starts, order := c.starts, c.order
+	starts, order := c.starts, c.byGroup
 	for _, group := range c.groups {
 		starts[group+2]++
 	}
@@ -174,7 +208,7 @@ func (c *collector) arrange(from, to int, columns []*vector.Vector) (*arranged, 
 		}
 	}
 	first := c.starts[from]
-	rows := c.order[first:c.starts[to]]
+	rows := c.byGroup[first:c.starts[to]]
 	// Gathered rows take about what stored ones do, and as much again while they are worked on.
 	if need := 2 * (c.table.Bytes()/int64(max(c.table.Rows, 1)) + 1) * int64(len(rows)); need > c.reserved {
 		if err := c.account.Reserve(need - c.reserved); err != nil {
@@ -222,5 +256,18 @@ func (c *collector) Finish(from, to int, out *vector.Vector) error {
 		return err
 	}
 	out.Reset(to - from)
-	return c.finish(groups, out)
+	if c.finishesEmpty {
+		return c.finish(groups, out)
+	}
+	if groups.columns[0].Len() == 0 {
+		out.SetConstant(types.NullOf(out.Type()), to-from)
+		return nil
+	}
+	empty := vector.Sized(&c.empty, to-from)
+	for i, r := range groups.ranges {
+		empty[i] = r.Length == 0
+	}
+	err = c.finish(groups, out)
+	out.Mask(flagsIfAny(empty))
+	return err
 }

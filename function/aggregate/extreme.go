@@ -16,11 +16,14 @@ const (
 	greatest direction = 1
 )
 
-func bindExtreme(wanted direction) func(*function.Call) (*function.Aggregate, error) {
+func bindExtreme(wanted direction) binder {
 	return func(call *function.Call) (*function.Aggregate, error) {
-		t, err := valueType(call, 1, 1)
+		t, err := valueType(call, 1, 2)
 		if err != nil {
 			return nil, err
+		}
+		if len(call.Args) == 2 {
+			return bindBest(call, wanted, 1)
 		}
 		fn := extreme(t, wanted)
 		if fn.Role = function.RoleMin; wanted == greatest {

@@ -2,48 +2,127 @@ package aggregate
 
 import (
 	"cmp"
-	"strings"
+	"math"
+	"math/rand/v2"
+	"slices"
 
-	"chevron/types"
 	"chevron/vector"
 )
 
-// comparer returns the order of row i of a and row j of b, which are of one type.
-func comparer(a, b *vector.Vector, descending, nullsFirst bool) func(i, j uint32) int {
-	var compare func(i, j uint32) int
-	if descending {
-		reversed := ascending(b, a)
-		compare = func(i, j uint32) int { return reversed(j, i) }
-	} else {
-		compare = ascending(a, b)
-	}
-	aNulls, bNulls := flagsIfAny(a.Nulls()), flagsIfAny(b.Nulls())
-	if aNulls == nil && bNulls == nil {
-		return compare
-	}
-	return func(i, j uint32) int {
-		aNull, bNull := aNulls != nil && aNulls[i], bNulls != nil && bNulls[j]
-		if aNull || bNull {
-			return types.CompareBools(aNull != nullsFirst, bNull != nullsFirst)
+func (k OrderKey) comparer(v *vector.Vector) func(i, j uint32) int {
+	return vector.Comparer(v, v, k.Descending, k.NullsFirst)
+}
+
+// sortRanges returns, in *buffer, the rows of adjoining ranges with those of each range in the order of keys. Ties keep their order.
+func sortRanges(buffer *[]uint32, ranges []vector.Range, keys []*vector.Vector, order []OrderKey) []uint32 {
+	rows := (*buffer)[:0]
+	for _, r := range ranges {
+		for i := range r.Length {
+			rows = append(rows, r.Offset+i)
 		}
-		return compare(i, j)
+	}
+	if *buffer = rows; len(order) == 0 {
+		return rows
+	}
+	comparers := make([]func(i, j uint32) int, len(order))
+	for i, key := range order {
+		comparers[i] = key.comparer(keys[i])
+	}
+	compare := func(i, j uint32) int {
+		for _, byKey := range comparers {
+			if order := byKey(i, j); order != 0 {
+				return order
+			}
+		}
+		return cmp.Compare(i, j)
+	}
+	for _, r := range ranges {
+		slices.SortFunc(rows[r.Offset:][:r.Length], compare)
+	}
+	return rows
+}
+
+// bestOfRanges returns, in *buffer, the first n rows of each range in an order, and makes the ranges point into that.
+func bestOfRanges(buffer *[]uint32, ranges []vector.Range, n uint32, order func(i, j uint32) int) []uint32 {
+	stable := func(i, j uint32) int {
+		if c := order(i, j); c != 0 {
+			return c
+		}
+		return cmp.Compare(i, j)
+	}
+	rows, end := sortRanges(buffer, ranges, nil, nil), uint32(0)
+	for i, r := range ranges {
+		best := rows[r.Offset:][:r.Length]
+		if r.Length > n {
+			selectRow(best, int(n)-1, stable)
+			best = best[:n]
+		}
+		slices.SortFunc(best, stable)
+		ranges[i] = vector.Range{Offset: end, Length: uint32(copy(rows[end:], best))}
+		end += ranges[i].Length
+	}
+	return rows[:end]
+}
+
+// selectRow puts at rows[k] what a sort would, with no greater row before it and no lesser one after.
+// Its pivots are random, so that no input makes it slow.
+func selectRow(rows []uint32, k int, compare func(i, j uint32) int) {
+	for len(rows) > 1 {
+		pivot, less, greater := rows[rand.IntN(len(rows))], 0, len(rows)
+		for i := 0; i < greater; {
+			switch order := compare(rows[i], pivot); {
+			case order < 0:
+				rows[i], rows[less] = rows[less], rows[i]
+				i, less = i+1, less+1
+			case order > 0:
+				greater--
+				rows[i], rows[greater] = rows[greater], rows[i]
+			default:
+				i++
+			}
+		}
+		switch {
+		case k < less:
+			rows = rows[:less]
+		case k < greater:
+			return
+		default:
+			rows, k = rows[greater:], k-greater
+		}
 	}
 }
 
-// ascending is [comparer] for values that are not NULL.
-func ascending(a, b *vector.Vector) func(i, j uint32) int {
-	if a.HoldsInt64s() && b.HoldsInt64s() {
-		xs, _ := a.Int64s()
-		ys, _ := b.Int64s()
-		return func(i, j uint32) int { return cmp.Compare(xs[i], ys[j]) }
+// selectInt is [selectRow] for integers, with no branch on their values in its loop.
+func selectInt(values []int64, k int) {
+	const fewValues = 12
+	for len(values) > fewValues {
+		a, b, c := values[rand.IntN(len(values))], values[rand.IntN(len(values))], values[len(values)/2]
+		pivot := max(min(a, b), min(max(a, b), c))
+		less := partition(values, pivot)
+		if less == 0 {
+			// The pivot is the least value: set its equals aside instead.
+			if pivot == math.MaxInt64 {
+				return
+			}
+			if less = partition(values, pivot+1); k < less {
+				return
+			}
+		}
+		if k < less {
+			values = values[:less]
+		} else {
+			values, k = values[less:], k-less
+		}
 	}
-	switch a.Type().Layout() {
-	case types.Float:
-		xs, ys := vector.Values[float64](a), vector.Values[float64](b)
-		return func(i, j uint32) int { return types.CompareFloats(xs[i], ys[j]) }
-	case types.Bytes:
-		xs, ys := vector.Values[string](a), vector.Values[string](b)
-		return func(i, j uint32) int { return strings.Compare(xs[i], ys[j]) }
+	slices.Sort(values)
+}
+
+// partition moves the values below pivot to the front, and returns their number.
+func partition(values []int64, pivot int64) int {
+	less := 0
+	for i, x := range values {
+		values[i], values[less] = values[less], x
+		less += vector.Bit(x < pivot)
 	}
-	return func(i, j uint32) int { return vector.Compare(a, int(i), b, int(j)) }
+	return less
 }

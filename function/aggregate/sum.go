@@ -24,6 +24,13 @@ func bindSum(call *function.Call) (*function.Aggregate, error) {
 	return nil, call.Mismatch()
 }
 
+func bindCountIf(call *function.Call) (*function.Aggregate, error) {
+	if !takes(call, types.Boolean) {
+		return nil, call.Mismatch()
+	}
+	return sum(types.TinyInt), nil
+}
+
 // sum returns the sum of doubles, or of a type with the Int or Wide layout.
 func sum(t types.Type) *function.Aggregate {
 	fn := &function.Aggregate{
@@ -54,6 +61,12 @@ func sumFloats(totals []float64, groups []uint32, values []float64) {
 	}
 	for i, x := range values[:len(groups)] {
 		totals[groups[i]] += x
+	}
+}
+
+func multiplyFloats(products []float64, groups []uint32, values []float64) {
+	for i, x := range values[:len(groups)] {
+		products[groups[i]] *= x
 	}
 }
 
@@ -94,7 +107,7 @@ func (s *exactSum) Update(groups []uint32, args []*vector.Vector) error {
 		return nil
 	}
 	values, narrow := args[0].Int64s()
-	if !s.wide && !(narrow && s.makeRoom(len(values), args[0].Enclosing().Magnitude())) {
+	if !s.wide && (!narrow || !s.makeRoom(len(values), args[0].Enclosing().Magnitude())) {
 		if err := s.widen(); err != nil {
 			return err
 		}

@@ -134,7 +134,7 @@ func (c *collector) verify(groups []uint32, columns []*vector.Vector) {
 		}
 	}
 	for column, stored := range t.stored {
-		compare := comparer(columns[column], stored, false, false)
+		compare := vector.Comparer(columns[column], stored, false, false)
 		for i, row := range t.pending {
 			if compare(row, uint32(i)) != 0 {
 				t.found[i] = mismatch

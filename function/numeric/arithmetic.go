@@ -35,6 +35,8 @@ var arithmetic = []function.Definition{
 		Name: "%", Aliases: []string{"mod"}, Usage: "x % y", Bind: bindRemainder,
 		Summary: "The remainder of a division, with the sign of x.",
 	},
+	{Name: "fdiv", Usage: "fdiv(x, y)", Summary: "The quotient, rounded down, as a float.", Bind: bindFloorDivide},
+	{Name: "fmod", Usage: "fmod(x, y)", Summary: "The remainder of fdiv, with the sign of y.", Bind: ofFloats(2, function.Map2(floorRemainder))},
 }
 
 // operator is +, - or *. Each is monotone in either operand, so the
@@ -96,12 +98,7 @@ func unaryType(call *function.Call) (types.Type, bool) {
 }
 
 func identity(call *function.Call, t types.Type) *function.Scalar {
-	return newScalar(call, t, function.Increasing|function.Injective, func() function.Kernel {
-		return func(args []*vector.Vector, out *vector.Vector) error {
-			out.Alias(args[0])
-			return nil
-		}
-	})
+	return newScalar(call, t, function.Increasing|function.Injective, func() function.Kernel { return firstArgument })
 }
 
 // failsIfInteger returns the traits of dropping or changing a sign. Only a decimal's range is symmetric.

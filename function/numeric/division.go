@@ -59,6 +59,22 @@ func bindRemainder(call *function.Call) (*function.Scalar, error) {
 	return newScalar(call, t, traits, func() function.Kernel { return newDivision("%", remainders, remainder) }), nil
 }
 
+func bindFloorDivide(call *function.Call) (*function.Scalar, error) {
+	t, ok := operandType(call, 2, floats)
+	if !ok {
+		return nil, nil
+	}
+	return floatScalar(call, t, 0, function.Map2(func(x, y float64) float64 { return math.Floor(t.RoundFloat(x / y)) })), nil
+}
+
+func floorRemainder(x, y float64) float64 {
+	rest := floatRemainder(x, y)
+	if rest != 0 && rest < 0 != (y < 0) {
+		return rest + y
+	}
+	return rest + 0 // never -0
+}
+
 // floatRemainder is [math.Mod], which is slow, with a short cut for small quotients.
 func floatRemainder(x, y float64) float64 {
 	// A fused multiply-add rounds once, and the true remainder needs no rounding.
@@ -66,7 +82,7 @@ func floatRemainder(x, y float64) float64 {
 		return math.Copysign(rest, x)
 	}
 	if y == 0 || math.IsInf(x, 0) {
-		return x * y / y * 0 // the NaN that the hardware makes
+		return math.Copysign(math.NaN(), -1) // it prints as -nan, as 0/0 does
 	}
 	return math.Mod(x, y)
 }
@@ -89,7 +105,9 @@ func newDivision(symbol string, narrow func(out, xs, ys []int64), wide func(x, y
 		x, y := args[0], args[1]
 		lo, _ := out.Type().Range()
 		// Only the least value, divided by -1, can overflow.
-		if !x.HoldsInt64s() || !y.HoldsInt64s() || y.Enclosing().Min < 0 && (x.Enclosing().Min == math.MinInt64 || types.Int128Of(x.Enclosing().Min) == lo) {
+		least := types.Int128Of(x.Enclosing().Min)
+		mayOverflow := y.Enclosing().Min < 0 && (least == lo || least == types.Int128Of(math.MinInt64))
+		if !x.HoldsInt64s() || !y.HoldsInt64s() || mayOverflow {
 			if err := refuseZeros(symbol, args, y.Int128s(&divisors)); err != nil {
 				return err
 			}

@@ -12,18 +12,23 @@ import (
 
 // Families lists the functions of this package.
 var Families = []function.Family{
-	{Title: "Arithmetic", Definitions: arithmetic},
+	{Title: "Arithmetic", Definitions: slices.Concat(arithmetic, signs, integerFunctions)},
+	{Title: "Rounding", Definitions: roundings},
+	{Title: "Mathematics", Definitions: mathematics},
+	{Title: "Bits", Definitions: bitwise},
+	{Title: "Values of any type", Definitions: general},
+	{Title: "Random values", Definitions: random},
+	{Title: "The session", Definitions: session},
 }
 
 // The types that a function may be defined on. Of two that cost the same to reach, the earlier wins.
 var (
-	integers = []types.Type{
-		types.TinyInt, types.SmallInt, types.Integer, types.BigInt, types.HugeInt,
-		types.UTinyInt, types.USmallInt, types.UInteger, types.UBigInt,
-	}
+	signedIntegers    = []types.Type{types.TinyInt, types.SmallInt, types.Integer, types.BigInt, types.HugeInt}
+	integers          = slices.Concat(signedIntegers, []types.Type{types.UTinyInt, types.USmallInt, types.UInteger, types.UBigInt})
 	floats            = []types.Type{types.Real, types.Double}
 	integersAndFloats = slices.Concat(integers, floats)
-	numbers           = slices.Concat(integersAndFloats, []types.Type{function.AnyDecimal})
+	fractionals       = slices.Concat(floats, []types.Type{function.AnyDecimal})
+	numbers           = slices.Concat(integers, fractionals)
 )
 
 // operandType returns the candidate in which a call of n arguments is computed, if it is a call on numbers.
@@ -109,4 +114,18 @@ func constantOf(arg function.Arg) (types.Int128, bool) {
 		return types.Int128{}, false
 	}
 	return arg.Value.Int128(), true
+}
+
+// binder is a [function.Definition.Bind].
+type binder = func(*function.Call) (*function.Scalar, error)
+
+// ofFloats binds a function that gives FLOAT for FLOATs, and otherwise DOUBLE.
+func ofFloats(arity int, kernel function.Kernel) binder {
+	return func(call *function.Call) (*function.Scalar, error) {
+		t, ok := operandType(call, arity, floats)
+		if !ok {
+			return nil, nil
+		}
+		return floatScalar(call, t, 0, kernel), nil
+	}
 }

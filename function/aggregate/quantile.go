@@ -1,0 +1,350 @@
+package aggregate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var quantiles = []function.Definition{
+	{
+		Name: "median", Usage: "median(x)", BindAggregate: bindMedian,
+		Summary: "The middle value: between the middle two for numbers and times, and otherwise the lower.",
+	},
+	{
+		Name: "quantile_cont", Usage: "quantile_cont(x, fraction or list)", BindAggregate: bindQuantile(continuous, 2, interpolable),
+		Summary: "The quantile, interpolated between values. A negative fraction counts from the top.",
+	},
+	{
+		Name: "quantile_disc", Aliases: []string{"quantile"}, Usage: "quantile_disc(x, fraction or list)", BindAggregate: bindQuantile(discrete, 2, anyType),
+		Summary: "The first value at or past a fraction of the values. A negative fraction counts from the top.",
+	},
+	{
+		Name: "approx_quantile", Usage: "approx_quantile(x, fraction or list)", BindAggregate: bindQuantile(centred, 2, measurable),
+		Summary: "The quantile, interpolated in the type of x.",
+	},
+	{
+		Name: "reservoir_quantile", Usage: "reservoir_quantile(x, fraction or list[, size])", BindAggregate: bindQuantile(lower, 3, measurable),
+		Summary: "The last value at or before a quantile. All values are used, whatever the size.",
+	},
+	{Name: "mad", Usage: "mad(x)", Summary: "The median of the distances from the median.", BindAggregate: bindDeviation},
+}
+
+// placement says where a quantile lies among n sorted values, counting from 0, and how to round a point between two.
+type placement struct {
+	position func(n, fraction float64) float64
+	round    func(float64) float64 // nil if the position is always whole
+}
+
+var (
+	continuous = placement{func(n, fraction float64) float64 { return (n - 1) * fraction }, math.Trunc}
+	discrete   = placement{func(n, fraction float64) float64 { return max(1, n-math.Floor(n-n*fraction)) - 1 }, nil}
+	lower      = placement{func(n, fraction float64) float64 { return math.Floor((n - 1) * fraction) }, nil}
+	// centred takes each value to stand in the middle of its share, as a t-digest does.
+	centred = placement{func(n, fraction float64) float64 { return min(max(n*fraction-0.5, 0), n-1) }, math.RoundToEven}
+)
+
+// The functions below return the type in which a quantile of some type is computed, if it can be.
+
+func anyType(t types.Type) (types.Type, bool) { return t, true }
+
+func measurable(t types.Type) (types.Type, bool) {
+	if t == types.Null {
+		return types.Double, true
+	}
+	return t, t.IsNumeric() || t.IsTimestamp() || t == types.Date || t == types.Time
+}
+
+func interpolable(t types.Type) (types.Type, bool) {
+	switch {
+	case t.IsInteger():
+		return types.Double, true
+	case t == types.Date:
+		return types.Timestamp, true
+	}
+	return measurable(t)
+}
+
+// quantile is a bound call.
+type quantile struct {
+	placement
+	fractions  []float64
+	descending bool
+}
+
+func median() quantile { return quantile{placement: continuous, fractions: []float64{0.5}} }
+
+func bindMedian(call *function.Call) (*function.Aggregate, error) {
+	t, err := valueType(call, 1, 1)
+	q := median()
+	t, ok := interpolable(t)
+	if !ok {
+		q.placement = discrete
+	}
+	return q.aggregate(t, t), err
+}
+
+func bindQuantile(p placement, mostArgs int, computedAs func(types.Type) (types.Type, bool)) binder {
+	return func(call *function.Call) (*function.Aggregate, error) {
+		t, err := valueType(call, 2, mostArgs)
+		t, ok := computedAs(t)
+		if err != nil || !ok {
+			return nil, call.Mismatch()
+		}
+		result, asked := t, types.Double
+		if call.Args[1].Type.Kind == types.KindList {
+			result, asked = types.List(t), types.List(asked)
+		}
+		fractions, err := constant(call, 1, "fraction", asked)
+		if err != nil {
+			return nil, err
+		}
+		q := quantile{placement: p}
+		if err := q.setFractions(call.Name, fractions); err != nil {
+			return nil, err
+		}
+		return q.aggregate(result, paramsOf(call, t)...), nil
+	}
+}
+
+func (q *quantile) setFractions(name string, given types.Value) error {
+	values, ascending := given.Members(), false
+	if given.IsNull() || !given.Type.IsNested() {
+		values = []types.Value{given}
+	}
+	for _, value := range values {
+		if value.IsNull() || types.CompareFloats(math.Abs(types.As[float64](value)), 1) > 0 {
+			return fault.New(fault.Invalid, "a fraction of %s must be from -1 to 1, not %s", name, value)
+		}
+		fraction := types.As[float64](value)
+		ascending, q.descending = ascending || fraction > 0, q.descending || math.Signbit(fraction)
+		q.fractions = append(q.fractions, math.Abs(fraction))
+	}
+	if ascending && q.descending {
+		return fault.New(fault.Invalid, "the fractions of %s must have the same sign, unlike %s", name, given)
+	}
+	return nil
+}
+
+func (q quantile) aggregate(result types.Type, params ...types.Type) *function.Aggregate {
+	c := collection{columns: params[:1], required: 1, newFinisher: func(*memory.Account) finisher {
+		finder := q.newFinder(params[0])
+		return func(groups *arranged, out *vector.Vector) error {
+			if result == params[0] {
+				finder.find(groups.ranges, groups.columns[0], out)
+				return nil
+			}
+			lists, n := vector.Values[vector.Range](out), uint32(len(q.fractions))
+			for i := range lists {
+				lists[i] = vector.Range{Offset: uint32(i) * n, Length: n}
+			}
+			if err := out.Claim(int64(len(lists)) * int64(n) * 8); err != nil {
+				return err
+			}
+			finder.find(groups.ranges, groups.columns[0], out.Child(0))
+			return nil
+		}
+	}}
+	fn := c.aggregate(result, ofValues, params...)
+	fn.Variant = fmt.Sprint(q.fractions, q.descending)
+	return fn
+}
+
+// finder computes quantiles. Each lies a weight of the way from a value in near to one in far.
+type finder struct {
+	quantile
+	near, far *vector.Vector
+	weights   []float64
+
+	keys                    []int64
+	rows, nearRows, farRows []uint32
+	nearWide, farWide       []types.Int128
+}
+
+func (q quantile) newFinder(t types.Type) *finder {
+	return &finder{quantile: q, near: vector.New(t), far: vector.New(t)}
+}
+
+// find writes to out each quantile of each range of values, which it may reorder. Those of an empty range are arbitrary.
+func (f *finder) find(ranges []vector.Range, values, out *vector.Vector) {
+	n := len(ranges) * len(f.fractions)
+	clear(vector.Sized(&f.weights, n))
+	switch ints, ok := values.Int64s(); {
+	case ok:
+		near, far := f.near.ResetNarrow(n), f.far.ResetNarrow(n)
+		pickRanked(f, ranges, ints, near, far, selectInt, slices.Min)
+	case values.Type().Layout() == types.Float:
+		f.pickFloats(ranges, vector.Values[float64](values), n)
+	default:
+		compare := vector.Comparer(values, values, false, false)
+		pickRanked(f, ranges, sortRanges(&f.rows, ranges, nil, nil), vector.Sized(&f.nearRows, n), vector.Sized(&f.farRows, n),
+			func(rows []uint32, k int) { selectRow(rows, k, compare) },
+			func(rows []uint32) uint32 { return slices.MinFunc(rows, compare) })
+		f.near.Gather(values, f.nearRows)
+		f.far.Gather(values, f.farRows)
+	}
+	f.interpolate(out)
+}
+
+// pickRanked sets near, far and the weights, given how to select an element by rank and to find the least.
+func pickRanked[T any](f *finder, ranges []vector.Range, all, near, far []T, selectRank func([]T, int), least func([]T) T) {
+	clear(near)
+	clear(far)
+	for group, r := range ranges {
+		values, settled := all[r.Offset:][:r.Length], 0
+		for i := 0; i < len(f.fractions) && len(values) > 0; i++ {
+			whole, weight := math.Modf(f.position(float64(len(values)), f.fractions[i]))
+			low, at := int(whole), group*len(f.fractions)+i
+			if f.descending {
+				low = len(values) - 1 - low - vector.Bit(weight > 0)
+			}
+			// Nothing before the last rank selected is greater than what comes after it.
+			if low >= settled {
+				selectRank(values[settled:], low-settled)
+			} else {
+				selectRank(values[:settled], low)
+			}
+			settled, near[at], far[at], f.weights[at] = low, values[low], values[low], weight
+			if weight > 0 && f.descending {
+				near[at] = least(values[low+1:])
+			} else if weight > 0 {
+				far[at] = least(values[low+1:])
+			}
+		}
+	}
+}
+
+func (f *finder) pickFloats(ranges []vector.Range, values []float64, n int) {
+	keys := vector.Sized(&f.keys, len(values)+2*n)
+	for i, x := range values {
+		keys[i] = types.FloatKey(x)
+	}
+	ends := keys[len(values):]
+	pickRanked(f, ranges, keys, ends[:n], ends[n:], selectInt, slices.Min)
+	for _, v := range []*vector.Vector{f.near, f.far} {
+		v.Reset(n)
+		results := vector.Values[float64](v)
+		for i := range results {
+			results[i] = types.FloatOfKey(ends[i])
+		}
+		ends = ends[n:]
+	}
+}
+
+func (f *finder) interpolate(out *vector.Vector) {
+	switch t := out.Type(); {
+	case f.round == nil:
+		out.Alias(f.near)
+	case t.Layout() == types.Float:
+		out.Reset(len(f.weights))
+		far, results := vector.Values[float64](f.far), vector.Values[float64](out)
+		for i, x := range vector.Values[float64](f.near) {
+			if weight := f.weights[i]; x != far[i] {
+				x = x*(1-weight) + far[i]*weight
+			}
+			results[i] = t.RoundFloat(x)
+		}
+	default:
+		round, far := f.round, f.far.Int128s(&f.farWide)
+		if !t.IsNumeric() {
+			round = math.Round
+		}
+		results := f.near.Int128s(&f.nearWide)
+		for i, x := range results {
+			results[i] = between(x, far[i], f.weights[i], round)
+		}
+		out.SetInt128s(results)
+	}
+}
+
+// between returns the integer a weight of the way from x to y.
+func between(x, y types.Int128, weight float64, round func(float64) float64) types.Int128 {
+	distance, ok := y.SubChecked(x)
+	if !ok {
+		point, _ := types.Int128OfFloat(math.Trunc(x.Float64()*(1-weight) + y.Float64()*weight))
+		return point
+	}
+	whole, fraction := math.Modf(distance.Float64() * weight)
+	step, _ := types.Int128OfFloat(whole)
+	point := x.Add(step)
+	// Rounding depends only on the sign and the parity of the whole part, which a small stand-in shares.
+	standIn := float64(point.Sign() * (2 + int(point.Lo&1)))
+	return point.Add(types.Int128Of(int64(round(standIn+fraction) - standIn)))
+}
+
+func bindDeviation(call *function.Call) (*function.Aggregate, error) {
+	t, err := valueType(call, 1, 1)
+	t, ok := interpolable(t)
+	if err != nil || !ok {
+		return nil, call.Mismatch()
+	}
+	result := t
+	if !t.IsNumeric() {
+		if result = types.Duration; t.TicksPerSecond() != types.MicrosPerSecond {
+			t = types.Timestamp
+		}
+	}
+	c := collection{columns: []types.Type{t}, required: 1, newFinisher: func(*memory.Account) finisher {
+		return (&deviation{finder: median().newFinder(t), medians: vector.New(t), distances: vector.New(t)}).finish
+	}}
+	return c.aggregate(result, ofValues, t), nil
+}
+
+type deviation struct {
+	finder             *finder
+	medians, distances *vector.Vector
+	values, centres    []types.Int128
+}
+
+func (d *deviation) finish(groups *arranged, out *vector.Vector) error {
+	values := groups.columns[0]
+	d.finder.find(groups.ranges, values, d.medians)
+	if err := d.measure(groups.ranges, values); err != nil {
+		return err
+	}
+	if out.Type() != types.Duration {
+		d.finder.find(groups.ranges, d.distances, out)
+		return nil
+	}
+	d.finder.find(groups.ranges, d.distances, d.medians)
+	results := vector.Values[types.Interval](out)
+	for i, micros := range vector.Values[int64](d.medians) {
+		results[i] = types.Interval{Days: int32(micros / types.MicrosPerDay), Micros: micros % types.MicrosPerDay}
+	}
+	return nil
+}
+
+// measure sets the distance of each value from the median of its range.
+func (d *deviation) measure(ranges []vector.Range, values *vector.Vector) error {
+	t := values.Type()
+	if t.Layout() == types.Float {
+		d.distances.Reset(values.Len())
+		xs, distances := vector.Values[float64](values), vector.Values[float64](d.distances)
+		for group, centre := range vector.Values[float64](d.medians) {
+			for i, r := uint32(0), ranges[group]; i < r.Length; i++ {
+				distances[r.Offset+i] = t.RoundFloat(math.Abs(xs[r.Offset+i] - centre))
+			}
+		}
+		return nil
+	}
+	xs, limit := values.Int128s(&d.values), types.MaxInt128
+	if t.Layout() == types.Int {
+		limit = types.Int128Of(math.MaxInt64)
+	}
+	for group, centre := range d.medians.Int128s(&d.centres) {
+		for i, r := uint32(0), ranges[group]; i < r.Length; i++ {
+			distance, ok := xs[r.Offset+i].SubChecked(centre)
+			if xs[r.Offset+i] = distance.Abs(); !ok || !distance.Within(limit.Neg(), limit) {
+				return fault.New(fault.Data, "overflow: a distance from the median is out of range for %s; cast the values to DOUBLE first", t)
+			}
+		}
+	}
+	d.distances.SetInt128s(xs)
+	return nil
+}

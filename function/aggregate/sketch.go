@@ -1,0 +1,167 @@
+package aggregate
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"chevron/function"
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+func bindSketch(call *function.Call) (*function.Aggregate, error) {
+	t, err := valueType(call, 1, 1)
+	return &function.Aggregate{
+		Params: []types.Type{t}, Result: types.BigInt, Traits: ofValues | function.IgnoresDuplicates,
+		Empty: types.BigIntOf(0), State: []types.Type{types.Blob},
+		New: func(account *memory.Account) function.Accumulator { return &sketch{account: account} },
+	}, err
+}
+
+const (
+	registerBits = 10
+	registers    = 1 << registerBits
+	fewHashes    = 15
+)
+
+// sketch counts distinct values. A group lists the top halves of its hashes, which counts them
+// exactly, until it has too many; only then does it take a block of HyperLogLog registers.
+// The saved state is the list or the block.
+type sketch struct {
+	account *memory.Account
+	groups  []hashList
+	blocks  [][registers]uint8
+	hasher  vector.Hasher
+	present function.Present
+}
+
+// hashList holds n hashes or, if n is over fewHashes, the number of a block in place of the first.
+type hashList struct {
+	n      uint32
+	hashes [fewHashes]uint32
+}
+
+func (s *sketch) Grow(n int) error { return memory.Extend(s.account, &s.groups, n) }
+
+func (s *sketch) Clear() { s.groups, s.blocks = s.groups[:0], s.blocks[:0] }
+
+func (s *sketch) Update(groups []uint32, args []*vector.Vector) error {
+	groups, args = s.present.Rows(groups, args, args)
+	for i, hash := range s.hasher.Hash(args, len(groups)) {
+		if list := &s.groups[groups[i]]; list.n > fewHashes {
+			observe(&s.blocks[list.hashes[0]], hash)
+		} else if err := s.add(list, uint32(hash>>32)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func observe(block *[registers]uint8, hash uint64) {
+	register := &block[hash>>(64-registerBits)]
+	*register = max(*register, uint8(bits.LeadingZeros64(hash<<registerBits|1)+1))
+}
+
+// widened stands for a hash of which only the top half is known.
+func widened(top uint32) uint64 { return uint64(top)<<32 | 1<<31 }
+
+func (s *sketch) add(list *hashList, top uint32) error {
+	if list.n <= fewHashes && slices.Contains(list.hashes[:list.n], top) {
+		return nil
+	}
+	if list.n < fewHashes {
+		list.hashes[list.n] = top
+		list.n++
+		return nil
+	}
+	block, err := s.block(list)
+	if err == nil {
+		observe(block, widened(top))
+	}
+	return err
+}
+
+// block returns a group's registers, which it makes from its list if need be.
+func (s *sketch) block(list *hashList) (*[registers]uint8, error) {
+	if list.n <= fewHashes {
+		number := len(s.blocks)
+		if err := memory.Extend(s.account, &s.blocks, number+1); err != nil {
+			return nil, err
+		}
+		for _, top := range list.hashes[:list.n] {
+			observe(&s.blocks[number], widened(top))
+		}
+		list.n, list.hashes[0] = fewHashes+1, uint32(number)
+	}
+	return &s.blocks[list.hashes[0]], nil
+}
+
+func (s *sketch) Save(from, to int, state []*vector.Vector) error {
+	state[0].Reset(to - from)
+	saved := vector.Values[string](state[0])
+	for i := range saved {
+		if list := &s.groups[from+i]; list.n > fewHashes {
+			saved[i] = vector.AsString(s.blocks[list.hashes[0]][:])
+		} else {
+			saved[i] = vector.AsString(bytesOf(&list.hashes)[:4*list.n])
+		}
+	}
+	return nil
+}
+
+func (s *sketch) Merge(groups []uint32, state []*vector.Vector) error {
+	for i, saved := range vector.Values[string](state[0]) {
+		if err := s.merge(&s.groups[groups[i]], vector.AsBytes(saved)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sketch) merge(list *hashList, saved []byte) error {
+	if len(saved) < registers {
+		for ; len(saved) > 0; saved = saved[4:] {
+			if err := s.add(list, binary.NativeEndian.Uint32(saved)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	block, err := s.block(list)
+	for i := 0; i < registers && err == nil; i++ {
+		block[i] = max(block[i], saved[i])
+	}
+	return err
+}
+
+func (s *sketch) Finish(from, to int, out *vector.Vector) error {
+	results := out.ResetNarrow(to - from)
+	for i := range results {
+		list := &s.groups[from+i]
+		if results[i] = int64(list.n); list.n > fewHashes {
+			results[i] = max(results[i], estimate(&s.blocks[list.hashes[0]]))
+		}
+	}
+	return nil
+}
+
+// estimate is that of Flajolet et al., with linear counting while many registers are empty.
+func estimate(block *[registers]uint8) int64 {
+	const alpha = 0.7213 / (1 + 1.079/registers)
+	var counts [65]uint16
+	for _, rank := range block {
+		counts[rank]++
+	}
+	harmonic := 0.0
+	for _, count := range slices.Backward(counts[:]) {
+		harmonic = harmonic/2 + float64(count)
+	}
+	n := alpha * registers * registers / harmonic
+	if n <= 2.5*registers && counts[0] > 0 {
+		n = registers * math.Log(registers/float64(counts[0]))
+	}
+	return int64(math.Round(n))
+}

@@ -1,0 +1,134 @@
+package cast
+
+import (
+	"slices"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// piece is the text of one member of a nested value, with its key if it has one.
+type piece struct {
+	key, text   string
+	keyed, null bool
+}
+
+// notation is a way to write nested values as text.
+type notation struct {
+	// split appends the members of a value of a type, and reports whether the text is one. New strings go to scratch.
+	split func(pieces []piece, text string, t types.Type, scratch *vector.Vector) ([]piece, bool)
+	// member converts the text of a member. A map's keys are always plain text.
+	member func(c conversion) (method, error)
+	// json says that a struct must have all its fields and no others, or else for TRY_CAST has those that match.
+	json bool
+}
+
+// assemble converts text to a nested type: it splits each row into members, and converts those as whole columns.
+func (c conversion) assemble(n notation) (method, error) {
+	fields := membersOf(c.to)
+	sources := slices.Repeat([]types.Type{c.from}, len(fields))
+	if c.to.Kind == types.KindMap {
+		sources[0] = types.Varchar
+	}
+	casts, err := methodsOf(len(fields), func(i int) (method, error) {
+		if sources[i] != c.from {
+			return c.between(sources[i], fields[i].Type).method()
+		}
+		return n.member(c.between(c.from, fields[i].Type))
+	})
+	return method{function.CanFail, func() kernel {
+		a := &assembler{conversion: c, notation: n, kernels: casts.kernels(), scratch: vector.New(types.Varchar)}
+		a.columns = vector.NewBatch(sources).Columns
+		return a.convert
+	}}, err
+}
+
+type assembler struct {
+	conversion
+	notation
+	members
+	kernels []kernel
+	scratch *vector.Vector
+	pieces  []piece
+	filled  []bool
+}
+
+func (a *assembler) convert(in, out *vector.Vector) error {
+	a.scratch.Reset(0)
+	a.ranges = a.ranges[:0]
+	for _, column := range a.columns {
+		if column.Reset(0); a.to.Kind == types.KindStruct {
+			column.AppendNulls(in.Len())
+		}
+	}
+	for row, text := range vector.Values[string](in) {
+		ok := !in.IsNull(row)
+		if ok {
+			a.pieces, ok = a.split(a.pieces[:0], text, a.to, a.scratch)
+		}
+		if !ok {
+			a.pieces = a.pieces[:0]
+		}
+		if a.to.Kind != types.KindStruct {
+			a.addElements()
+		} else if ok {
+			ok = a.setFields(row)
+		}
+		if ok {
+			continue
+		}
+		if a.json && isJSONNull(text) {
+			out.SetNull(row)
+		} else if err := a.reject(in, out, row); err != nil {
+			return err
+		}
+	}
+	if a.to.Kind != types.KindStruct {
+		setRanges(out, a.ranges)
+	}
+	for i, convert := range a.kernels {
+		if err := convert.apply(a.columns[i], memberOf(out, i)); err != nil {
+			return err
+		}
+	}
+	if a.to.Kind == types.KindMap {
+		return a.checkKeys(out, &a.rows)
+	}
+	return nil
+}
+
+func (a *assembler) addElements() {
+	values := a.columns[len(a.columns)-1]
+	at := values.Len()
+	a.ranges = append(a.ranges, vector.Range{Offset: uint32(at), Length: uint32(len(a.pieces))})
+	for _, column := range a.columns {
+		column.Resize(at + len(a.pieces))
+	}
+	// A list has one column, in which the text then takes the place of the key.
+	keys, texts := vector.Values[string](a.columns[0])[at:], vector.Values[string](values)[at:]
+	for i, p := range a.pieces {
+		keys[i] = p.key
+		if texts[i] = p.text; p.null {
+			values.SetNull(at + i)
+		}
+	}
+}
+
+func (a *assembler) setFields(row int) bool {
+	fields := a.to.Fields()
+	clear(vector.Sized(&a.filled, len(fields)))
+	for i, p := range a.pieces {
+		if p.keyed {
+			i = slices.IndexFunc(fields, func(field types.Field) bool { return field.Name == p.key })
+		}
+		if i < 0 || i >= len(fields) || a.filled[i] {
+			if a.json && a.try {
+				continue
+			}
+			return false
+		}
+		a.filled[i], vector.Values[string](a.columns[i])[row], a.columns[i].WritableNulls()[row] = true, p.text, p.null
+	}
+	return !a.json || a.try || len(a.pieces) == len(fields)
+}

@@ -1,0 +1,205 @@
+package cast
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+// toJSON converts to JSON. Text must be JSON already, but text within a nested value becomes a string.
+func (c conversion) toJSON() (method, error) {
+	if c.from != types.Varchar {
+		return c.encode()
+	}
+	return stateless(function.CanFail|ordered, each(c, func(s string) (string, bool) { return s, json.Valid(vector.AsBytes(s)) })), nil
+}
+
+// encode writes any value as JSON.
+func (c conversion) encode() (method, error) {
+	// The most digits of a decimal that come back from a double unchanged.
+	const doubleDigits = 15
+	switch from := c.from; {
+	case from.IsNested():
+		return c.encodeNested()
+	case from == types.JSON:
+		return method{0, func() kernel { return formatEach(appendMinified) }}, nil
+	case from == types.Varchar:
+		return method{0, func() kernel { return formatEach(appendJSONString) }}, nil
+	case from.Layout() == types.Float:
+		return method{0, func() kernel { return formatEach(appendJSONFloat) }}, nil
+	case from.Kind == types.KindDecimal && from.Precision <= doubleDigits:
+		return c.encodeThrough(types.Double)
+	case from.Kind == types.KindDecimal:
+		return method{0, func() kernel {
+			var values []types.Int128
+			var text []byte
+			return func(in, out *vector.Vector) error {
+				digits := in.Int128s(&values)
+				return writeTexts(in, out, &text, func(dst []byte, row int) []byte { return types.AppendDecimal(dst, digits[row], int(from.Scale)) })
+			}
+		}}, nil
+	case from.IsInteger(), from == types.Boolean, from == types.Null:
+		return c.format()
+	}
+	return c.encodeThrough(types.Varchar)
+}
+
+func (c conversion) encodeThrough(middle types.Type) (method, error) {
+	first, err := c.between(c.from, middle).method()
+	if err != nil {
+		return method{}, err
+	}
+	second, err := c.between(middle, c.to).encode()
+	return chain(first, middle, second), err
+}
+
+// chain returns the cast that is one and then another.
+func chain(first method, middle types.Type, second method) method {
+	return method{methods{first, second}.canFail(), func() kernel {
+		halfway, convertFirst, convertSecond := vector.New(middle), first.new(), second.new()
+		return func(in, out *vector.Vector) error {
+			if err := convertFirst.apply(in, halfway); err != nil {
+				return err
+			}
+			return convertSecond.apply(halfway, out)
+		}
+	}}
+}
+
+func (c conversion) encodeNested() (method, error) {
+	fields, isMap := membersOf(c.from), c.from.Kind == types.KindMap
+	casts, err := methodsOf(len(fields), func(i int) (method, error) {
+		if isMap && i == 0 {
+			return c.between(fields[i].Type, c.to).encodeThrough(types.Varchar)
+		}
+		return c.between(fields[i].Type, c.to).encode()
+	})
+	brackets := "{}"
+	if c.from.Kind == types.KindList || c.from.IsTuple() {
+		brackets = "[]"
+	}
+	return c.writeNested(casts, func(dst []byte, m *members, row int) []byte {
+		dst = append(dst, brackets[0])
+		for i := range m.count(row) {
+			if isMap && i%2 == 1 {
+				dst = append(dst, ':')
+			} else if i > 0 {
+				dst = append(dst, ',')
+			}
+			if !isMap && brackets == "{}" {
+				dst = append(appendJSONString(dst, fields[i].Name), ':')
+			}
+			text, null := m.text(row, i)
+			if null {
+				text = "null"
+			}
+			dst = append(dst, text...)
+		}
+		return append(dst, brackets[1])
+	}), err
+}
+
+func appendMinified(dst []byte, text string) []byte {
+	start := len(dst)
+	dst = append(dst, text...)
+	return dst[:start+len(pretty.UglyInPlace(dst[start:]))]
+}
+
+// appendJSONString escapes only what JSON demands, where the libraries also escape HTML and line separators.
+func appendJSONString(dst []byte, text string) []byte {
+	const hex = "0123456789ABCDEF"
+	dst = append(dst, '"')
+	for _, c := range []byte(text) {
+		if c >= ' ' && c != '"' && c != '\\' {
+			dst = append(dst, c)
+		} else if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
+			dst = append(dst, '\\', `"\bfnrt`[short])
+		} else {
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+	}
+	return append(dst, '"')
+}
+
+func appendJSONFloat(dst []byte, x float64) []byte {
+	start := len(dst)
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return append(dst, "NaN"...)
+	case math.IsInf(x, 0):
+		return append(dst, "-Infinity"[vector.Bit(x > 0):]...)
+	case size >= 1e21 || size < 1e-6 && x != 0:
+		dst = strconv.AppendFloat(dst, x, 'e', -1, 64)
+		e := start + bytes.IndexByte(dst[start:], 'e') + 1
+		exponent, _ := strconv.Atoi(vector.AsString(dst[e:]))
+		return strconv.AppendInt(dst[:e], int64(exponent), 10)
+	}
+	if dst = strconv.AppendFloat(dst, x, 'f', -1, 64); bytes.IndexByte(dst[start:], '.') < 0 {
+		return append(dst, ".0"...)
+	}
+	return dst
+}
+
+// fromJSON reads a JSON value as another type. Its null is NULL, and a string as VARCHAR loses its quotes.
+func (c conversion) fromJSON() (m method, err error) {
+	if c.to.IsNested() {
+		m, err = c.assemble(notation{split: splitJSON, member: conversion.fromJSON, json: true})
+	} else {
+		m = method{0, c.unwrapJSON}
+		if c.to != types.Varchar && c.to != types.JSON {
+			var parse method
+			parse, err = c.between(types.Varchar, c.to).method()
+			m = chain(m, types.Varchar, parse)
+		}
+	}
+	m.traits |= function.MakesNulls
+	return m, err
+}
+
+// unwrapJSON returns the kernel that turns a JSON value into the text that the target type is read from.
+func (c conversion) unwrapJSON() kernel {
+	var text []byte
+	return func(in, out *vector.Vector) error {
+		values := vector.Values[string](in)
+		return writeTexts(in, out, &text, func(dst []byte, row int) []byte {
+			value := gjson.Parse(values[row])
+			fractional := value.Type == gjson.Number && strings.ContainsAny(value.Raw, ".eE")
+			switch {
+			case value.Type == gjson.Null:
+				out.SetNull(row)
+			case value.Type == gjson.String && c.to != types.JSON:
+				return append(dst, value.Str...)
+			case value.IsBool() && c.to.IsNumeric(), value.Type == gjson.Number && c.to == types.Boolean:
+				return append(dst, byte('0'+vector.Bit(value.Bool())))
+			case fractional && c.to.IsInteger():
+				return strconv.AppendFloat(dst, value.Num, 'f', 0, 64)
+			case fractional && c.to.Layout() == types.Bytes:
+				return appendJSONFloat(dst, value.Num)
+			}
+			return appendMinified(dst, value.Raw)
+		})
+	}
+}
+
+func isJSONNull(text string) bool { return types.TrimSpace(text) == "null" }
+
+func splitJSON(pieces []piece, text string, t types.Type, _ *vector.Vector) ([]piece, bool) {
+	value, keyed := gjson.Parse(text), t.Kind != types.KindList && !t.IsTuple()
+	if keyed && !value.IsObject() || !keyed && !value.IsArray() {
+		return pieces, false
+	}
+	value.ForEach(func(key, member gjson.Result) bool {
+		pieces = append(pieces, piece{key: key.Str, keyed: keyed, text: member.Raw})
+		return true
+	})
+	return pieces, true
+}

@@ -1,0 +1,56 @@
+package numeric
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var random = []function.Definition{
+	{Name: "random", Usage: "random()", Summary: "A random number from 0 up to 1.", Overloads: generated(types.Double, rand.Float64)},
+	{
+		Name: "uuid", Aliases: []string{"uuidv4", "gen_random_uuid"}, Usage: "uuid()", Summary: "A random UUID, of version 4.",
+		Overloads: generated(types.UUID, func() types.Int128 { return randomUUID(4, rand.Uint64()>>16) }),
+	},
+	{
+		Name: "uuidv7", Usage: "uuidv7()", Summary: "A random UUID that starts with the time, of version 7.",
+		Overloads: generated(types.UUID, func() types.Int128 { return randomUUID(7, uint64(time.Now().UnixMilli())) }),
+	},
+	{
+		Name: "uuid_extract_version", Usage: "uuid_extract_version(uuid)", Summary: "The version of a UUID.",
+		Overloads: []function.Overload{function.Signature(types.UInteger, 0, function.Map(uuidVersion), types.UUID)},
+	},
+	{
+		Name: "uuid_extract_timestamp", Usage: "uuid_extract_timestamp(uuid)", Summary: "The time in a UUID of version 7.",
+		Overloads: []function.Overload{function.Signature(types.TimestampTZ, function.CanFail, function.Each(uuidTime), types.UUID)},
+	},
+}
+
+func generated[T types.Element](t types.Type, next func() T) []function.Overload {
+	return []function.Overload{function.Signature(t, function.Volatile, func(_ []*vector.Vector, out *vector.Vector) error {
+		results := vector.Values[T](out)
+		for i := range results {
+			results[i] = next()
+		}
+		return nil
+	})}
+}
+
+// randomUUID lays out RFC 9562: 48 given bits, the version, 12 random bits, the variant and 62 more.
+func randomUUID(version, front uint64) types.Int128 {
+	return types.Int128{Lo: rand.Uint64()>>2 | 1<<63, Hi: int64(front<<16|version<<12|rand.Uint64()>>52) ^ math.MinInt64}
+}
+
+func uuidVersion(id types.Int128) int64 { return id.Hi >> 12 & 15 }
+
+func uuidTime(_ function.Row, id types.Int128) (int64, error) {
+	if version := uuidVersion(id); version != 7 {
+		return 0, fault.New(fault.Data, "the UUID %s is of version %d, and only version 7 holds a time", types.UUIDBytes(id), version)
+	}
+	return int64(uint64(id.Hi^math.MinInt64)>>16) * 1000, nil
+}
