@@ -20,6 +20,7 @@ var Families = []function.Family{
 	{Title: "Parts of dates and times", Definitions: slices.Concat(partFunctions(), epochFunctions)},
 	{Title: "Calculating with dates and times", Definitions: slices.Concat(truncationFunctions, differenceFunctions, bucketFunctions)},
 	{Title: "Making dates, times and intervals", Definitions: slices.Concat(constructors, intervalFunctions(), clockFunctions)},
+	{Title: "Dates and times as text", Definitions: formatFunctions},
 }
 
 // locationOf returns the zone in which values of a type are read.

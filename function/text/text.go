@@ -18,7 +18,11 @@ import (
 var Families = []function.Family{
 	{Title: "Strings", Definitions: slices.Concat(
 		measuringFunctions, searchingFunctions, substringFunctions, caseFunctions, editingFunctions, concatFunctions, splittingFunctions)},
-	{Title: "Patterns", Definitions: slices.Concat(likeFunctions)},
+	{Title: "Patterns", Definitions: slices.Concat(likeFunctions, regexpFunctions)},
+	{Title: "Formatting", Definitions: slices.Concat(formatFunctions, sizeFunctions)},
+	{Title: "Encodings and hashes", Definitions: slices.Concat(encodingFunctions, digestFunctions)},
+	{Title: "Similarity", Definitions: similarityFunctions},
+	{Title: "File paths", Definitions: pathFunctions},
 }
 
 var (
@@ -75,7 +79,15 @@ func optional[T types.Element](args []*vector.Vector, i int) []T {
 // lister collects lists of strings, a row at a time.
 type lister struct {
 	items []string
+	nulls []bool // for the users of addIf
 	start int
+}
+
+func (l *lister) reset() { l.items, l.nulls, l.start = l.items[:0], l.nulls[:0], 0 }
+
+// addIf adds an item if it is present, and otherwise a NULL.
+func (l *lister) addIf(item string, present bool) {
+	l.items, l.nulls = append(l.items, item), append(l.nulls, !present)
 }
 
 func (l *lister) add(item string) { l.items = append(l.items, item) }
@@ -92,7 +104,7 @@ func (l *lister) endRow(out *vector.Vector, row int) error {
 // finish hands the items to out, where they live until the lister's next use.
 func (l *lister) finish(out *vector.Vector) {
 	vector.Wrap(out.Child(0), l.items, nil)
-	l.items, l.start = l.items[:0], 0
+	l.reset()
 }
 
 // forNested returns a Bind that hands a call to another function if its first argument is of some nested kind.

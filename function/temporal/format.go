@@ -1,0 +1,230 @@
+package temporal
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/internal/civil"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var formatFunctions = []function.Definition{
+	{
+		Name: "strftime", Usage: "strftime(value, format)", Summary: "A date or timestamp as text, by a format such as '%Y-%m-%d %H:%M:%S'.",
+		Bind: bindFormatting,
+	},
+	{
+		Name: "strptime", Usage: "strptime(text, format)",
+		Summary: "The timestamp that text spells in a format, or in the first of a list of formats that fits.", Bind: parsing(false),
+	},
+	{Name: "try_strptime", Usage: "try_strptime(text, format)", Summary: "`strptime` that gives NULL for text that does not fit.", Bind: parsing(true)},
+}
+
+// format is a parsed format of strftime and strptime. Its specifiers are DuckDB's,
+// which differ from those of C and of Go's libraries in %f, %g, %n, %z and in years past 9999.
+type format struct {
+	source string
+	items  []item
+}
+
+// item is a literal and then, unless verb is 0, a specifier.
+type item struct {
+	literal  string
+	verb     byte
+	unpadded bool
+}
+
+var shorthands = map[byte]string{'c': "%Y-%m-%d %H:%M:%S", 'x': "%Y-%m-%d", 'X': "%H:%M:%S", 'T': "%H:%M:%S", 'h': "%b"}
+
+func parseFormat(source string) (*format, error) {
+	f := &format{source: source}
+	if source == "" {
+		return nil, fault.New(fault.Invalid, "the format of a date or time cannot be empty")
+	}
+	literal, err := f.read(source, nil)
+	f.items = append(f.items, item{literal: string(literal)})
+	return f, err
+}
+
+// read adds the items of some text that follows a literal, and returns the literal at its end.
+func (f *format) read(text string, literal []byte) (_ []byte, err error) {
+	for err == nil {
+		plain, specifier, found := strings.Cut(text, "%")
+		if literal = append(literal, plain...); !found {
+			break
+		}
+		verbs := "%aAbBcdfgGhHIjmMnpSTuUVwWxXyYzZ"
+		specifier, unpadded := strings.CutPrefix(specifier, "-")
+		if unpadded {
+			verbs = "dHIjmMSy"
+		}
+		if specifier == "" || !strings.Contains(verbs, specifier[:1]) {
+			return nil, fault.New(fault.Invalid, "the format %q has an unknown specifier at %q; write %%%% for a percent sign", f.source, text[len(plain):])
+		}
+		switch verb := specifier[0]; {
+		case verb == '%':
+			literal = append(literal, verb)
+		case shorthands[verb] != "":
+			literal, err = f.read(shorthands[verb], literal)
+		default:
+			f.items, literal = append(f.items, item{string(literal), verb, unpadded}), literal[:0]
+		}
+		text = specifier[1:]
+	}
+	return literal, err
+}
+
+func (f *format) uses(verbs string) bool {
+	for _, it := range f.items {
+		if strings.IndexByte(verbs, it.verb) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func bindFormatting(call *function.Call) (*function.Scalar, error) {
+	var overloads []function.Overload
+	for _, t := range []types.Type{types.Timestamp, types.Date, types.TimestampTZ, types.TimestampNS} {
+		overloads = append(overloads, zoned(types.Varchar, function.Costly|function.CanFail, formatKernel(t), t, types.Varchar))
+	}
+	scalar, err := call.Choose(inEitherOrder(overloads...))
+	if err != nil {
+		return nil, err
+	}
+	if source, ok := call.Args[vector.Bit(scalar.Params[1] == types.Varchar)].Text(); ok {
+		scalar.Traits &^= function.CanFail
+		_, err = parseFormat(source)
+	}
+	return scalar, err
+}
+
+// moment is a point in time, taken apart for writing.
+type moment struct {
+	days, year, month, day int64
+	seconds, nanos         int64 // into the day, and into the second
+	offset                 int64
+	zone                   string
+}
+
+func formatKernel(t types.Type) func(*civil.Zone) function.Kernel {
+	return func(zone *civil.Zone) function.Kernel {
+		formats := function.Memo[*format]{Compile: parseFormat}
+		var buffer []byte
+		var m moment
+		if t == types.TimestampTZ {
+			m.zone = zone.Name()
+		}
+		return function.Each2(func(row function.Row, x int64, source string) (string, error) {
+			f, err := formats.Get(source)
+			switch {
+			case err != nil:
+				return "", err
+			case !t.IsFinite(x):
+				return "-infinity"[vector.Bit(x > 0):], nil
+			case t.Kind == types.KindDate:
+				m.days = x
+			case t.Kind == types.KindTimestampNS:
+				m.set(civil.FloorDiv(x, 1000), civil.FloorMod(x, 1000))
+			default:
+				wall := zone.Wall(x)
+				m.set(wall, 0)
+				m.offset = (wall - x) / types.MicrosPerSecond
+			}
+			m.year, m.month, m.day = civil.Date(m.days)
+			buffer = buffer[:0]
+			for i := range f.items {
+				buffer = m.append(buffer, &f.items[i])
+			}
+			return row.Out.Keep(buffer), row.Out.Claim(int64(len(buffer)))
+		})
+	}
+}
+
+func (m *moment) set(timestamp, nanos int64) {
+	days, micros := split(timestamp)
+	m.days, m.seconds, m.nanos = days, micros/types.MicrosPerSecond, micros%types.MicrosPerSecond*1000+nanos
+}
+
+func (m *moment) append(dst []byte, it *item) []byte {
+	if len(it.literal) == 1 {
+		dst = append(dst, it.literal[0])
+	} else {
+		dst = append(dst, it.literal...)
+	}
+	switch it.verb {
+	case 0:
+		return dst
+	case 'a':
+		return append(dst, time.Weekday(civil.Weekday(m.days)).String()[:3]...)
+	case 'A':
+		return append(dst, time.Weekday(civil.Weekday(m.days)).String()...)
+	case 'b':
+		return append(dst, time.Month(m.month).String()[:3]...)
+	case 'B':
+		return append(dst, time.Month(m.month).String()...)
+	case 'p':
+		return append(dst, "AP"[m.seconds/(12*3600)], 'M')
+	case 'z':
+		return types.AppendZoneOffset(dst, m.offset)
+	case 'Z':
+		return append(dst, m.zone...)
+	}
+	number, width := m.number(it.verb)
+	switch {
+	case it.unpadded || number < 0 || width == 4 && number > 9999:
+		return strconv.AppendInt(dst, number, 10)
+	case width == 2:
+		return append(dst, byte('0'+number/10), byte('0'+number%10))
+	}
+	dst = append(dst, "000000000"[:width]...)
+	for at := len(dst) - 1; number > 0; at, number = at-1, number/10 {
+		dst[at] = byte('0' + number%10)
+	}
+	return dst
+}
+
+// number returns the value of a numeric specifier, and the digits that it is padded to.
+func (m *moment) number(verb byte) (value int64, width int) {
+	switch verb {
+	case 'Y':
+		return m.year, 4
+	case 'G':
+		return isoYear(m.days), 4
+	case 'y':
+		return max(m.year, -m.year) % 100, 2
+	case 'm':
+		return m.month, 2
+	case 'd':
+		return m.day, 2
+	case 'j':
+		return dayOfYear(m.days), 3
+	case 'w':
+		return civil.Weekday(m.days), 1
+	case 'u':
+		return isoWeekday(m.days), 1
+	case 'U':
+		return (dayOfYear(m.days) + 6 - civil.Weekday(m.days)) / 7, 2
+	case 'W':
+		return (dayOfYear(m.days) + 7 - isoWeekday(m.days)) / 7, 2
+	case 'V':
+		return isoWeek(m.days), 2
+	case 'H':
+		return m.seconds / 3600, 2
+	case 'I':
+		return (m.seconds/3600+11)%12 + 1, 2
+	case 'M':
+		return m.seconds / 60 % 60, 2
+	case 'S':
+		return m.seconds % 60, 2
+	case 'g':
+		return m.nanos / 1e6, 3
+	case 'f':
+		return m.nanos / 1e3, 6
+	}
+	return m.nanos, 9
+}

@@ -1,0 +1,251 @@
+package text
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/internal/regex"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var regexpFunctions = []function.Definition{
+	{
+		Name: "regexp_matches", Usage: "regexp_matches(text, pattern [, options])",
+		Summary: "Whether an RE2 pattern matches anywhere. Options: `i` ignores case, `s` lets `.` match a line break, `l` takes the pattern literally.",
+		Bind:    regexpCall{}.bindMatch,
+	},
+	{
+		Name: "regexp_full_match", Aliases: words("~"), Usage: "regexp_full_match(text, pattern [, options])",
+		Summary: "Whether the pattern matches all of the text, as `text SIMILAR TO pattern`.", Bind: regexpCall{Options: regex.Options{Whole: true}}.bindMatch,
+	},
+	{
+		Name: "regexp_replace", Usage: "regexp_replace(text, pattern, replacement [, options])",
+		Summary: "The text with the first match replaced, or with option `g` each. `\\1` stands for a group.", Bind: regexpCall{extra: "g"}.bindReplace,
+	},
+	{
+		Name: "regexp_extract", Usage: "regexp_extract(text, pattern [, group | names] [, options])",
+		Summary: "The first match or a group of it, or a struct of its groups. Without a match '', or with option `k` the text.",
+		Bind:    regexpCall{extra: "k"}.bindExtract,
+	},
+	{
+		Name: "regexp_extract_all", Usage: "regexp_extract_all(text, pattern [, group | names [, options]])",
+		Summary: "The list of all matches, of a group of each, or of structs of their groups.", Bind: regexpCall{}.bindExtractAll,
+	},
+	{
+		Name: "string_split_regex", Aliases: words("str_split_regex regexp_split_to_array"), Usage: "string_split_regex(text, pattern [, options])",
+		Summary: "The list of parts between matches.", Bind: regexpCall{}.bindSplit,
+	},
+	{
+		Name: "regexp_escape", Usage: "regexp_escape(text)", Summary: "A pattern that matches the text literally.",
+		Overloads: only(function.Stateful(varchar, function.Injective, appending(appendEscaped), varchar)),
+	},
+}
+
+// regexpCall is what a call's constant options say.
+type regexpCall struct {
+	regex.Options
+	// extra is the letter of an option that this function alone has, and hasExtra whether it was given.
+	extra    string
+	hasExtra bool
+}
+
+type patterns = function.Memo[*regex.Pattern]
+
+// bind binds a function of a text, a pattern and further parameters, and then maybe options, which it reads into c.
+func (c *regexpCall) bind(call *function.Call, result types.Type, traits function.Trait, newKernel func(*patterns) function.Kernel, rest ...types.Type,
+) (*function.Scalar, error) {
+	params := append([]types.Type{varchar, varchar}, rest...)
+	compile := func(source string) (*regex.Pattern, error) { return regex.Compile(source, c.Options) }
+	site := func(*function.Site) function.Kernel { return newKernel(&patterns{Compile: compile}) }
+	scalar, err := call.Choose([]function.Overload{
+		function.Stateful(result, traits|function.Costly, site, params...),
+		function.Stateful(result, traits|function.Costly, site, append(slices.Clip(params), varchar)...),
+	})
+	if err == nil && len(call.Args) > len(params) {
+		err = c.readOptions(call.Name, call.Args[len(params)])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if source, constant := call.Args[1].Text(); constant {
+		_, err = compile(source)
+	} else {
+		scalar.Traits |= function.CanFail
+	}
+	return scalar, err
+}
+
+func (c *regexpCall) readOptions(name string, arg function.Arg) error {
+	letters, ok := arg.Text()
+	if !ok {
+		return fault.New(fault.Invalid, "the options of %s must be a constant string", name)
+	}
+	for _, letter := range letters {
+		switch letter {
+		case 'c', 'i':
+			c.IgnoreCase = letter == 'i'
+		case 'm', 'n', 'p', 's':
+			c.DotMatchesNewline = letter == 's'
+		case 'l':
+			c.Literal = true
+		case ' ', '\t', '\n':
+		default:
+			if c.hasExtra = string(letter) == c.extra; !c.hasExtra {
+				return fault.New(fault.Invalid, "%s has no option %q; it takes any of %q", name, letter, "cilmnps"+c.extra)
+			}
+		}
+	}
+	return nil
+}
+
+func (c regexpCall) bindMatch(call *function.Call) (*function.Scalar, error) {
+	return c.bind(call, types.Boolean, 0, func(known *patterns) function.Kernel {
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			sources, results := vector.Values[string](args[1]), vector.Values[bool](out)
+			for i, s := range vector.Values[string](args[0]) {
+				p, err := known.Get(sources[i])
+				if err != nil {
+					return err
+				}
+				results[i] = p.Matches(s)
+			}
+			return nil
+		}
+	})
+}
+
+// eachMatch calls visit for the matches in s, until that returns false. After an empty match it moves on a character.
+func eachMatch(p *regex.Pattern, s string, visit func(regex.Match) bool) {
+	for from := 0; from <= len(s); {
+		m := p.Find(s, from)
+		if m == nil || !visit(m) {
+			return
+		}
+		if from = m[1]; m[0] == from {
+			from += max(runeWidth(s[from:]), 1)
+		}
+	}
+}
+
+// rewrite is a replacement string: literals, each but the last followed by a group.
+type rewrite struct {
+	literals []string
+	groups   []int
+}
+
+func compileRewrite(source string) (r rewrite, err error) {
+	var literal []byte
+	for i := 0; i < len(source); i++ {
+		switch next := source[i+1:]; {
+		case source[i] != '\\':
+			literal = append(literal, source[i])
+		case strings.HasPrefix(next, `\`):
+			literal, i = append(literal, '\\'), i+1
+		case next != "" && isDigit(next[0]):
+			r.literals, r.groups = append(r.literals, string(literal)), append(r.groups, int(next[0]-'0'))
+			literal, i = literal[:0], i+1
+		default:
+			return r, fault.New(fault.Invalid, "in the replacement %q, a backslash must be followed by a digit or another backslash", source)
+		}
+	}
+	r.literals = append(r.literals, string(literal))
+	return r, nil
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func (r rewrite) append(dst []byte, s string, m regex.Match) []byte {
+	for i, group := range r.groups {
+		text, _ := m.Group(s, group)
+		if dst = append(append(dst, r.literals[i]...), text...); len(dst) > vector.MaxValueBytes {
+			return dst
+		}
+	}
+	return append(dst, r.literals[len(r.groups)]...)
+}
+
+func errNoGroup(p *regex.Pattern, group int) error {
+	return fault.New(fault.Invalid, "there is no group %d in a pattern of %d groups", group, p.Groups())
+}
+
+func (c regexpCall) bindReplace(call *function.Call) (*function.Scalar, error) {
+	return c.bind(call, varchar, function.CanFail, func(known *patterns) function.Kernel {
+		rewrites := function.Memo[rewrite]{Compile: compileRewrite}
+		var buffer []byte
+		return function.Each3(func(row function.Row, s, source, replacement string) (string, error) {
+			p, err := known.Get(source)
+			if err != nil {
+				return "", err
+			}
+			r, err := rewrites.Get(replacement)
+			if err == nil && len(r.groups) > 0 && slices.Max(r.groups) > p.Groups() {
+				err = errNoGroup(p, slices.Max(r.groups))
+			}
+			if err != nil {
+				return "", err
+			}
+			copied, replaced := 0, false
+			buffer = buffer[:0]
+			eachMatch(p, s, func(m regex.Match) bool {
+				if !replaced || m[1] > copied { // an empty match right after another does not count
+					buffer, copied, replaced = r.append(append(buffer, s[copied:m[0]]...), s, m), m[1], true
+				}
+				return c.hasExtra && len(buffer) <= vector.MaxValueBytes
+			})
+			if !replaced {
+				return s, nil
+			}
+			buffer = append(buffer, s[copied:]...)
+			return keep(row.Out, buffer)
+		})
+	}, varchar)
+}
+
+func (c regexpCall) bindSplit(call *function.Call) (*function.Scalar, error) {
+	return c.bind(call, varchars, function.SeesNulls|function.MakesNulls, func(known *patterns) function.Kernel {
+		return splitting(func(parts *lister, s, source string) error {
+			p, err := known.Get(source)
+			if err != nil {
+				return err
+			}
+			from := 0
+			for from < len(s) {
+				m := p.Find(s, from)
+				if m == nil {
+					break
+				}
+				end, next := m[0], m[1]
+				if next == from { // an empty match splits off one character
+					end += runeWidth(s[from:])
+					if next = end; end == len(s) {
+						break
+					}
+				}
+				parts.add(s[from:end])
+				from = next
+			}
+			parts.add(s[from:])
+			return nil
+		})
+	})
+}
+
+func isAlphanumeric(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 26 }
+
+func appendEscaped(dst []byte, s string) ([]byte, error) {
+	for _, c := range vector.AsBytes(s) {
+		switch {
+		case c == 0:
+			dst = append(dst, `\x00`...)
+		case c >= utf8.RuneSelf || c == '_' || isAlphanumeric(c):
+			dst = append(dst, c)
+		default:
+			dst = append(dst, '\\', c)
+		}
+	}
+	return dst, nil
+}

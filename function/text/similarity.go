@@ -1,0 +1,221 @@
+package text
+
+import (
+	"slices"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var similarityFunctions = []function.Definition{
+	{
+		Name: "levenshtein", Aliases: words("editdist3"), Usage: "levenshtein(a, b)",
+		Summary: "The fewest insertions, deletions and replacements of characters that turn a into b.", Overloads: only(comparing(bigint, 0, (*pair).levenshtein)),
+	},
+	{
+		Name: "damerau_levenshtein", Usage: "damerau_levenshtein(a, b)", Summary: "`levenshtein` that may also swap neighbours.",
+		Overloads: only(comparing(bigint, 0, (*pair).damerau)),
+	},
+	{
+		Name: "hamming", Aliases: words("mismatches"), Usage: "hamming(a, b)", Summary: "The number of places at which two equally long strings differ.",
+		Overloads: only(comparing(bigint, function.CanFail, (*pair).hamming)),
+	},
+	{
+		Name: "jaccard", Usage: "jaccard(a, b)", Summary: "The share of all distinct characters that both strings have.",
+		Overloads: only(comparing(types.Double, function.CanFail, (*pair).jaccard)),
+	},
+	{
+		Name: "jaro_similarity", Usage: "jaro_similarity(a, b [, cutoff])", Summary: "The Jaro similarity from 0 to 1, or 0 if it is under the cutoff.",
+		Overloads: withCutoff((*pair).jaro),
+	},
+	{
+		Name: "jaro_winkler_similarity", Usage: "jaro_winkler_similarity(a, b [, cutoff])", Summary: "`jaro_similarity`, raised for a common prefix.",
+		Overloads: withCutoff((*pair).jaroWinkler),
+	},
+}
+
+// pair is the two strings being compared, and the memory to do it in.
+type pair struct {
+	site  *function.Site
+	a, b  []rune
+	cells []int32
+	taken []bool
+	marks []uint8 // all zero between rows
+}
+
+func comparing[R types.Element](result types.Type, traits function.Trait, measure func(*pair) (R, error)) function.Overload {
+	return function.Stateful(result, traits|function.Costly, measuring(measure), varchar, varchar)
+}
+
+func measuring[R types.Element](measure func(*pair) (R, error)) func(*function.Site) function.Kernel {
+	return func(site *function.Site) function.Kernel {
+		p := &pair{site: site}
+		return function.Each2(func(_ function.Row, a, b string) (R, error) {
+			p.a, p.b = appendRunes(p.a[:0], a), appendRunes(p.b[:0], b)
+			return measure(p)
+		})
+	}
+}
+
+func appendRunes(dst []rune, s string) []rune {
+	for _, r := range s {
+		dst = append(dst, r)
+	}
+	return dst
+}
+
+// interrupted is asked for each character of a quadratic job, and now and then looks whether the query has ended.
+func (p *pair) interrupted(step int) error {
+	if step%256 != 255 {
+		return nil
+	}
+	return p.site.Context.Err()
+}
+
+func (p *pair) levenshtein() (int64, error) {
+	row := vector.Sized(&p.cells, len(p.b))
+	for j := range row {
+		row[j] = int32(j + 1)
+	}
+	distance := int32(len(p.b))
+	for i, x := range p.a {
+		if err := p.interrupted(i); err != nil {
+			return 0, err
+		}
+		diagonal := int32(i)
+		distance = diagonal + 1
+		for j, y := range p.b[:len(row)] {
+			distance = min(distance+1, min(row[j]+1, diagonal+int32(vector.Bit(x != y))))
+			diagonal, row[j] = row[j], distance
+		}
+	}
+	return int64(distance), nil
+}
+
+// damerau works in linear space (Zhao and Sahni, 2019): a swap pays only if its characters are neighbours in one of the strings.
+func (p *pair) damerau() (int64, error) {
+	const far = 1 << 30
+	width := len(p.b) + 1
+	cells := vector.Sized(&p.cells, 4*width)
+	// For each column, swapAbove has the cost before the last row that matched it, less that row's number.
+	older, previous, current, swapAbove := cells[:width], cells[width:2*width], cells[2*width:3*width], cells[3*width:]
+	for j := range previous {
+		older[j], previous[j], swapAbove[j] = far, int32(j), far
+	}
+	for i, x := range p.a {
+		if err := p.interrupted(i); err != nil {
+			return 0, err
+		}
+		current[0] = int32(i + 1)
+		swapLeft := int32(far) // the same for the last column that matched this row
+		for j, y := range p.b {
+			best := min(current[j]+1, previous[j+1]+1, previous[j]+int32(vector.Bit(x != y)))
+			if j > 0 && p.b[j-1] == x {
+				best = min(best, swapAbove[j]+int32(i))
+			}
+			if i > 0 && p.a[i-1] == y {
+				best = min(best, swapLeft+int32(j))
+			}
+			if current[j+1] = best; x == y {
+				swapLeft = older[j] - int32(j)
+				if j > 0 {
+					swapAbove[j] = previous[j-1] - int32(i)
+				}
+			}
+		}
+		older, previous, current = previous, current, older
+	}
+	return int64(previous[len(p.b)]), nil
+}
+
+func (p *pair) hamming() (differences int64, err error) {
+	if len(p.a) != len(p.b) || len(p.a) == 0 {
+		return 0, fault.New(fault.Data, "hamming needs two strings of one length that is not 0, and these have %d and %d characters", len(p.a), len(p.b))
+	}
+	for i, x := range p.a {
+		differences += int64(vector.Bit(x != p.b[i]))
+	}
+	return differences, nil
+}
+
+func (p *pair) jaccard() (float64, error) {
+	if len(p.a) == 0 || len(p.b) == 0 {
+		return 0, fault.New(fault.Data, "jaccard needs two strings that are not empty")
+	}
+	// Each character has a bit for each string that it is in.
+	marks, counts := &p.marks, [4]int{}
+	for side, runes := range [][]rune{p.a, p.b} {
+		for _, r := range runes {
+			if int(r) >= len(*marks) {
+				*marks = slices.Grow(*marks, int(r)+1-len(*marks))[:r+1]
+			}
+			(*marks)[r] |= 1 << side
+		}
+	}
+	for _, runes := range [][]rune{p.a, p.b} {
+		for _, r := range runes {
+			counts[(*marks)[r]]++
+			(*marks)[r] = 0
+		}
+	}
+	return float64(counts[3]) / float64(counts[1]+counts[2]+counts[3]), nil
+}
+
+func (p *pair) jaro() (float64, error) {
+	taken, matches := vector.Sized(&p.taken, len(p.a)), p.cells[:0]
+	clear(taken)
+	reach := max(max(len(p.a), len(p.b))/2-1, 0)
+	for j, y := range p.b {
+		if err := p.interrupted(j); err != nil {
+			return 0, err
+		}
+		for i := max(j-reach, 0); i < min(j+reach+1, len(p.a)); i++ {
+			if p.a[i] == y && !taken[i] {
+				taken[i], matches = true, append(matches, y)
+				break
+			}
+		}
+	}
+	if p.cells = matches; len(matches) == 0 {
+		return 0, nil
+	}
+	count, misplaced := float64(len(matches)), 0
+	for i, x := range p.a {
+		if taken[i] {
+			misplaced, matches = misplaced+vector.Bit(x != matches[0]), matches[1:]
+		}
+	}
+	return (count/float64(len(p.a)) + count/float64(len(p.b)) + (count-float64(misplaced/2))/count) / 3, nil
+}
+
+func (p *pair) jaroWinkler() (float64, error) {
+	const maxPrefix, threshold, weight = 4, 0.7, 0.1
+	similarity, err := p.jaro()
+	prefix := 0
+	for prefix < min(maxPrefix, len(p.a), len(p.b)) && p.a[prefix] == p.b[prefix] {
+		prefix++
+	}
+	if similarity > threshold {
+		similarity += float64(prefix) * weight * (1 - similarity)
+	}
+	return similarity, err
+}
+
+func withCutoff(measure func(*pair) (float64, error)) []function.Overload {
+	cut := func(site *function.Site) function.Kernel {
+		kernel := measuring(measure)(site)
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			err := kernel(args, out)
+			results := vector.Values[float64](out)
+			for i, cutoff := range vector.Values[float64](args[2]) {
+				if results[i] < cutoff {
+					results[i] = 0
+				}
+			}
+			return err
+		}
+	}
+	return []function.Overload{comparing(types.Double, 0, measure), function.Stateful(types.Double, function.Costly, cut, varchar, varchar, types.Double)}
+}

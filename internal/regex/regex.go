@@ -1,0 +1,145 @@
+// Package regex matches regular expressions of RE2's syntax, in linear time.
+//
+// Package regexp parses them and finds where they match. Whether they match,
+// which is all that a filter asks and settles most rows, is decided first and
+// many times faster: by a search for a literal that any match must contain, and
+// then by an automaton that takes one table look-up for each character.
+package regex
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"chevron/fault"
+)
+
+// Options change how a pattern is read.
+type Options struct {
+	IgnoreCase, DotMatchesNewline, Literal bool
+	// Whole makes the pattern match all of a text or not at all.
+	Whole bool
+}
+
+// Pattern is a compiled expression. It serves one goroutine.
+type Pattern struct {
+	required  string
+	literal   bool // the pattern is required and nothing else
+	automaton *automaton
+	finder    *regexp.Regexp
+	// afterRune, if matches depend on what precedes them, matches any character and then the pattern as group 1.
+	afterRune *regexp.Regexp
+	span      [2]int
+}
+
+// Compile reads a pattern.
+func Compile(source string, options Options) (*Pattern, error) {
+	p, err := compile(source, options)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "%q is not a regular expression: %s", source, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	}
+	return p, nil
+}
+
+func compile(source string, options Options) (*Pattern, error) {
+	flags := syntax.Perl
+	for flag, on := range map[syntax.Flags]bool{
+		syntax.FoldCase: options.IgnoreCase, syntax.DotNL: options.DotMatchesNewline, syntax.Literal: options.Literal,
+	} {
+		if on {
+			flags |= flag
+		}
+	}
+	tree, err := syntax.Parse(source, flags)
+	if err != nil {
+		return nil, err
+	}
+	if options.Whole {
+		tree = &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{{Op: syntax.OpBeginText}, tree, {Op: syntax.OpEndText}}}
+	}
+	p := &Pattern{required: requiredLiteral(tree)}
+	p.literal = tree.Op == syntax.OpLiteral && p.required != ""
+	if p.finder, err = regexp.Compile(tree.String()); err != nil {
+		return nil, err
+	}
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	p.automaton = newAutomaton(program)
+	if looksBack(program) {
+		p.afterRune, err = regexp.Compile("(?s:.)(" + tree.String() + ")")
+	}
+	return p, err
+}
+
+// requiredLiteral returns the longest text that it can see to be in every match.
+func requiredLiteral(tree *syntax.Regexp) (longest string) {
+	switch tree.Op {
+	case syntax.OpLiteral:
+		// A surrogate, which no text contains, would be spelled as the replacement character.
+		if literal := string(tree.Rune); tree.Flags&syntax.FoldCase == 0 && !strings.ContainsRune(literal, utf8.RuneError) {
+			return literal
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, part := range tree.Sub {
+			if literal := requiredLiteral(part); len(literal) > len(longest) {
+				longest = literal
+			}
+		}
+	}
+	return longest
+}
+
+func looksBack(program *syntax.Prog) bool {
+	for _, inst := range program.Inst {
+		if inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&^(syntax.EmptyEndLine|syntax.EmptyEndText) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Groups returns the number of groups in parentheses.
+func (p *Pattern) Groups() int { return p.finder.NumSubexp() }
+
+// Matches reports whether the pattern matches anywhere in s.
+func (p *Pattern) Matches(s string) bool {
+	return strings.Contains(s, p.required) && (p.literal || p.automaton.matches(s))
+}
+
+// Match holds where a match and each of its groups start and end, or -1 for a group that took no part.
+type Match []int
+
+// Group returns a group of a match in s, where 0 is all of it, and whether that took part.
+func (m Match) Group(s string, group int) (string, bool) {
+	if 2*group >= len(m) || m[2*group] < 0 {
+		return "", false
+	}
+	return s[m[2*group]:m[2*group+1]], true
+}
+
+// Find returns the leftmost match that starts at a byte of s or later, or nil. It dies at the next call.
+func (p *Pattern) Find(s string, from int) (m Match) {
+	switch {
+	case p.literal:
+		if at := strings.Index(s[from:], p.required); at >= 0 {
+			m = append(p.span[:0], at, at+len(p.required))
+		}
+	case from > 0 && p.afterRune != nil:
+		_, width := utf8.DecodeLastRuneInString(s[:from])
+		from -= width
+		if m = p.afterRune.FindStringSubmatchIndex(s[from:]); m != nil {
+			m = m[2:]
+		}
+	case p.Matches(s[from:]):
+		m = p.finder.FindStringSubmatchIndex(s[from:])
+	}
+	for i := range m {
+		if m[i] >= 0 {
+			m[i] += from
+		}
+	}
+	return m
+}
