@@ -112,8 +112,8 @@ func swapped(o function.Overload) function.Overload {
 			return kernel(reversed, out)
 		}
 	}
-	prepare := func(call *function.Call) (newKernel func(*function.Site) function.Kernel, err error) {
-		newKernel = function.Stateless(o.Kernel)
+	prepare := func(call *function.Call) (_ func(*function.Site) function.Kernel, err error) {
+		newKernel := function.Stateless(o.Kernel)
 		if o.Prepare != nil {
 			reversed := *call
 			reversed.Args = []function.Arg{call.Args[1], call.Args[0]}
