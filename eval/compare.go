@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 
+	"chevron/internal/simd"
 	"chevron/logical"
 	"chevron/types"
 	"chevron/vector"
@@ -63,7 +64,7 @@ func compareValues(ordering, negated bool, left, right *vector.Vector, results [
 	case left.HoldsInt64s() && right.HoldsInt64s():
 		a, _ := left.Int64s()
 		b, _ := right.Int64s()
-		compareOrdered(ordering, negated, a, b, results)
+		simd.Compare(results, a, b, ordering, negated)
 	case layout == types.Bytes:
 		compareOrdered(ordering, negated, vector.Values[string](left), vector.Values[string](right), results)
 	case layout == types.Float:

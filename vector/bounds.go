@@ -3,6 +3,7 @@ package vector
 import (
 	"math"
 
+	"chevron/internal/simd"
 	"chevron/types"
 )
 
@@ -43,17 +44,14 @@ func (v *Vector) ComputeBounds() (Bounds, bool) {
 
 // BoundsOf returns the tight bounds of the values that are not NULL. nulls may be nil.
 func BoundsOf(values []int64, nulls []bool) Bounds {
-	lo, hi := NoBounds.Min, NoBounds.Max
-	if nulls == nil {
-		for _, x := range values {
-			lo, hi = min(lo, x), max(hi, x)
-		}
+	if nulls == nil && len(values) > 0 {
+		lo, hi := simd.MinMax(simd.Of(values))
 		return Bounds{lo, hi}
 	}
+	lo, hi := NoBounds.Min, NoBounds.Max
 	for i, x := range values {
-		if !nulls[i] {
-			lo, hi = min(lo, x), max(hi, x)
-		}
+		null := -int64(Bit(nulls[i]))
+		lo, hi = min(lo, x&^null|math.MaxInt64&null), max(hi, x&^null|math.MinInt64&null)
 	}
 	return Bounds{lo, hi}
 }

@@ -64,6 +64,14 @@ func (v *Vector) hash(hashes []uint64) {
 		for i, s := range Values[string](v) {
 			hashes[i] = xxh3.HashString(s)
 		}
+	case v.typ.Layout() == types.Float:
+		for i, x := range Values[float64](v) {
+			hashes[i] = HashInt(types.FloatKey(x))
+		}
+	case v.typ.Layout() == types.Bool:
+		for i, x := range Values[bool](v) {
+			hashes[i] = HashInt(int64(Bit(x)))
+		}
 	default:
 		for i := range hashes {
 			hashes[i] = v.hashRow(i)

@@ -1,6 +1,10 @@
 package vector
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"chevron/internal/simd"
+)
 
 var sequence atomic.Pointer[[]uint32]
 
@@ -35,13 +39,7 @@ func Fill[T any](s []T, x T) {
 
 // Where returns the positions at which flags has the wanted value, in *buffer.
 func Where(buffer *[]uint32, flags []bool, wanted bool) []uint32 {
-	rows, n := Sized(buffer, len(flags)), 0
-	flip := Bit(!wanted)
-	for i, flag := range flags {
-		rows[n] = uint32(i)
-		n += Bit(flag) ^ flip
-	}
-	return rows[:n]
+	return simd.Where(Sized(buffer, simd.RoomForWhere(len(flags))), flags, wanted)
 }
 
 // Bit returns 1 for true and 0 for false. It compiles without a branch.

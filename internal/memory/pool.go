@@ -62,7 +62,9 @@ func (a *Account) obtain(bytes int) (buffer []byte, class int, err error) {
 	if start, ok := pools[class].Get().(*byte); ok {
 		return unsafe.Slice(start, size), class, nil
 	}
-	return make([]byte, size), class, nil
+	buffer = make([]byte, size)
+	preferHugePages(buffer)
+	return buffer, class, nil
 }
 
 // Buffers from minMapped bytes on may come from a mapper, and then have the class mapped.

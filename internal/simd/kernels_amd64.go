@@ -101,6 +101,27 @@ func minMax2AVX2(values *byte, n int) (lo int64, hi int64)
 func minMax4AVX2(values *byte, n int) (lo int64, hi int64)
 
 //go:noescape
+func combine0AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine1AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine3AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine4AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine5AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine6AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func packAVX2(dst *uint64, values *int64, n int, zero int64, shift uint64, keep uint64)
+
+//go:noescape
 func keepRange0AVX512(mask *uint64, values *byte, n int, lo uint64, span uint64)
 
 //go:noescape
@@ -222,3 +243,36 @@ func copySnappy0AVX512(dst *byte, at int, src *byte, tags *uint16, count int) bo
 
 //go:noescape
 func copySnappy1AVX512(dst *byte, at int, src *byte, tags *uint16, count int) bool
+
+//go:noescape
+func combine0AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine1AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine2AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine3AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine4AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine5AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func combine6AVX512(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
+
+//go:noescape
+func packAVX512(dst *uint64, values *int64, n int, zero int64, shift uint64, keep uint64)
+
+//go:noescape
+func compare0AVX512(flags *bool, x *int64, y *int64, n int, flip uint64)
+
+//go:noescape
+func compare1AVX512(flags *bool, x *int64, y *int64, n int, flip uint64)
+
+//go:noescape
+func screenAVX512(flags *bool, texts *string, n int, probes uint64, middle int, last int, fold uint64)

@@ -20,6 +20,7 @@ var portable = func() (k kernels) {
 	addLane[[2]uint64](&k, 4)
 	k.minMax[3], k.minMax[signed32] = minMaxGo[int64], minMaxGo[int32]
 	k.positions, k.unpack = positionsGo, unpackGo
+	addArithmetic(&k)
 	return k
 }()
 

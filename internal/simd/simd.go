@@ -207,6 +207,11 @@ type kernels struct {
 	// These have no portable twins; see [DecodeSnappy].
 	parseSnappy func(tags *uint16, src *byte, n int) (count, near, consumed, produced int)
 	copySnappy  [2]func(dst *byte, at int, src *byte, tags *uint16, count int) bool
+
+	combine [operators]func(dst, x, y *byte, n, xStep, yStep int)
+	compare [2]func(flags *bool, x, y *int64, n int, flip uint64)
+	pack    func(dst *uint64, values *int64, n int, zero int64, shift, keep uint64)
+	screen  func(flags *bool, texts *string, n int, probes uint64, middle, last int, fold uint64)
 }
 
 // instructionSet is the kernels for one kind of processor. Where it has none of its own, it has those of a lesser kind.

@@ -37,6 +37,13 @@ func addAVX2(k *kernels) {
 	k.minMax[1] = minMax1AVX2
 	k.minMax[2] = minMax2AVX2
 	k.minMax[4] = minMax4AVX2
+	k.combine[0] = combine0AVX2
+	k.combine[1] = combine1AVX2
+	k.combine[3] = combine3AVX2
+	k.combine[4] = combine4AVX2
+	k.combine[5] = combine5AVX2
+	k.combine[6] = combine6AVX2
+	k.pack = packAVX2
 }
 
 func addAVX512(k *kernels) {
@@ -81,4 +88,15 @@ func addAVX512(k *kernels) {
 	k.parseSnappy = parseSnappyAVX512
 	k.copySnappy[0] = copySnappy0AVX512
 	k.copySnappy[1] = copySnappy1AVX512
+	k.combine[0] = combine0AVX512
+	k.combine[1] = combine1AVX512
+	k.combine[2] = combine2AVX512
+	k.combine[3] = combine3AVX512
+	k.combine[4] = combine4AVX512
+	k.combine[5] = combine5AVX512
+	k.combine[6] = combine6AVX512
+	k.pack = packAVX512
+	k.compare[0] = compare0AVX512
+	k.compare[1] = compare1AVX512
+	k.screen = screenAVX512
 }

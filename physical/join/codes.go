@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -67,6 +68,11 @@ func (c *coder) encode(keys []*vector.Vector, n int) []uint64 {
 		return hashes
 	}
 	codes := vector.Sized(&c.codes, n)
+	if len(keys) == 1 && !keys[0].MayHaveNulls() && !c.nullsMatch[0] {
+		// Whatever lies outside the bounds wraps to a distance that no build row has.
+		simd.Pack(codes, c.int64s(keys[0], c.digits[0].Bounds), c.digits[0].Min, 0, false)
+		return codes
+	}
 	clear(codes)
 	for k, key := range keys {
 		c.addDigit(codes, k, key)

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -166,9 +167,7 @@ func (c *coder) encode(packed []uint64, shift uint, first bool) {
 			packed[i] = packed[i]&keep | uint64(number)<<shift
 		}
 	case c.nulls == nil:
-		for i, x := range c.values[:len(packed)] {
-			packed[i] = packed[i]&keep | uint64(x-zero)<<shift
-		}
+		simd.Pack(packed, c.values, zero, shift, !first)
 	default:
 		nulls := c.nulls[:len(packed)]
 		for i, x := range c.values[:len(packed)] {

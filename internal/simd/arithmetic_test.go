@@ -1,0 +1,110 @@
+package simd
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func (t trial) int64s() []int64 {
+	values := make([]int64, t.n)
+	for i := range values {
+		values[i] = pick(t, math.MinInt64, math.MaxInt64, t.Int64N(5)-2, t.Int64N(5)-2, int64(t.Uint64()))
+	}
+	return values
+}
+
+func checkCombine[T quadword](t trial, op Operator, xs, ys []T, want func(x, y T) T) {
+	var operands [2]Operand[T]
+	for side, values := range [][]T{xs, ys} {
+		if operands[side].Set(values); t.n > 0 && t.IntN(3) == 0 {
+			operands[side].Repeat(values[0])
+			for i := range values {
+				values[i] = values[0]
+			}
+		}
+	}
+	results := make([]T, t.n)
+	Combine(op, results, &operands[0], &operands[1])
+	for i, got := range results {
+		if want := want(xs[i], ys[i]); got != want && !math.IsNaN(float64(got)+float64(want)) {
+			t.Fatalf("operator %d gives %v for %v and %v, want %v", op, got, xs[i], ys[i], want)
+		}
+	}
+}
+
+func TestCombine(t *testing.T) {
+	trials(t, func(t trial) {
+		floats := func() []float64 {
+			values := make([]float64, t.n)
+			for i := range values {
+				values[i] = t.NormFloat64()
+			}
+			return values
+		}
+		checkCombine(t, AddInts, t.int64s(), t.int64s(), func(x, y int64) int64 { return x + y })
+		checkCombine(t, SubtractInts, t.int64s(), t.int64s(), func(x, y int64) int64 { return x - y })
+		checkCombine(t, MultiplyInts, t.int64s(), t.int64s(), func(x, y int64) int64 { return x * y })
+		checkCombine(t, AddFloats, floats(), floats(), func(x, y float64) float64 { return x + y })
+		checkCombine(t, SubtractFloats, floats(), floats(), func(x, y float64) float64 { return x - y })
+		checkCombine(t, MultiplyFloats, floats(), floats(), func(x, y float64) float64 { return x * y })
+		checkCombine(t, DivideFloats, floats(), floats(), func(x, y float64) float64 { return x / y })
+	})
+}
+
+func TestPackAndCompare(t *testing.T) {
+	trials(t, func(t trial) {
+		xs, ys := t.int64s(), t.int64s()
+		first, second, shift := pick(t, true, false), pick(t, true, false), t.UintN(64)
+		flags, packed := make([]bool, t.n), make([]uint64, t.n)
+		copy(packed, As[uint64](Of(ys)))
+		Compare(flags, xs, ys, first, second)
+		Pack(packed, xs, -7, shift, first)
+		for i, x := range xs {
+			if want := (first && x < ys[i] || !first && x == ys[i]) != second; flags[i] != want {
+				t.Fatalf("comparing %d with %d gives %v", x, ys[i], flags[i])
+			}
+			if want := uint64(ys[i])*bit(first) | uint64(x+7)<<shift; packed[i] != want {
+				t.Fatalf("packing %d gives %x, want %x", x, packed[i], want)
+			}
+		}
+	})
+}
+
+func TestScreenKeepsEveryMatch(t *testing.T) {
+	trials(t, func(t trial) {
+		word := func(n int) (text string) {
+			for range n {
+				text += pick(t, "a", "b", "A", "c", "\x00", " ")
+			}
+			return text
+		}
+		needle, ignoreCase, texts, flags := word(1+t.IntN(4)), pick(t, true, false), make([]string, min(t.n, 20)), make([]bool, t.n)
+		for i := range texts {
+			texts[i] = strings.Repeat("z", pick(t, 0, 60, 300)) + word(t.IntN(9))
+		}
+		Screen(flags, texts, needle, ignoreCase)
+		for i, text := range texts {
+			contains := strings.Contains(text, needle) || ignoreCase && strings.Contains(strings.ToLower(text), strings.ToLower(needle))
+			if exact := strings.HasSuffix(t.Name(), "AVX512") && !ignoreCase && len(needle) <= 3; flags[i] != contains && (contains || exact) {
+				t.Fatalf("screening %q for %q gives %v", text, needle, flags[i])
+			}
+		}
+	})
+}
+
+func TestWhere(t *testing.T) {
+	trials(t, func(t trial) {
+		flags, mask, wanted := make([]bool, t.n), t.mask(t.n), pick(t, true, false)
+		var want []uint32
+		for i := range flags {
+			if flags[i] = has(mask, uint64(i)); flags[i] == wanted {
+				want = append(want, uint32(i))
+			}
+		}
+		if got := Where(make([]uint32, RoomForWhere(t.n)), flags, wanted); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// quadwords is the width of an int64 or a float64.
+const quadwords = width(3)
+
+// eachVector calls emit with the offset of each vector in a group of quadwords.
+func (t *target) eachVector(emit func(offset int)) {
+	for offset := 0; offset < group<<quadwords; offset += t.size {
+		emit(offset)
+	}
+}
+
+// combine follows the order of simd.Operator.
+func combine(t *target) {
+	for op, instruction := range []func(...Op){VPADDQ, VPSUBQ, VPMULLQ, VADDPD, VSUBPD, VMULPD, VDIVPD} {
+		if op == 2 && !t.is512() {
+			continue // AVX2 cannot multiply quadwords
+		}
+		t.kernel(fmt.Sprintf("combine[%d]", op), "func(dst, x, y *byte, n, xStep, yStep int)", func() {
+			dst, x, y, xStep, yStep := argument("dst"), argument("x"), argument("y"), argument("xStep"), argument("yStep")
+			eachGroup(func() {
+				t.eachVector(func(offset int) {
+					v := t.load(at(x, offset))
+					instruction(at(y, offset), v, v)
+					t.move(v, at(dst, offset))
+				})
+				ADDQ(xStep, x)
+				ADDQ(yStep, y)
+			}, cursor{dst, group << quadwords})
+		})
+	}
+}
+
+func pack(t *target) {
+	t.kernel("pack", "func(dst *uint64, values *int64, n int, zero int64, shift, keep uint64)", func() {
+		dst, values := argument("dst"), argument("values")
+		zero, shift, keep := t.broadcast(quadwords, argument("zero")), t.broadcast(quadwords, argument("shift")), t.broadcast(quadwords, argument("keep"))
+		eachGroup(func() {
+			t.eachVector(func(offset int) {
+				v, old := t.load(at(values, offset)), t.vector()
+				VPSUBQ(zero, v, v)
+				VPSLLVQ(shift, v, v)
+				VANDPD(at(dst, offset), keep, old)
+				VORPD(old, v, v)
+				t.move(v, at(dst, offset))
+			})
+		}, cursor{dst, group << quadwords}, cursor{values, group << quadwords})
+	})
+}
+
+// compare needs mask registers to be much faster than Go.
+func compare(t *target) {
+	if !t.is512() {
+		return
+	}
+	for ordering, predicate := range []U8{0, 1} { // equal, less
+		t.kernel(fmt.Sprintf("compare[%d]", ordering), "func(flags *bool, x, y *int64, n int, flip uint64)", func() {
+			flags, x, y, flip, ones := argument("flags"), argument("x"), argument("y"), argument("flip"), t.splat(0, 1)
+			eachGroup(func() {
+				word := concatenate(t.lanes(quadwords), func(i int) reg.GPVirtual {
+					k := K()
+					VPCMPQ(predicate, at(y, i*t.size), t.load(at(x, i*t.size)), k)
+					return bitsOf(quadwords, k)
+				})
+				k, v := K(), ZMM()
+				XORQ(flip, word)
+				KMOVQ(word, k)
+				VMOVDQU8_Z(ones, k, v)
+				t.move(v, at(flags, 0))
+			}, cursor{flags, group}, cursor{x, group << quadwords}, cursor{y, group << quadwords})
+		})
+	}
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// screen tries 64 starting places of a string at a time. Masked loads keep it within the string.
+func screen(t *target) {
+	if !t.is512() {
+		return
+	}
+	t.kernel("screen", "func(flags *bool, texts *string, n int, probes uint64, middle, last int, fold uint64)", func() {
+		flags, texts, n, probes := argument("flags"), argument("texts"), argument("n"), argument("probes")
+		offsets := []reg.GPVirtual{zero(), argument("middle"), argument("last")}
+		fold, all := t.broadcast(0, argument("fold")), immediate(1<<64-1)
+		var wanted []reg.VecVirtual
+		for range offsets {
+			wanted = append(wanted, t.broadcast(0, probes))
+			SHRQ(U8(8), probes)
+		}
+		text, places, limit := GP64(), GP64(), immediate(64)
+		Label("string")
+		MOVQ(at(texts, 0), text)
+		MOVQ(at(texts, 8), places)
+		PREFETCHT0(at(text, 1024))
+		MOVB(U8(0), at(flags, 0))
+		SUBQ(offsets[2], places)
+		JLE(LabelRef("next"))
+		Label("block")
+		count, within, found := duplicate(places), K(), K()
+		CMPQ(count, limit)
+		CMOVQGT(limit, count)
+		BZHIQ(count, all, count)
+		KMOVQ(count, within)
+		KMOVQ(within, found)
+		for i, offset := range offsets {
+			v := ZMM()
+			VMOVDQU8_Z(Mem{Base: text, Index: offset, Scale: 1}, within, v)
+			VPORQ(fold, v, v)
+			VPCMPEQB(wanted[i], v, found, found)
+		}
+		hit := GP8()
+		KORTESTQ(found, found)
+		SETNE(hit)
+		ORB(hit, at(flags, 0))
+		ADDQ(limit, text)
+		SUBQ(limit, places)
+		JG(LabelRef("block"))
+		Label("next")
+		ADDQ(U8(16), texts)
+		INCQ(flags)
+		DECQ(n)
+		JNZ(LabelRef("string"))
+	})
+}
