@@ -1,7 +1,6 @@
 package physical
 
 import (
-	"chevron/fault"
 	"chevron/logical"
 	"chevron/physical/order"
 	"chevron/physical/window"
@@ -37,7 +36,7 @@ func (l *lowerer) windowCall(wanted *shape, call logical.WindowCall) window.Call
 	} else {
 		lowered.Args = wanted.addAll(call.Args)
 		if call.OrderBy != nil {
-			l.fail(fault.New(fault.Unsupported, "ORDER BY within the arguments of %s is not supported; order the window instead", call.Kind))
+			lowered.OrderBy = l.orderKeys(wanted, call.OrderBy)
 		}
 	}
 	if offset := call.Frame.Start.Offset; offset != nil {

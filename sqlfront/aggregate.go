@@ -34,7 +34,10 @@ func (b *binder) aggregate(s *scope, syntax aggregateSyntax) logical.Expr {
 	}
 	used := call.Columns().Union(logical.ColumnsOf(sortValues(order)...))
 	b.checkNoLocals(s, used, "an aggregate")
-	owner := s.owner(used)
+	owner := s
+	if slices.ContainsFunc(slices.Concat(call.Args, sortValues(order), []logical.Expr{call.Filter}), namesColumn) {
+		owner = s.owner(used)
+	}
 	switch {
 	case b.err != nil:
 		return failed
@@ -53,6 +56,19 @@ func (b *binder) aggregate(s *scope, syntax aggregateSyntax) logical.Expr {
 	}
 	k.calls, k.late = append(k.calls, call), k.late.With(call.ID)
 	return b.Ref(call.ID)
+}
+
+// namesColumn reports whether e, which may be nil, has a column outside its subqueries.
+func namesColumn(e logical.Expr) bool {
+	switch e := e.(type) {
+	case nil:
+		return false
+	case *logical.ColumnRef:
+		return true
+	case *logical.Subquery:
+		return e.Kind == logical.AnySubquery && !logical.ColumnsOf(e.Value).SubsetOf(e.Plan.Props().Output)
+	}
+	return slices.ContainsFunc(logical.Operands(e), namesColumn)
 }
 
 // owner returns the innermost scope that has any of the columns, or s if none has.

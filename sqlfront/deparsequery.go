@@ -66,7 +66,7 @@ func (p *printer) selectNode(n *ast.SelectNode) {
 	p.writeIf(len(n.GroupSets) == 1, " GROUP BY ", n.GroupExpressions)
 	if len(n.GroupSets) > 1 {
 		p.write(" GROUP BY GROUPING SETS (")
-		separated(p, n.GroupSets, ", ", func(set ast.GroupingSet) {
+		separated(p, n.GroupSets, ",", func(set ast.GroupingSet) {
 			p.write("(", mapped(set, func(i int) ast.Expr { return n.GroupExpressions[i] }), ")")
 		})
 		p.write(")")

@@ -82,7 +82,10 @@ func (b *binder) exprOfKind(s *scope, e ast.Expr) logical.Expr {
 		}
 		return b.expr(s, e.Child)
 	case *ast.PositionalReferenceExpression:
-		return b.positional(s, e.Index)
+		if c, ok := s.columnAt(e.Index); ok {
+			return b.ref(c)
+		}
+		return b.fail(fault.NotFound, "there is no column #%d in FROM", e.Index)
 	case *ast.LambdaExpression:
 		if e.SyntaxType == ast.LambdaSingleArrow {
 			return b.call("json_extract", b.expr(s, e.LHS), b.expr(s, e.Expr))
@@ -129,11 +132,17 @@ func (b *binder) literal(v ast.Value) logical.Expr {
 	return b.refuse("a literal of the type %s", v.Type.ID)
 }
 
-func (b *binder) positional(s *scope, position uint64) logical.Expr {
-	if s.from == nil || position < 1 || position > uint64(len(s.from.columns)) {
-		return b.fail(fault.NotFound, "there is no column #%d in FROM", position)
+// columnAt finds #position, which counts the columns of all tables, merged or not.
+func (s *scope) columnAt(position uint64) (column, bool) {
+	if s.from != nil && position > 0 {
+		for _, table := range s.from.tables {
+			if position <= uint64(len(table.columns)) {
+				return table.columns[position-1], true
+			}
+			position -= uint64(len(table.columns))
+		}
 	}
-	return b.ref(s.from.columns[position-1])
+	return column{}, false
 }
 
 func (b *binder) castExpr(s *scope, e *ast.CastExpression) logical.Expr {

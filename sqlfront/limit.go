@@ -8,6 +8,8 @@ import (
 	"chevron/types"
 )
 
+const negativeLimit = "LIMIT and OFFSET cannot be negative"
+
 // limit is a LIMIT and an OFFSET, each of which is NULL if it is absent.
 type limit struct {
 	count, offset logical.Expr
@@ -23,11 +25,14 @@ func (b *binder) limit(outer *scope, n *ast.LimitModifier) *limit {
 		defer b.blame(e)
 		value := b.cast(b.expr(s, e), t)
 		if !isConstant(value) {
-			return value
+			return b.once(value, func(value logical.Expr) logical.Expr {
+				isNegative := b.compare(logical.Less, value, bigIntOf(0))
+				return b.choice([]logical.Expr{isNegative}, []logical.Expr{b.call("error", textOf(negativeLimit)), value})
+			})
 		}
 		constant := b.valueOf(value, "LIMIT")
 		if !constant.IsNull() && constant.Compare(b.converted(types.BigIntOf(0), t)) < 0 {
-			return b.fail(fault.Invalid, "LIMIT and OFFSET cannot be negative")
+			return b.fail(fault.Invalid, negativeLimit)
 		}
 		if t == types.Double && !constant.IsNull() && constant.Compare(types.DoubleOf(100)) > 0 {
 			return b.fail(fault.Invalid, "a LIMIT in percent cannot be over 100")

@@ -60,8 +60,23 @@ type resultModifiers struct {
 	inherited []logical.SortKey
 }
 
-func (b *binder) modifiers(s *scope, n ast.QueryNode, outputs []output) (m resultModifiers) {
-	for _, modifier := range *n.ModifiersRef() {
+// splitModifiers returns a query's own DISTINCT, ORDER BY and LIMIT, and then those around its brackets.
+func splitModifiers(all []ast.ResultModifier) (own, further []ast.ResultModifier) {
+	for i, modifier := range all {
+		if _, isLimit := modifier.(*ast.LimitModifier); isLimit {
+			return all[:i+1], all[i+1:]
+		}
+		if _, isOrder := modifier.(*ast.OrderModifier); isOrder && i > 0 {
+			if _, follows := all[i-1].(*ast.OrderModifier); follows {
+				return all[:i], all[i:]
+			}
+		}
+	}
+	return all, nil
+}
+
+func (b *binder) modifiers(s *scope, list []ast.ResultModifier, outputs []output) (m resultModifiers) {
+	for _, modifier := range list {
 		switch modifier := modifier.(type) {
 		case *ast.DistinctModifier:
 			m.distinct = true
@@ -69,18 +84,12 @@ func (b *binder) modifiers(s *scope, n ast.QueryNode, outputs []output) (m resul
 				m.distinctOn = append(m.distinctOn, b.resultTerms(s, outputs, e, "DISTINCT ON")...)
 			}
 		case *ast.OrderModifier:
-			if m.orderBy != nil || m.limit != nil {
-				b.refuse("a second ORDER BY around a query in brackets")
-			}
 			for _, order := range modifier.Orders {
 				for _, value := range b.resultTerms(s, outputs, order.Expression, "ORDER BY") {
 					m.orderBy = append(m.orderBy, sortTermOf(order, value))
 				}
 			}
 		case *ast.LimitModifier:
-			if m.limit != nil {
-				b.refuse("a second LIMIT around a query in brackets")
-			}
 			m.limit = b.limit(s.parent, modifier)
 		default:
 			b.refuse("this clause")
@@ -162,16 +171,19 @@ func (r relation) positionInInputs(e ast.Expr) int {
 	return find(r)
 }
 
-// modifyResult applies the ORDER BY and LIMIT of a set operation.
-func (b *binder) modifyResult(outer *scope, r relation, n ast.QueryNode) relation {
-	if len(*n.ModifiersRef()) == 0 || b.err != nil {
+// modifyResult applies an ORDER BY and a LIMIT that see only the result of a query, such as a set operation.
+func (b *binder) modifyResult(outer *scope, r relation, list []ast.ResultModifier) relation {
+	if len(list) == 0 || b.err != nil {
 		return r
 	}
-	s := &scope{parent: outer, from: &namespace{relation: r}, clause: clause{name: "the ORDER BY of a set operation"}}
-	outputs := mapped(r.columns, func(c column) output { return output{selectItem{name: c.name}, b.ref(c)} })
-	modified := b.result(r.node, outputs, b.modifiers(s, n, outputs))
+	s := &scope{parent: outer, from: &namespace{relation: r}, clause: clause{name: "this ORDER BY"}}
+	outputs := mapped(r.columns, func(c column) output { return output{selectItem{expr: c.syntax, name: c.name}, b.ref(c)} })
+	own, further := splitModifiers(list)
+	modifiers := b.modifiers(s, own, outputs)
+	modifiers.inherited = r.order
+	modified := b.result(r.node, outputs, modifiers)
 	modified.inputs, modified.byName = r.inputs, r.byName
-	return modified
+	return b.modifyResult(outer, modified, further)
 }
 
 // result computes the outputs of a query and applies its modifiers.

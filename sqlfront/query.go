@@ -22,9 +22,9 @@ func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
 	case *ast.SelectNode:
 		r = b.selectFrom(s, b.from(s, n.FromTable), n)
 	case *ast.SetOperationNode:
-		r = b.modifyResult(s, b.setOperation(s, n), n)
+		r = b.modifyResult(s, b.setOperation(s, n), n.Modifiers)
 	case *ast.RecursiveCTENode:
-		r = b.modifyResult(s, b.recursive(s, n), n)
+		r = b.modifyResult(s, b.recursive(s, n), n.Modifiers)
 	default:
 		b.readOnly("a WITH clause that changes a table", "only queries can be in one")
 	}

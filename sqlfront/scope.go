@@ -242,7 +242,7 @@ func (b *binder) name(s *scope, path []string) logical.Expr {
 		return b.unknownName(s, path)
 	}
 	for _, field := range r.fields {
-		value = b.field(value, field)
+		value = b.keyFor(s, b.field(value, field))
 	}
 	return value
 }

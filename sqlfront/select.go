@@ -65,7 +65,8 @@ func (b *binder) selectFrom(outer *scope, from *namespace, n *ast.SelectNode) re
 	if n.Qualify != nil && len(k.windows) == 0 {
 		b.fail(fault.Invalid, "QUALIFY needs a window function, in it or in the select list; use WHERE or HAVING")
 	}
-	modifiers := b.modifiers(s.within(orderByClause), n, outputs)
+	own, further := splitModifiers(n.Modifiers)
+	modifiers := b.modifiers(s.within(orderByClause), own, outputs)
 	if b.err != nil {
 		return emptyRelation()
 	}
@@ -79,7 +80,7 @@ func (b *binder) selectFrom(outer *scope, from *namespace, n *ast.SelectNode) re
 	for id := range r.node.Props().Outer.Intersect(k.early).All() {
 		b.ungrouped(s, n, id)
 	}
-	return r
+	return b.modifyResult(outer, r, further)
 }
 
 // conditions binds a WHERE, HAVING or QUALIFY, which may be absent. With COLUMNS, it must hold for each column.

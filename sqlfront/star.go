@@ -48,9 +48,8 @@ func (s *scope) columnName(e ast.Expr) (string, bool) {
 	case *ast.StarExpression:
 		return s.withStar(nil).columnName(s.star)
 	case *ast.PositionalReferenceExpression:
-		if s.from != nil && 1 <= e.Index && e.Index <= uint64(len(s.from.columns)) {
-			return s.from.columns[e.Index-1].name, true
-		}
+		c, ok := s.columnAt(e.Index)
+		return c.name, ok
 	case *ast.ColumnRefExpression:
 		written := e.ColumnNames[len(e.ColumnNames)-1]
 		if r, _ := s.lookUp(e.ColumnNames); len(r.fields) == 0 && strings.EqualFold(r.column.name, written) {

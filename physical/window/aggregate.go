@@ -153,8 +153,7 @@ func (s *sheet) passesOf(call *Call) ([]bool, error) {
 	if call.Filter < 0 {
 		return nil, nil
 	}
-	condition := vector.New(types.Boolean)
-	s.store(call.Filter).Slice(condition, 0, s.Rows)
+	condition := s.whole(call.Filter)
 	passes, err := memory.Alloc[bool](s.account, s.Rows)
 	if err != nil {
 		return nil, err

@@ -27,9 +27,7 @@ type framer struct {
 func (s *sheet) framers(call *Call) func() *framer {
 	var key *vector.Vector
 	if call.Frame.Unit == logical.RangeFrame && max(call.Start, call.End) >= 0 {
-		store := s.store(s.OrderBy[0].Column)
-		key = vector.New(store.Type())
-		store.Slice(key, 0, s.Rows)
+		key = s.whole(s.OrderBy[0].Column)
 	}
 	return func() *framer {
 		return &framer{sheet: s, call: call, key: key, pieces: make([][]span, 1+2*vector.Bit(call.Frame.Exclude != logical.ExcludeNothing))}
@@ -55,6 +53,14 @@ func (f *framer) frames(from, to int) error {
 		f.exclude(from, frames, vector.Sized(&f.pieces[1], to-from), vector.Sized(&f.pieces[2], to-from))
 	}
 	return nil
+}
+
+// spansOf returns the frame of a row of the batch.
+func (f *framer) spansOf(i int) (frame spans) {
+	for k, piece := range f.pieces {
+		frame[k] = piece[i]
+	}
+	return frame
 }
 
 func (f *framer) exclude(from int, before, kept, after []span) {

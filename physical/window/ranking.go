@@ -7,63 +7,102 @@ import (
 	"chevron/vector"
 )
 
-// ranking returns the computer of a function of a row's place in its partition.
-func (s *sheet) ranking(call *Call) computer {
-	return func(_ *exec.Worker, from, to int, out *vector.Vector) error {
-		out.Reset(to - from)
-		switch call.Kind {
-		case logical.Ntile:
-			return s.ntile(call.Args[0], from, out)
-		case logical.PercentRank, logical.CumeDist:
-			s.shares(call.Kind, from, vector.Values[float64](out))
-		default:
-			s.ranks(call.Kind, from, vector.Values[int64](out))
-		}
-		return nil
-	}
+// standing is where a row stands among some rows: its partition or, in a call with an order of its own, its frame.
+type standing struct {
+	// Of the rows, before come earlier, beforePeers earlier than its first peer and throughPeers no later than its last.
+	rows, before, beforePeers, throughPeers int
 }
 
-func (s *sheet) ranks(kind logical.WindowKind, from int, results []int64) {
-	for i := range results {
-		row := from + i
-		start := s.partitions.starts[s.partitions.of[row]]
-		switch kind {
-		case logical.RowNumber:
-			results[i] = int64(row) - int64(start) + 1
-		case logical.Rank:
-			results[i] = int64(s.peers.starts[s.peers.of[row]]-start) + 1
-		default:
-			results[i] = int64(s.peers.of[row]-s.peers.of[start]) + 1
-		}
-	}
+func (s *sheet) standing(row int) standing {
+	start, end := s.partitions.around(row)
+	firstPeer, pastPeers := s.peers.around(row)
+	return standing{end - start, row - start, firstPeer - start, pastPeers - start}
 }
 
-func (s *sheet) shares(kind logical.WindowKind, from int, results []float64) {
-	for i := range results {
-		start, end := s.partitions.around(from + i)
-		if firstPeer, pastPeers := s.peers.around(from + i); kind == logical.CumeDist {
-			results[i] = float64(pastPeers-start) / float64(end-start)
-		} else {
-			results[i] = float64(firstPeer-start) / float64(max(end-start-1, 1))
-		}
+// prepareRanking prepares a function of a row's standing.
+func (s *sheet) prepareRanking(call *Call) (func() computer, error) {
+	if call.Kind == logical.DenseRank {
+		return func() computer { return s.denseRanks }, nil
 	}
+	reordered, err := s.reorder(call)
+	newFramer := s.framers(call)
+	return func() computer {
+		var standings []standing
+		f := newFramer()
+		return func(_ *exec.Worker, from, to int, out *vector.Vector) error {
+			vector.Sized(&standings, to-from)
+			if reordered == nil {
+				for i := range standings {
+					standings[i] = s.standing(from + i)
+				}
+				return s.rank(call, standings, from, out)
+			}
+			if err := f.frames(from, to); err != nil {
+				return err
+			}
+			for i := range standings {
+				standings[i] = reordered.standing(f.spansOf(i), from+i)
+			}
+			return s.rank(call, standings, from, out)
+		}
+	}, err
 }
 
-// ntile deals a partition's rows into buckets, of which the first are one row larger than the rest.
-func (s *sheet) ntile(column, from int, out *vector.Vector) error {
-	counts, nulls := s.integers(column)
+func (s *sheet) denseRanks(_ *exec.Worker, from, to int, out *vector.Vector) error {
+	out.Reset(to - from)
 	results := vector.Values[int64](out)
 	for i := range results {
+		start, _ := s.partitions.around(from + i)
+		results[i] = int64(s.peers.of[from+i]-s.peers.of[start]) + 1
+	}
+	return nil
+}
+
+func (s *sheet) rank(call *Call, standings []standing, from int, out *vector.Vector) error {
+	out.Reset(len(standings))
+	switch call.Kind {
+	case logical.Ntile:
+		return s.ntile(call.Args[0], standings, from, out)
+	case logical.RowNumber:
+		results := vector.Values[int64](out)
+		for i, at := range standings {
+			results[i] = int64(at.before) + 1
+		}
+	case logical.Rank:
+		results := vector.Values[int64](out)
+		for i, at := range standings {
+			results[i] = int64(at.beforePeers) + 1
+		}
+	case logical.CumeDist:
+		results := vector.Values[float64](out)
+		for i, at := range standings {
+			results[i] = float64(at.throughPeers) / float64(max(at.rows, 1))
+		}
+	default:
+		results := vector.Values[float64](out)
+		for i, at := range standings {
+			if results[i] = 0; at.rows > 1 {
+				results[i] = float64(at.beforePeers) / float64(at.rows-1)
+			}
+		}
+	}
+	return nil
+}
+
+// ntile deals rows into buckets, of which the first are one row larger than the rest.
+func (s *sheet) ntile(column int, standings []standing, from int, out *vector.Vector) error {
+	counts, nulls := s.integers(column)
+	results := vector.Values[int64](out)
+	for i, at := range standings {
 		row := from + i
-		if nulls != nil && nulls[row] {
+		if nulls != nil && nulls[row] || at.rows == 0 {
 			out.SetNull(i)
 			continue
 		}
 		if counts[row] < 1 {
 			return fault.New(fault.Data, "ntile needs a number of buckets above zero, not %d", counts[row])
 		}
-		start, end := s.partitions.around(row)
-		rows, place := int64(end-start), int64(row-start)
+		rows, place := int64(at.rows), int64(min(at.before, at.rows-1))
 		buckets := min(counts[row], rows)
 		size, larger := rows/buckets, rows%buckets
 		if inLarger := larger * (size + 1); place < inLarger {

@@ -60,6 +60,8 @@ func (s *sheet) eligibleFor(call *Call) (e eligible, err error) {
 type picker struct {
 	*framer
 	eligible
+	// reordered is nil unless the call has an order of its own.
+	reordered *reordering
 	// sources has the row to take each value from, unless there is none and it is absent.
 	sources, lacking []uint32
 	absent           []bool
@@ -68,15 +70,19 @@ type picker struct {
 
 func (s *sheet) prepareValue(call *Call) (func() computer, error) {
 	e, err := s.eligibleFor(call)
+	if err != nil {
+		return nil, err
+	}
+	reordered, err := s.reorder(call)
 	newFramer := s.framers(call)
 	return func() computer {
-		return (&picker{framer: newFramer(), eligible: e, pieces: vector.New(call.Type), defaults: vector.New(call.Type)}).compute
+		return (&picker{framer: newFramer(), eligible: e, reordered: reordered, pieces: vector.New(call.Type), defaults: vector.New(call.Type)}).compute
 	}, err
 }
 
 func (p *picker) compute(_ *exec.Worker, from, to int, out *vector.Vector) error {
 	shifts := p.call.Kind == logical.Lag || p.call.Kind == logical.Lead
-	if !shifts {
+	if !shifts || p.reordered != nil {
 		if err := p.frames(from, to); err != nil {
 			return err
 		}
@@ -94,9 +100,12 @@ func (p *picker) compute(_ *exec.Worker, from, to int, out *vector.Vector) error
 		}
 		var source int
 		var found bool
-		if shifts {
+		switch {
+		case p.reordered != nil:
+			source, found = p.reordered.pick(p.call.Kind, p.spansOf(i), from+i, n)
+		case shifts:
 			source, found = p.shifted(from+i, n)
-		} else {
+		default:
 			source, found = p.inFrame(i, n)
 		}
 		sources[i], absent[i] = uint32(source), !found

@@ -35,6 +35,8 @@ type Call struct {
 	Type        types.Type
 	IgnoreNulls bool
 	Frame       logical.Frame
+	// OrderBy, if not nil, is the order in which a function that is not an aggregate sees its frame.
+	OrderBy []order.Key
 	// Start and End are the columns of the frame's offsets, where it has them.
 	Start, End int
 }
@@ -92,7 +94,7 @@ func (s *sheet) prepare(call *Call) (func() computer, error) {
 	case logical.Lag, logical.Lead, logical.FirstValue, logical.LastValue, logical.NthValue:
 		return s.prepareValue(call)
 	}
-	return func() computer { return s.ranking(call) }, nil
+	return s.prepareRanking(call)
 }
 
 func (s *sheet) emit(makers []func() computer, out exec.Sink) error {
@@ -122,6 +124,13 @@ func (s *sheet) emit(makers []func() computer, out exec.Sink) error {
 
 // store returns a column of the sheet.
 func (s *sheet) store(column int) *vector.Store { return s.Table.Columns[column] }
+
+// whole returns a column of the sheet as one vector.
+func (s *sheet) whole(column int) *vector.Vector {
+	all := vector.New(s.store(column).Type())
+	s.store(column).Slice(all, 0, s.Rows)
+	return all
+}
 
 // integers returns a BIGINT column and its NULLs, which may be nil.
 func (s *sheet) integers(column int) ([]int64, []bool) {
