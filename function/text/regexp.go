@@ -19,7 +19,7 @@ var regexpFunctions = []function.Definition{
 		Bind:    regexpCall{}.bindMatch,
 	},
 	{
-		Name: "regexp_full_match", Aliases: words("~"), Usage: "regexp_full_match(text, pattern [, options])",
+		Name: "regexp_full_match", Usage: "regexp_full_match(text, pattern [, options])",
 		Summary: "Whether the pattern matches all of the text, as `text SIMILAR TO pattern`.", Bind: regexpCall{Options: regex.Options{Whole: true}}.bindMatch,
 	},
 	{
