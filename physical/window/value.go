@@ -49,8 +49,9 @@ func (s *sheet) eligibleFor(call *Call) (e eligible, err error) {
 	if e.before, err = memory.Alloc[uint32](s.account, s.Rows+1); err != nil {
 		return e, err
 	}
-	e.rows, e.before[0] = vector.Where(&e.rows, nulls, false), 0
+	e.before[0] = 0
 	for row, null := range nulls {
+		e.rows[e.before[row]] = uint32(row)
 		e.before[row+1] = e.before[row] + uint32(vector.Bit(!null))
 	}
 	return e, nil
