@@ -3,6 +3,7 @@ package vector
 import (
 	"unsafe"
 
+	"chevron/internal/simd"
 	"chevron/types"
 )
 
@@ -60,9 +61,13 @@ func (s *Store) Gather(out *Vector, rows []uint32) {
 	out.reset(len(rows), s.narrow)
 	switch s.typ.Layout() {
 	case types.Bytes:
-		values := elements[string](out)
+		simd.Prefetch(s.ends, rows)
+		values, ends, text := elements[string](out), s.ends, s.data
 		for i, row := range rows {
-			values[i] = s.String(int(row))
+			values[i] = AsString(text[ends[row]:ends[row+1]])
+		}
+		if len(text) > simd.CachedBytes {
+			simd.PrefetchTexts(values)
 		}
 	case types.Repeated:
 		ranges, childRows := elements[Range](out), out.own.codes[:0]

@@ -10,12 +10,16 @@ func Where(dst []uint32, flags []bool, wanted bool) []uint32 {
 		return dst[:0]
 	}
 	mask := unsafe.Slice((*uint64)(unsafe.Pointer(&dst[len(flags)+Group:][:2*words][0])), words)
-	for i := range mask {
-		mask[i] = ^uint64(0)
-	}
-	mask[words-1] >>= -len(flags) & (Group - 1)
+	SetAll(mask, len(flags))
 	KeepRange(mask, Of(flags), bit(wanted), 0)
 	return Positions(dst, mask, 0)
+}
+
+// SetAll makes mask that of n lanes that are all set.
+func SetAll(mask []uint64, n int) {
+	for i := range Words(n) {
+		mask[i] = ^uint64(0) >> max(0, (i+1)*Group-n)
+	}
 }
 
 // RoomForWhere returns the length of dst that [Where] needs for n flags.

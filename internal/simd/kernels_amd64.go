@@ -122,6 +122,12 @@ func combine6AVX2(dst *byte, x *byte, y *byte, n int, xStep int, yStep int)
 func packAVX2(dst *uint64, values *int64, n int, zero int64, shift uint64, keep uint64)
 
 //go:noescape
+func prefetchAVX2(start *byte, width int, indexes *uint32, n int)
+
+//go:noescape
+func prefetchTextsAVX2(texts *string, n int)
+
+//go:noescape
 func keepRange0AVX512(mask *uint64, values *byte, n int, lo uint64, span uint64)
 
 //go:noescape

@@ -3290,6 +3290,41 @@ group:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(start *byte, width int, indexes *uint32, n int)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-32
+	MOVQ start+0(FP), AX
+	MOVQ width+8(FP), CX
+	MOVQ indexes+16(FP), BX
+	MOVQ n+24(FP), SI
+
+item:
+	MOVL       (BX), DX
+	IMULQ      CX, DX
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $0x04, BX
+	DECQ       SI
+	JNZ        item
+	VZEROUPPER
+	RET
+
+// func prefetchTextsAVX2(texts *string, n int)
+// Requires: AVX, MMX+
+TEXT ·prefetchTextsAVX2(SB), NOSPLIT, $0-16
+	MOVQ texts+0(FP), DX
+	MOVQ n+8(FP), BX
+
+item:
+	MOVQ       (DX), AX
+	MOVQ       8(DX), CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 -1(AX)(CX*1)
+	ADDQ       $0x10, DX
+	DECQ       BX
+	JNZ        item
+	VZEROUPPER
+	RET
+
 // func keepRange0AVX512(mask *uint64, values *byte, n int, lo uint64, span uint64)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·keepRange0AVX512(SB), NOSPLIT, $0-40

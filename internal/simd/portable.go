@@ -21,6 +21,7 @@ var portable = func() (k kernels) {
 	k.minMax[3], k.minMax[signed32] = minMaxGo[int64], minMaxGo[int32]
 	k.positions, k.unpack = positionsGo, unpackGo
 	addArithmetic(&k)
+	k.prefetch, k.prefetchTexts = func(*byte, int, *uint32, int) {}, func(*string, int) {}
 	return k
 }()
 

@@ -212,6 +212,10 @@ type kernels struct {
 	compare [2]func(flags *bool, x, y *int64, n int, flip uint64)
 	pack    func(dst *uint64, values *int64, n int, zero int64, shift, keep uint64)
 	screen  func(flags *bool, texts *string, n int, probes uint64, middle, last int, fold uint64)
+
+	// Go has no way to prefetch, so the portable twins of these do nothing.
+	prefetch      func(start *byte, width int, indexes *uint32, n int)
+	prefetchTexts func(texts *string, n int)
 }
 
 // instructionSet is the kernels for one kind of processor. Where it has none of its own, it has those of a lesser kind.

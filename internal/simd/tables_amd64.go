@@ -44,6 +44,8 @@ func addAVX2(k *kernels) {
 	k.combine[5] = combine5AVX2
 	k.combine[6] = combine6AVX2
 	k.pack = packAVX2
+	k.prefetch = prefetchAVX2
+	k.prefetchTexts = prefetchTextsAVX2
 }
 
 func addAVX512(k *kernels) {

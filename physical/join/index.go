@@ -2,8 +2,10 @@ package join
 
 import (
 	"math/bits"
+	"slices"
 
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/physical/exec"
 	"chevron/physical/keytable"
 	"chevron/vector"
@@ -90,17 +92,18 @@ func inShares(q *exec.Query, slots []uint64, size uint64, insert func(rows []uin
 		shares = min(q.Workers(), maxShares)
 	}
 	width := (size/uint64(shares) + 64) &^ 63
-	return q.Parallel(shares, func(w *exec.Worker, share int) error {
-		var rows [vector.DefaultSize]uint32
-		least := min(uint64(share)*width, size)
+	return q.Parallel(int((size+width-1)/width), func(w *exec.Worker, share int) error {
+		var rows [vector.DefaultSize + simd.Group]uint32
+		var mask [vector.DefaultSize / simd.Group]uint64
+		least := uint64(share) * width
 		owned := min(width, size-least)
-		for to := len(slots); to > 0; to -= len(rows) {
-			n := 0
-			for row := to - 1; row >= max(to-len(rows), 0); row-- {
-				rows[n%len(rows)] = uint32(row)
-				n += vector.Bit(slots[row]-least < owned)
-			}
-			insert(rows[:n])
+		for to := len(slots); to > 0; to -= len(mask) * simd.Group {
+			from := max(to-len(mask)*simd.Group, 0)
+			simd.SetAll(mask[:], to-from)
+			simd.KeepRange(mask[:], simd.Of(slots[from:to]), least, owned-1)
+			own := simd.Positions(rows[:], mask[:simd.Words(to-from)], uint32(from))
+			slices.Reverse(own)
+			insert(own)
 			if err := w.Check(); err != nil {
 				return err
 			}
@@ -129,11 +132,22 @@ func (t *table) chain(q *exec.Query, slots []uint64, size uint64) ([]uint32, err
 		return nil, err
 	}
 	return heads, t.link(q, slots, size, func(rows, next []uint32) {
+		var buffer [vector.DefaultSize]uint32
+		prefetchSlots(heads, slots, rows, buffer[:])
 		for _, row := range rows {
 			head := &heads[slots[row]]
 			next[row], *head = *head, row+1
 		}
 	})
+}
+
+// prefetchSlots starts loading the heads of some rows' slots, and returns those slots in buffer.
+func prefetchSlots(heads []uint32, slots []uint64, rows, buffer []uint32) []uint32 {
+	for i, row := range rows {
+		buffer[i] = uint32(slots[row])
+	}
+	simd.Prefetch(heads, buffer[:len(rows)])
+	return buffer[:len(rows)]
 }
 
 // link lets insert fill t.next, and drops that again if no row has a next.
@@ -232,6 +246,10 @@ func (t *table) buildHashIndex(q *exec.Query, codes []uint64) (err error) {
 		return err
 	}
 	return t.link(q, slots, uint64(len(h.buckets)), func(rows, next []uint32) {
+		var buffer [vector.DefaultSize]uint32
+		places := prefetchSlots(h.buckets, slots, rows, buffer[:])
+		vector.Pick(places, h.buckets, places)
+		simd.Prefetch(h.entries, places)
 		for _, row := range rows {
 			entry, link := &h.entries[row+1], &h.buckets[slots[row]]
 			for *link != 0 && h.entries[*link].code != entry.code {
@@ -247,9 +265,12 @@ func (h *hashIndex) find(codes []uint64, first []uint32) {
 	buckets, entries, shift := h.buckets, h.entries, h.shift&63
 	codes = codes[:len(first)]
 	for i, code := range codes {
-		first[i] = buckets[keytable.Spread(code)>>shift]
+		first[i] = uint32(keytable.Spread(code) >> shift)
 	}
-	var open [256]uint32
+	simd.Prefetch(buckets, first)
+	vector.Pick(first, buckets, first)
+	simd.Prefetch(entries, first)
+	var open [1024]uint32
 	for from := 0; from < len(codes); from += len(open) {
 		n := copy(open[:], vector.Sequence(len(codes))[from:])
 		for n > 0 {

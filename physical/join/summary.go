@@ -6,6 +6,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/logical"
 	"chevron/physical/exec"
 	"chevron/physical/keytable"
@@ -65,8 +66,8 @@ func (t *table) setOf(q *exec.Query, c *coding, columns []int) (index, error) {
 	filter := &bloom{words, uint(64 - width)}
 	for _, code := range codes {
 		if code != noCode {
-			word, mask := filter.locate(code)
-			*word |= mask
+			hash := keytable.Spread(code)
+			words[hash>>filter.shift] |= bitsOf(hash)
 		}
 	}
 	return filter, nil
@@ -92,15 +93,19 @@ type bloom struct {
 	shift uint
 }
 
-func (b *bloom) locate(code uint64) (word *uint64, mask uint64) {
-	h := keytable.Spread(code)
-	return &b.words[h>>(b.shift&63)], 1<<(h>>8&63) | 1<<(h>>14&63) | 1<<(h>>20&63) | 1<<(h>>26&63)
+func bitsOf(hash uint64) uint64 {
+	return 1<<(hash>>8&63) | 1<<(hash>>14&63) | 1<<(hash>>20&63) | 1<<(hash>>26&63)
 }
 
 func (b *bloom) find(codes []uint64, first []uint32) {
-	for i, code := range codes[:len(first)] {
-		word, mask := b.locate(code)
-		first[i] = uint32(vector.Bit(*word&mask == mask))
+	codes, shift := codes[:len(first)], b.shift&63
+	for i, code := range codes {
+		first[i] = uint32(keytable.Spread(code) >> shift)
+	}
+	simd.Prefetch(b.words, first)
+	for i, code := range codes {
+		mask := bitsOf(keytable.Spread(code))
+		first[i] = uint32(vector.Bit(b.words[first[i]]&mask == mask))
 	}
 }
 

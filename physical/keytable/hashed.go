@@ -5,6 +5,7 @@ import (
 
 	"chevron/eval"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/logical"
 	"chevron/vector"
 )
@@ -19,7 +20,6 @@ type hashedIndex struct {
 	places, open, found, candidates []uint32
 	given, stored                   *vector.Batch
 	equal, same                     []bool
-	touched                         uint64
 }
 
 const tagMask = ^uint64(1<<32 - 1)
@@ -70,12 +70,10 @@ func (t *Table) insertHashed(numbers []uint32) error {
 		return err
 	}
 	hashes, places, shift := h.hasher.Hash(t.batch.Columns, len(numbers)), vector.Sized(&h.places, len(numbers)), h.shift()
-	touched := uint64(0)
 	for i, hash := range hashes {
 		places[i] = uint32(hash & tagMask >> shift)
-		touched |= h.slots[places[i]] // see packedIndex.insert
 	}
-	h.touched = touched
+	simd.Prefetch(h.slots, places)
 	for open := vector.Sequence(len(numbers)); len(open) > 0; open = t.verify(numbers) {
 		old := len(t.news)
 		t.probe(open, hashes, numbers)

@@ -13,6 +13,7 @@ package keytable
 
 import (
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -196,6 +197,8 @@ func (t *Table) expectsNews() bool { return t.Len() >= vector.DefaultSize/4 }
 func insertDirect(slots []uint32, codes []uint64, numbers, news []uint32, next uint32, manyNews bool) []uint32 {
 	numbers, n := numbers[:len(codes)], 0
 	if manyNews {
+		simd.Convert(simd.Of(numbers), simd.Of(codes), 0)
+		simd.Prefetch(slots, numbers)
 		for i, code := range codes {
 			slot := slots[code]
 			isNew := vector.Bit(slot == 0)

@@ -5,11 +5,9 @@ import (
 	"math/rand/v2"
 
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/vector"
 )
-
-// cachedBytes is the size up to which an index is taken to be in the processor's cache.
-const cachedBytes = 512 << 10
 
 // spreader is odd, and random so that no data can be made to collide.
 var spreader = rand.Uint64() | 1
@@ -22,8 +20,7 @@ func Spread(code uint64) uint64 {
 
 // packedIndex maps codes to numbers by linear probing, at most half full.
 type packedIndex struct {
-	slots   []packedSlot
-	touched uint32
+	slots []packedSlot
 }
 
 type packedSlot struct {
@@ -69,14 +66,7 @@ func (p *packedIndex) insert(codes []uint64, numbers, news []uint32, next uint32
 	for i, code := range codes {
 		numbers[i] = uint32(Spread(code) >> shift)
 	}
-	if 16*len(slots) > cachedBytes {
-		// Loads that depend on nothing miss the cache side by side, and not one after another.
-		touched := uint32(0)
-		for _, at := range numbers {
-			touched |= slots[at].number
-		}
-		p.touched = touched
-	}
+	simd.Prefetch(slots, numbers)
 	for i, code := range codes {
 		at := uint64(numbers[i])
 		slot := &slots[at]
