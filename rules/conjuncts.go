@@ -106,7 +106,7 @@ func conjunctsOf(n logical.Node) []logical.Expr {
 
 // withConjuncts returns n with other conditions, and n itself if they are its own.
 func withConjuncts(n logical.Node, conjuncts []logical.Expr) logical.Node {
-	if slices.Equal(conjuncts, conjunctsOf(n)) {
+	if slices.EqualFunc(conjuncts, conjunctsOf(n), logical.Same) {
 		return n
 	}
 	var flat []logical.Expr

@@ -62,6 +62,7 @@ func Default() Pipeline {
 			{Name: "gather_in_lists", Rewrite: EachExpr(gatherInLists)},
 			{Name: "push_struct_members", Rewrite: pushStructMembers},
 			{Name: "prefix_ranges", Rewrite: EachNode(prefixRanges)},
+			{Name: "bound_disjunctions", Rewrite: EachNode(boundDisjunctions)},
 			{Name: "transfer_filters", Rewrite: transferFilters},
 			{Name: "merge_projections", Rewrite: EachNode(mergeProjections)},
 			{Name: "reduce_group_keys", Rewrite: EachNode(reduceGroupKeys)},

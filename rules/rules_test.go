@@ -1,0 +1,100 @@
+package rules_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"chevron/logical"
+	"chevron/rules"
+)
+
+var update = flag.Bool("update", false, "write the plans in testdata")
+
+const divider = "\n----\n"
+
+func pathOf(rule string) string { return filepath.Join("testdata", rule+".txt") }
+
+// testedRules returns the rules that have a file, which the costed ones have not.
+func testedRules(t testing.TB) rules.Pipeline {
+	files, err := filepath.Glob("testdata/*.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tested := slices.DeleteFunc(rules.Default(), func(rule rules.Rule) bool { return !slices.Contains(files, pathOf(rule.Name)) })
+	if len(tested.Names()) != len(files) {
+		t.Errorf("the files %v do not all name a rule", files)
+	}
+	return tested
+}
+
+// TestRules runs testdata/RULE.txt for each rule. Blank lines separate its cases:
+//
+//	# An optional comment.
+//	fires
+//	SELECT ...
+//	----
+//	the plan, which -update writes
+//
+// A case that starts with "idle" in place of "fires" asserts that the rule does
+// nothing. The plan is that of [testedRules].
+// The answer must be the same with the rule off and with all off.
+func TestRules(t *testing.T) {
+	l := newLake(t)
+	tested := testedRules(t)
+	for _, name := range tested.Names() {
+		t.Run(name, func(t *testing.T) {
+			text, err := os.ReadFile(pathOf(name))
+			if err != nil {
+				t.Fatal(err)
+			}
+			cases, expectations := strings.Split(strings.TrimSpace(string(text)), "\n\n"), map[bool]bool{}
+			for i, text := range cases {
+				head, want, _ := strings.Cut(text, divider)
+				lines := slices.DeleteFunc(strings.Split(head, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
+				fires, sql := lines[0] == "fires", strings.Join(lines[1:], "\n")
+				got := checkCase(t, l, tested, name, sql, fires)
+				if cases[i], expectations[fires] = head+divider+got, true; got != want && !*update {
+					t.Errorf("%s\nhas the plan\n%s\nin place of\n%s", sql, got, want)
+				}
+			}
+			if len(expectations) < 2 {
+				t.Error("a rule needs a case where it fires and one where it is idle")
+			}
+			if *update {
+				if err := os.WriteFile(pathOf(name), []byte(strings.Join(cases, "\n\n")+"\n"), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+// checkCase checks the firing of a rule and the answers, and returns the plan.
+func checkCase(t *testing.T, l lake, pipeline rules.Pipeline, name, sql string, fires bool) (printed string) {
+	rule, _ := pipeline.Find(name)
+	fired := false
+	watched, _ := pipeline.Replace(name, rules.Rule{Name: name, Rewrite: func(c *rules.Context, root logical.Node) logical.Node {
+		rewritten := rule.Rewrite(c, root)
+		fired = fired || rewritten != root
+		return rewritten
+	}})
+	got := answer(t, l, append(watched, rules.Rule{Name: "print", Rewrite: func(c *rules.Context, root logical.Node) logical.Node {
+		printed = logical.Printer{Builder: c.Builder}.Plan(root)
+		return root
+	}}), sql)
+	if fired != fires {
+		t.Errorf("%s: the rule fired: %t", sql, fired)
+	}
+	for _, off := range []string{"", name, rules.AllOptional} {
+		if fewer, err := rules.Default().Without(off); err == nil {
+			if other := answer(t, l, fewer, sql); !slices.Equal(got, other) {
+				t.Errorf("%s\ngives %v, and without %q %v", sql, got, off, other)
+			}
+		}
+	}
+	return strings.TrimSpace(printed)
+}
