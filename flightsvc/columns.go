@@ -17,10 +17,16 @@ func serializeSchema(schema *arrow.Schema) []byte {
 	return flight.SerializeSchema(schema, arrowmemory.DefaultAllocator)
 }
 
-// mapping is how the caller gets types. JDBC would read an unsigned integer as a signed one of the same width.
-func (c caller) mapping() arrowconv.Mapping {
-	return arrowconv.Mapping{Zone: c.Zone().String(), Signed: c.jdbc}
+// mapping is how the caller gets types in a time zone. JDBC would read an unsigned
+// integer as a signed one of the same width, and shift an instant by its column's zone.
+func (c caller) mapping(zone string) arrowconv.Mapping {
+	if c.jdbc {
+		return arrowconv.Mapping{Signed: true}
+	}
+	return arrowconv.Mapping{Zone: zone}
 }
+
+func (c caller) currentMapping() arrowconv.Mapping { return c.mapping(c.Zone().String()) }
 
 // describe returns the schema of some columns with Flight SQL's metadata, from which
 // alone JDBC takes precision and scale. more is further keys and values for every column.
@@ -51,12 +57,15 @@ func describeTable(mapping arrowconv.Mapping, table engine.TableInfo) *arrow.Sch
 }
 
 // describeParameters returns the schema by which drivers encode parameters.
-// JDBC writes a timestamp as milliseconds whatever the unit that is declared.
-func describeParameters(mapping arrowconv.Mapping, parameters []types.Field, jdbc bool) *arrow.Schema {
-	fields := describe(mapping, parameters).Fields()
-	for i, field := range fields {
-		if timestamp, ok := field.Type.(*arrow.TimestampType); ok && jdbc {
-			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: timestamp.TimeZone}
+// JDBC writes a time or a timestamp as milliseconds whatever the unit that is declared.
+func (c caller) describeParameters(parameters []types.Field) *arrow.Schema {
+	fields := describe(c.currentMapping(), parameters).Fields()
+	for i := 0; i < len(fields) && c.jdbc; i++ {
+		switch t := fields[i].Type.(type) {
+		case *arrow.TimestampType:
+			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: t.TimeZone}
+		case *arrow.Time64Type:
+			fields[i].Type = arrow.FixedWidthTypes.Time32ms
 		}
 	}
 	return arrow.NewSchema(fields, nil)

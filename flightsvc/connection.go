@@ -57,7 +57,7 @@ func (connectionTracker) HandleRPC(context.Context, stats.RPCStats)             
 // caller is the session of one call, and the driver that made it.
 type caller struct {
 	*session
-	jdbc bool
+	jdbc, adbc bool
 }
 
 type callerKey struct{}
@@ -68,7 +68,8 @@ func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(calle
 func (s *service) admit(ctx context.Context) (caller, error) {
 	authorization := header(ctx, authorizationHeader)
 	c, key := ctx.Value(connectionKey{}).(*connection), sha256.Sum256([]byte(authorization))
-	who := caller{session: s.resume(c, key), jdbc: strings.Contains(header(ctx, "user-agent"), "java")}
+	agent := header(ctx, "user-agent")
+	who := caller{session: s.resume(c, key), jdbc: strings.Contains(agent, "grpc-java"), adbc: strings.Contains(agent, "ADBC")}
 	if who.session != nil {
 		return who, nil
 	}

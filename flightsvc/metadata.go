@@ -60,7 +60,7 @@ func (c caller) metadataRows(ctx context.Context, command proto.Message) ([][]an
 	case *pb.CommandGetTables:
 		return c.tableRows(ctx, command)
 	case *pb.CommandGetTableTypes:
-		return [][]any{{tableType(engine.TemporaryTable)}, {tableType(engine.BaseTable)}, {tableType(engine.TemporaryView)}}, nil
+		return [][]any{{c.tableType(engine.TemporaryTable)}, {c.tableType(engine.BaseTable)}, {c.tableType(engine.TemporaryView)}}, nil
 	case *pb.CommandGetSqlInfo:
 		return c.infoRows(command.GetInfo()), nil
 	case *pb.CommandGetXdbcTypeInfo:
@@ -185,8 +185,14 @@ func (c caller) schemaRows(ctx context.Context, command *pb.CommandGetDbSchemas)
 	return rows, err
 }
 
-// tableType is the name that JDBC and ODBC tools filter by.
-func tableType(kind engine.TableKind) string { return strings.TrimPrefix(string(kind), "BASE ") }
+// tableType is the name that tools filter by: TABLE in JDBC and ODBC, and table in ADBC.
+func (c caller) tableType(kind engine.TableKind) string {
+	name := strings.TrimPrefix(string(kind), "BASE ")
+	if c.adbc {
+		return strings.ToLower(name)
+	}
+	return name
+}
 
 func (c caller) matchingTables(ctx context.Context, command *pb.CommandGetTables) ([]engine.TableInfo, error) {
 	schemaMatches, err := like(command.DbSchemaFilterPattern)
@@ -203,7 +209,7 @@ func (c caller) matchingTables(ctx context.Context, command *pb.CommandGetTables
 	}
 	tables = slices.DeleteFunc(tables, func(t engine.TableInfo) bool {
 		ofType := len(command.GetTableTypes()) == 0 || slices.ContainsFunc(command.GetTableTypes(), func(wanted string) bool {
-			return strings.EqualFold(wanted, tableType(t.Kind)) || strings.EqualFold(wanted, string(t.Kind))
+			return strings.EqualFold(wanted, c.tableType(t.Kind)) || strings.EqualFold(wanted, string(t.Kind))
 		})
 		return !ofType || !inCatalog(command.Catalog, t.Catalog) || !schemaMatches(t.Schema) || !nameMatches(t.Table)
 	})
@@ -220,9 +226,9 @@ func (c caller) tableRows(ctx context.Context, command *pb.CommandGetTables) ([]
 	tables, err := c.matchingTables(ctx, command)
 	rows := make([][]any, len(tables))
 	for i, t := range tables {
-		rows[i] = []any{t.Catalog, t.Schema, t.Table, tableType(t.Kind)}
+		rows[i] = []any{t.Catalog, t.Schema, t.Table, c.tableType(t.Kind)}
 		if command.GetIncludeSchema() {
-			rows[i] = append(rows[i], serializeSchema(describeTable(c.mapping(), t)))
+			rows[i] = append(rows[i], serializeSchema(describeTable(c.currentMapping(), t)))
 		}
 	}
 	return rows, err

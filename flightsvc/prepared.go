@@ -52,12 +52,11 @@ func (c caller) prepare(ctx context.Context, request *pb.ActionCreatePreparedSta
 		prepared.account.Close()
 		return nil, err
 	}
-	mapping := c.mapping()
 	// Older JDBC drivers tell a command by its having no columns.
 	return &pb.ActionCreatePreparedStatementResult{
 		PreparedStatementHandle: c.service.sealer.seal(statementHandle, c.user, []byte(id)),
-		DatasetSchema:           serializeSchema(describe(mapping, statement.Columns)),
-		ParameterSchema:         serializeSchema(describeParameters(mapping, statement.Parameters, c.jdbc)),
+		DatasetSchema:           serializeSchema(describe(c.currentMapping(), statement.Columns)),
+		ParameterSchema:         serializeSchema(c.describeParameters(statement.Parameters)),
 		IsUpdate:                proto.Bool(statement.Columns == nil),
 	}, nil
 }

@@ -137,13 +137,13 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 		if err != nil {
 			return nil, err
 		}
-		schema = describe(c.mapping(), statement.Columns)
+		schema = describe(c.currentMapping(), statement.Columns)
 	case *pb.CommandPreparedStatementQuery:
 		statement, _, err := c.findStatement(command.GetPreparedStatementHandle())
 		if err != nil {
 			return nil, err
 		}
-		schema = describe(c.mapping(), statement.Columns)
+		schema = describe(c.currentMapping(), statement.Columns)
 	}
 	if schema == nil {
 		return nil, unsupportedCommand(command)
@@ -193,7 +193,7 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	for _, table := range tables {
 		descriptor := &flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: pathOf(table)}
 		ticket := selectAll([]string{table.Catalog, table.Schema, table.Table})
-		if err := stream.Send(newInfo(descriptor, describe(c.mapping(), table.Columns), []byte(ticket))); err != nil {
+		if err := stream.Send(newInfo(descriptor, describe(c.currentMapping(), table.Columns), []byte(ticket))); err != nil {
 			return err
 		}
 	}

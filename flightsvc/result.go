@@ -42,8 +42,7 @@ type result struct {
 }
 
 func (c caller) newResult(query *engine.Query) *result {
-	r := &result{id: rand.Text(), session: c.session, query: query, mapping: query.Mapping(), expires: time.Now().Add(resultLifetime)}
-	r.mapping.Signed = c.jdbc
+	r := &result{id: rand.Text(), session: c.session, query: query, mapping: c.mapping(query.Mapping().Zone), expires: time.Now().Add(resultLifetime)}
 	r.schema = describe(r.mapping, query.Columns)
 	r.canceled, r.cancel = context.WithCancel(context.Background())
 	return r

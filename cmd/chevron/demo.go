@@ -34,15 +34,20 @@ The lake is served on grpc://%[1]s until you press Ctrl-C. To connect:
 `
 
 func newDemoCommand() *cobra.Command {
-	return &cobra.Command{
+	var port uint16
+	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Make a small lake, query it and serve it",
 		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return demo(command.Context(), command.OutOrStdout()) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			return demo(command.Context(), command.OutOrStdout(), port)
+		},
 	}
+	command.Flags().Uint16Var(&port, "port", defaultPort, "loopback port to listen on; if it is taken or 0, any that is free")
+	return command
 }
 
-func demo(ctx context.Context, out io.Writer) (err error) {
+func demo(ctx context.Context, out io.Writer, port uint16) (err error) {
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	dir, err := os.MkdirTemp("", "chevron-demo-")
@@ -58,9 +63,9 @@ func demo(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer e.Close()
-	listener, err := net.Listen("tcp", defaultAddress)
+	listener, err := net.Listen("tcp", loopback(port))
 	if err != nil {
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		if listener, err = net.Listen("tcp", loopback(0)); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -19,10 +20,12 @@ import (
 )
 
 const (
-	defaultAddress = "127.0.0.1:32010"
+	defaultPort = 32010
 	// drainTime is how long running queries may go on once the server is told to stop.
 	drainTime = 10 * time.Second
 )
+
+func loopback(port uint16) string { return fmt.Sprint("127.0.0.1:", port) }
 
 type serveFlags struct {
 	engineFlags
@@ -42,7 +45,7 @@ func newServeCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.listen, "listen", defaultAddress, "address to listen on; port 0 takes any that is free")
+	flags.StringVar(&f.listen, "listen", loopback(defaultPort), "address to listen on; port 0 takes any that is free")
 	f.engineFlags.register(flags)
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", flightsvc.DefaultIdleTimeout, "how long an unused session keeps its temporary tables")
 	flags.StringVar(&f.pprof, "pprof", "", "loopback address on which to serve Go's profiles over HTTP (default off)")
@@ -55,7 +58,7 @@ func (f *serveFlags) serve(ctx context.Context, dir string) error {
 	defer stop()
 	options := flightsvc.Options{IdleTimeout: f.idleTimeout, Version: version()}
 	if f.idleTimeout <= 0 || f.tokenLifetime <= 0 {
-		return fmt.Errorf("--idle-timeout and --token-lifetime must be positive")
+		return errors.New("--idle-timeout and --token-lifetime must be positive")
 	}
 	if err := f.secure(ctx, &options); err != nil {
 		return err

@@ -88,6 +88,9 @@ func (s *Shell) run(ctx context.Context, script io.Reader) error {
 			continue
 		}
 		if pending.Len() == 0 {
+			if strings.TrimSpace(line) == "" {
+				continue
+			}
 			statementLine = number
 		}
 		if pending.WriteString(line); !atEnd && !strings.Contains(line, ";") {

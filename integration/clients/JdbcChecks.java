@@ -1,0 +1,199 @@
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.sql.*;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Calendar;
+import java.util.List;
+import java.util.Objects;
+import java.util.TimeZone;
+
+/** What a JDBC tool asks of a server, over the lake of conftest.py. */
+public class JdbcChecks {
+    static final Calendar UTC = Calendar.getInstance(TimeZone.getTimeZone("UTC"));
+
+    public static void main(String[] args) throws Exception {
+        if (args[0].equals("login")) {
+            Arrays.stream(args).skip(1).map(JdbcChecks::login).toList().forEach(System.out::println);
+            return;
+        }
+        try (Connection connection = DriverManager.getConnection(args[1])) {
+            plainMetadata(connection.getMetaData());
+            catalog(connection.getMetaData());
+            getters(connection);
+            try (Statement statement = connection.createStatement()) {
+                statement.execute("SET TimeZone = 'Asia/Tokyo'");
+            }
+            getters(connection);
+            parameters(connection);
+            timeParameter(connection);
+            scratchSpace(connection);
+            cancel(connection);
+        }
+        try (Connection connection = DriverManager.getConnection(args[1] + "&catalog=chevron")) {
+            expect(List.of("1"), query(connection, "SELECT 1"));
+        }
+        System.out.println("passed");
+    }
+
+    static String login(String url) {
+        try (Connection connection = DriverManager.getConnection(url)) {
+            return query(connection, "SELECT current_user").get(0) + " " + column(connection.getMetaData().getTables(null, null, "%", null), "TABLE_NAME");
+        } catch (SQLException e) {
+            return e + " " + e.getCause();
+        }
+    }
+
+    static void expect(Object want, Object got) {
+        if (!Objects.deepEquals(want, got)) {
+            throw new AssertionError("got " + got + ", want " + want);
+        }
+    }
+
+    static List<String> column(ResultSet rows, String name) throws SQLException {
+        try (rows) {
+            List<String> values = new ArrayList<>();
+            while (rows.next()) {
+                values.add(name == null ? rows.getString(1) : rows.getString(name));
+            }
+            return values;
+        }
+    }
+
+    static List<String> query(Connection connection, String sql) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            return column(statement.executeQuery(sql), null);
+        }
+    }
+
+    /** Calls every method that takes no argument. Those that the driver lacks must be all that fail. */
+    static void plainMetadata(DatabaseMetaData meta) throws Exception {
+        for (Method method : DatabaseMetaData.class.getMethods()) {
+            try {
+                if (method.getParameterCount() == 0 && method.invoke(meta) instanceof ResultSet rows) {
+                    column(rows, null);
+                }
+            } catch (InvocationTargetException e) {
+                if (!(e.getCause() instanceof UnsupportedOperationException || e.getCause() instanceof SQLFeatureNotSupportedException)) {
+                    throw new AssertionError(method.getName(), e.getCause());
+                }
+            }
+        }
+        expect("Chevron", meta.getDatabaseProductName());
+        expect("\"", meta.getIdentifierQuoteString());
+        expect(true, meta.isReadOnly() && meta.supportsFullOuterJoins() && meta.supportsUnionAll() && meta.supportsSubqueriesInExists());
+        expect(true, meta.supportsResultSetType(ResultSet.TYPE_FORWARD_ONLY) && meta.getStringFunctions().contains("upper"));
+        expect(true, meta.supportsTransactionIsolationLevel(Connection.TRANSACTION_READ_COMMITTED));
+        expect(false, meta.supportsTransactions() || meta.supportsConvert(Types.INTEGER, Types.VARCHAR));
+    }
+
+    static void catalog(DatabaseMetaData meta) throws SQLException {
+        expect(List.of("chevron", "temp"), column(meta.getCatalogs(), "TABLE_CAT"));
+        expect(List.of("main"), column(meta.getSchemas("chevron", null), "TABLE_SCHEM"));
+        expect(List.of("customers", "kinds", "orders", "salaries"), column(meta.getTables("chevron", "main", "%", new String[] {"TABLE"}), "TABLE_NAME"));
+        expect(List.of(), column(meta.getTables(null, null, "%", new String[] {"VIEW"}), "TABLE_NAME"));
+        expect(24, column(meta.getColumns(null, null, "kinds", null), "COLUMN_NAME").size());
+        try (ResultSet total = meta.getColumns(null, "main", "orders", "total")) {
+            total.next();
+            expect(List.of(Types.DECIMAL, 10, 2), List.of(total.getInt("DATA_TYPE"), total.getInt("COLUMN_SIZE"), total.getInt("DECIMAL_DIGITS")));
+        }
+        for (ResultSet none : List.of(
+                meta.getPrimaryKeys(null, null, "orders"), meta.getImportedKeys(null, null, "orders"), meta.getExportedKeys(null, null, "orders"),
+                meta.getCrossReference(null, null, "customers", null, null, "orders"), meta.getIndexInfo(null, null, "orders", false, true),
+                meta.getProcedures(null, null, "%"), meta.getFunctions(null, null, "%"), meta.getUDTs(null, null, "%", null))) {
+            expect(List.of(), column(none, null));
+        }
+    }
+
+    static void getters(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement(); ResultSet row = statement.executeQuery("FROM kinds")) {
+            row.next();
+            expect(true, row.getBoolean("flag"));
+            expect(List.of((byte) -8, (short) -16, -32, -9007199254740993L), List.of(row.getByte("tiny"), row.getShort("small"), row.getInt("int"), row.getLong("big")));
+            expect("[255, 65535, 4294967295, 18446744073709551615]",
+                    List.of(row.getObject("utiny"), row.getObject("usmall"), row.getObject("uint"), row.getObject("ubig")).toString());
+            expect(List.of(1.5f, 2.25), List.of(row.getFloat("real"), row.getDouble("dbl")));
+            expect(List.of(new BigDecimal("-12.34"), new BigDecimal("12345678901234567890.123")), List.of(row.getBigDecimal("price"), row.getBigDecimal("wide")));
+            expect("héllo 世界", row.getString("text"));
+            expect(new byte[] {0, -1}, row.getBytes("bytes"));
+            expect("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", row.getString("uuid"));
+            expect("2024-02-29", row.getDate("day").toString());
+            expect(List.of("2024-02-29 13:14:15.123456", "2024-02-29 13:14:15.0"), List.of(row.getString("moment"), row.getString("instant")));
+            expect(Timestamp.valueOf("2024-02-29 13:14:15.123456"), row.getTimestamp("moment", UTC));
+            // In any other zone the driver shifts these by the zone's offset, as docs/clients.md warns.
+            if (TimeZone.getDefault().hasSameRules(UTC.getTimeZone())) {
+                expect("13:14:15.500", row.getTime("clock").toString());
+                expect(Timestamp.valueOf("2024-02-29 13:14:15.123456"), row.getTimestamp("moment"));
+                expect(Instant.parse("2024-02-29T13:14:15Z"), row.getTimestamp("instant").toInstant());
+            }
+            expect("P1M2D PT3S", row.getString("span"));
+            expect(new Object[] {1, null, 3}, row.getArray("list").getArray());
+            expect("{\"a\":1,\"b\":\"x\"}", row.getObject("struct").toString());
+            expect("{\"k\":1}", row.getObject("map").toString());
+            ResultSetMetaData columns = row.getMetaData();
+            int price = row.findColumn("price");
+            expect(List.of("price", 9, 2), List.of(columns.getColumnLabel(price), columns.getPrecision(price), columns.getScale(price)));
+            row.next();
+            for (int i = 1; i <= columns.getColumnCount(); i++) {
+                expect(null, row.getObject(i));
+            }
+        }
+    }
+
+    static void parameters(Connection connection) throws SQLException {
+        String sql = "SELECT id FROM orders WHERE id >= ? AND customer_id = ? AND total = ? AND day = ? AND placed = ? AND note IS NOT DISTINCT FROM ?";
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            expect(6, statement.getParameterMetaData().getParameterCount());
+            for (int id : new int[] {7, 5}) {
+                statement.setLong(1, 0);
+                statement.setInt(2, id);
+                statement.setBigDecimal(3, new BigDecimal("1.25").multiply(new BigDecimal(id)));
+                statement.setDate(4, Date.valueOf("2024-01-0" + (id + 1)));
+                statement.setTimestamp(5, Timestamp.valueOf("2024-01-01 00:0" + id + ":00"));
+                statement.setString(6, id == 5 ? null : "note 7");
+                expect(List.of("" + id), column(statement.executeQuery(), "id"));
+            }
+        }
+    }
+
+    static void timeParameter(Connection connection) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement("SELECT ?::TIME::VARCHAR")) {
+            statement.setTime(1, Time.valueOf("13:14:15"));
+            expect(List.of("13:14:15"), column(statement.executeQuery(), null));
+        }
+    }
+
+    static void scratchSpace(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            expect(3, statement.executeUpdate("CREATE TEMP TABLE few AS FROM range(3)"));
+            expect(false, statement.execute("CREATE TEMP VIEW doubled AS SELECT range * 2 FROM few"));
+            expect(List.of("0", "2", "4"), query(connection, "FROM doubled"));
+            expect(List.of("doubled", "few"), column(connection.getMetaData().getTables("temp", null, null, null), "TABLE_NAME"));
+            expect(0, statement.executeUpdate("DROP VIEW doubled"));
+            try {
+                statement.executeQuery("FROM doubled");
+                throw new AssertionError("a dropped view was read");
+            } catch (SQLException e) {
+                expect(true, e.getMessage().contains("there is no table"));
+            }
+        }
+    }
+
+    static void cancel(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            ResultSet endless = statement.executeQuery("FROM range(1000000000000000)");
+            expect(true, endless.next());
+            statement.cancel();
+        }
+        try (Statement statement = connection.createStatement()) {
+            statement.setQueryTimeout(1);
+            column(statement.executeQuery("SELECT sum(a.range * b.range % 7) FROM range(1000000) a, range(1000000) b"), null);
+            throw new AssertionError("the query outlived its timeout");
+        } catch (SQLException e) {
+            expect(true, (e + " " + e.getCause()).toLowerCase().contains("time"));
+        }
+        expect(List.of("1"), query(connection, "SELECT 1"));
+    }
+}

@@ -1,0 +1,78 @@
+"""Runs the chevron executable for the client tests and the client benchmark."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+JDBC_DRIVERS = sorted((ROOT / ".cache/clients/jdbc").glob("*.jar"))
+# The users file and the certificates are for this name.
+HOST = "localhost"
+
+
+def executable() -> str:
+    return os.environ["CHEVRON_BIN"]
+
+
+def chevron(*args: object, stdin: str = "", **env: str) -> subprocess.CompletedProcess[str]:
+    """Runs a command to its end."""
+    command = [executable(), *map(str, args)]
+    return subprocess.run(command, input=stdin, env=os.environ | env, capture_output=True, text=True, timeout=60, check=False)
+
+
+def java(driver: Path, source: Path, *args: object, zone: str = "UTC") -> str:
+    """Runs a Java source file with a JDBC driver, and returns what it prints."""
+    options = ["--add-opens=java.base/java.nio=ALL-UNNAMED", f"-Duser.timezone={zone}", "-Dfile.encoding=UTF-8"]
+    command = ["java", *options, "-cp", str(driver), str(source), *map(str, args)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    port: int
+    log: Path
+
+    @property
+    def uri(self) -> str:
+        return f"grpc://127.0.0.1:{self.port}"
+
+    @property
+    def tls_uri(self) -> str:
+        return f"grpc+tls://{HOST}:{self.port}"
+
+
+@contextmanager
+def running(*args: object) -> Iterator[Server]:
+    """Runs a command that serves, from when it prints its address. It must then stop cleanly."""
+    with tempfile.NamedTemporaryFile() as output:
+        log = Path(output.name)
+        process = subprocess.Popen([executable(), *map(str, args)], stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + 60
+            while not (address := re.search(r"127\.0\.0\.1:(\d+)\s", log.read_text())):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.02)
+            yield Server(process, int(address[1]), log)
+        finally:
+            process.terminate()
+            try:
+                status = process.wait(30)
+            finally:
+                process.kill()
+        assert status == 0 and "panic" not in log.read_text(), log.read_text()
+
+
+@contextmanager
+def serving(lake: Path, *flags: object) -> Iterator[Server]:
+    with running("serve", lake, "--listen", "127.0.0.1:0", *flags) as server:
+        yield server
