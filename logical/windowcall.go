@@ -55,6 +55,12 @@ func (b *Builder) NumberRows(input Node, partitionBy ColSet, orderBy []SortKey) 
 // ResolveRange turns the distances in a RANGE frame's bounds into the values at
 // which it ends. It returns the sort key, cast to the type that those need.
 func (b *Builder) ResolveRange(frame *Frame, key Expr, descending bool) (Expr, error) {
+	if key.Type() == types.Time { // which would wrap around at midnight
+		var err error
+		if key, err = b.Call("+", &Const{Value: types.ValueOf(types.Date, int64(0))}, key); err != nil {
+			return nil, err
+		}
+	}
 	operands := []Expr{key}
 	var bounds []*FrameBound
 	for _, bound := range []*FrameBound{&frame.Start, &frame.End} {

@@ -71,6 +71,8 @@ func (b *binder) windowCall(s *scope, e *ast.WindowExpression) (w pendingWindow)
 		w.call.AggregateCall, w.argumentOrder = b.aggregateCall(s, aggregateSyntax{name, e.Arguments, e.Distinct, e.FilterExpr, e.ArgOrders})
 	case e.Distinct || e.FilterExpr != nil:
 		b.fail(fault.Invalid, "%s takes no DISTINCT or FILTER", name)
+	case len(e.ArgOrders) > 0 && e.IgnoreNulls && (kind == logical.Lag || kind == logical.Lead):
+		b.refuse("%s with both ORDER BY and IGNORE NULLS among its arguments", name)
 	case len(e.ArgOrders) > 0 && kind == logical.DenseRank:
 		b.fail(fault.Invalid, "%s takes no ORDER BY among its arguments", name)
 	default:

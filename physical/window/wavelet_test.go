@@ -1,0 +1,38 @@
+package window
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestWaveletAgreesWithSorting(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, rows := range []int{1, 63, 64, 65, 128, 1000} {
+		numbers := make([]uint32, rows)
+		for i := range numbers {
+			numbers[i] = random.Uint32N(uint32(rows + 1))
+		}
+		w, err := newWavelet(nil, slices.Clone(numbers), rows)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 200 {
+			var within spans
+			var members []uint32
+			for i := range within {
+				a, b := random.IntN(rows+1), random.IntN(rows+1)
+				within[i] = span{min(a, b), max(a, b)}
+				members = append(members, numbers[within[i].from:within[i].to]...)
+			}
+			slices.Sort(members)
+			bound := random.Uint32N(uint32(rows + 1))
+			if want, _ := slices.BinarySearch(members, bound); w.below(within, bound) != want {
+				t.Fatalf("%d rows, %v: %d are below %d, want %d", rows, within, w.below(within, bound), bound, want)
+			}
+			if k := random.IntN(len(members) + 1); k < len(members) && w.least(within, k) != members[k] {
+				t.Fatalf("%d rows, %v: member %d is %d, want %d", rows, within, k, w.least(within, k), members[k])
+			}
+		}
+	}
+}
