@@ -49,6 +49,9 @@ func (l *lowerer) join(n *logical.Join, needed logical.ColSet) stream {
 	probe, build := l.feed(probeNode, &j.probe), l.feed(buildNode, &j.build)
 	j.join.Probe.Input, j.join.Probe.Columns = probe.operator, j.probe.types()
 	j.join.Build.Input, j.join.Build.Columns = build.operator, j.build.types()
+	for i := range j.join.Summaries {
+		j.join.Summaries[i].Tested = l.tested[j.join.Summaries[i].ID]
+	}
 	if gate != nil {
 		j.join.Gate = eval.CompileFilter(gate, probe.columns)
 	}

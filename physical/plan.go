@@ -27,7 +27,10 @@ type Plan struct {
 
 // Lower turns a plan with no subquery and no dependent join into operators. estimate gives a node's expected rows.
 func Lower(builder *logical.Builder, plan *logical.Plan, estimate func(logical.Node) float64) (*Plan, error) {
-	l := &lowerer{Builder: builder, estimate: estimate, ranges: map[logical.ColumnID]vector.Bounds{}, cutoffs: map[*logical.Scan][]logical.FilterUse{}, shared: map[logical.SharedID][]logical.ColumnID{}}
+	l := &lowerer{
+		Builder: builder, estimate: estimate, ranges: map[logical.ColumnID]vector.Bounds{}, cutoffs: map[*logical.Scan][]logical.FilterUse{},
+		tested: map[logical.FilterID]int64{}, shared: map[logical.SharedID][]logical.ColumnID{},
+	}
 	var result shape
 	for _, id := range plan.Output {
 		result.exprs = append(result.exprs, l.Ref(id))
@@ -53,6 +56,8 @@ type lowerer struct {
 	// cutoffs has the filters that top-N sorts give to scans. Their ids are negative.
 	cutoffs map[*logical.Scan][]logical.FilterUse
 	topNs   int
+	// tested has, for each runtime filter, the rows of the tables that use it.
+	tested map[logical.FilterID]int64
 	// shared has the columns that each With and Recursive keeps.
 	shared map[logical.SharedID][]logical.ColumnID
 	// err is the first error. Lowering goes on after it, and its result is dropped.

@@ -16,6 +16,9 @@ func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
 	s.uses, columns = bindUses(slices.Concat(n.Uses, l.cutoffs[n]), columns)
 	s.filters = scanFilters(n.Filters, columns)
 	sources, facts := make(map[logical.ColumnID]catalog.Column, len(n.Columns)), n.Table.Facts()
+	for _, use := range n.Uses {
+		l.tested[use.ID] += facts.Rows
+	}
 	for _, c := range n.Columns {
 		sources[c.ID] = c.Column
 	}

@@ -53,6 +53,17 @@ func (r Rows) Spilled() bool {
 	return false
 }
 
+// OrderByFirstValue reorders the stretches in which rows were kept by the integer that each starts with, if they are in memory.
+func (r Rows) OrderByFirstValue() {
+	first := func(s segment) int64 {
+		values, _, _ := s.table.Columns[0].Int64s()
+		return values[s.from]
+	}
+	if !r.Spilled() {
+		slices.SortFunc(r.segments, func(a, b segment) int { return cmp.Compare(first(a), first(b)) })
+	}
+}
+
 // Footprint is the memory that an operator needs to work on rows: Copies of them, and PerRow bytes for each.
 type Footprint struct{ Copies, PerRow int64 }
 

@@ -61,9 +61,14 @@ func (g *Group) Run(q *exec.Query, out exec.Sink) error {
 	if inOrder || g.Groups <= maxLocalGroups && 2*g.Groups*float64(q.Workers()) <= g.InputRows {
 		limit = 2 * maxLocalGroups
 	}
-	partitions := newPartitioning(g, q.Workers())
+	var partitions *partitioning
+	var once sync.Once
+	partition := func(groups int) *partitioning {
+		once.Do(func() { partitions = newPartitioning(g, max(g.Groups, 2*float64(groups)), q.Workers()) })
+		return partitions
+	}
 	newLocal := func() *local {
-		return &local{table: newTable(g, int(min(g.Groups, float64(limit))), space.Open(name)), partitioning: partitions, space: space, limit: limit}
+		return &local{table: newTable(g, int(min(g.Groups, float64(limit))), space.Open(name)), partition: partition, sequence: -1, space: space, limit: limit}
 	}
 	if inOrder {
 		// One table takes the rows in their order, so that list(), first() and the like are repeatable.

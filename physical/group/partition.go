@@ -30,13 +30,13 @@ type partitioning struct {
 	shift   int
 }
 
-func newPartitioning(g *Group, workers int) *partitioning {
-	wanted := min(max(int(min(g.Groups, 1e12))/(cachedGroups/2), 4*workers, minPartitions), maxPartitions)
+func newPartitioning(g *Group, groups float64, workers int) *partitioning {
+	wanted := min(max(int(min(groups, 1e12))/(cachedGroups/2), 4*workers, minPartitions), maxPartitions)
 	p := &partitioning{count: 1 << bits.Len(uint(wanted-1))}
 	for key := range g.Keys {
 		p.keyColumns = append(p.keyColumns, key)
 	}
-	if width := g.FirstKey.Width(); !g.FirstKey.IsEmpty() && width >= 64*uint64(p.count) && float64(width) <= maxKeySlack*g.Groups {
+	if width := g.FirstKey.Width(); !g.FirstKey.IsEmpty() && width >= 64*uint64(p.count) && float64(width) <= maxKeySlack*groups {
 		p.byRange, p.least, p.shift = true, g.FirstKey.Min, bits.Len64(width)-bits.Len(uint(p.count-1))
 	}
 	return p
@@ -64,12 +64,15 @@ func (p *partitioning) newHomes() exec.Homes {
 // local is one worker's table, and the runs that it has written out.
 type local struct {
 	*table
-	*partitioning
-	space *exec.Workspace
+	*partitioning // nil before the first run
+	// partition returns the one partitioning of all workers. The first to ask sizes it by the groups that it has.
+	partition func(groups int) *partitioning
+	space     *exec.Workspace
 	// limit is the most groups that the table keeps.
-	limit  int
-	dealer *exec.Dealer // nil before the first run
-	homes  exec.Homes
+	limit    int
+	dealer   *exec.Dealer
+	homes    exec.Homes
+	sequence int64 // of the last morsel
 }
 
 // minFlushedBytes is the size below which a table is not worth emptying to save memory.
@@ -88,6 +91,16 @@ func (l *local) add(w *exec.Worker, batch *vector.Batch, forced int64) error {
 	if l.groups() >= l.limit {
 		return l.flush(w)
 	}
+	// Keys that rise through the input rise from one morsel's run to the next.
+	if l.sequence != w.Sequence() && l.keys.IsRising() && !l.needsOrder() {
+		l.sequence = w.Sequence()
+		w.AtMorselEnd(func() error {
+			if l.keys.IsRising() && l.groups() >= fewGroups {
+				return l.flush(w)
+			}
+			return nil
+		})
+	}
 	return nil
 }
 
@@ -100,6 +113,7 @@ func (l *local) renew(expected int) {
 // flush moves the table's groups into runs.
 func (l *local) flush(w *exec.Worker) error {
 	if l.dealer == nil {
+		l.partitioning = l.partition(l.groups())
 		l.dealer, l.homes = exec.NewDealer(l.space, l.stateTypes(), l.count), l.newHomes()
 	}
 	for from := 0; from < l.groups(); from += 2 * cachedGroups {
@@ -144,6 +158,10 @@ func (g *Group) mergeLocals(q *exec.Query, locals []*local, out exec.Sink) error
 	return q.Parallel(len(partitions), func(w *exec.Worker, i int) error {
 		m := mergers.Of(w)
 		defer m.clear()
+		if locals[0].byRange && !g.needsOrder() {
+			// Clustered keys then come in order, and need no index.
+			partitions[i].OrderByFirstValue()
+		}
 		err := partitions[i].Each(w, m.reader, vector.DefaultSize, func(saved *vector.Batch) error {
 			saved.Columns[0].TightenBounds()
 			return m.merge(saved)

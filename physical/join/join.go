@@ -76,6 +76,8 @@ type Summary struct {
 	ID      logical.FilterID
 	Columns []int
 	Op      logical.CompareOp
+	// Tested is about how many rows the filter will be applied to.
+	Tested int64
 }
 
 const name = "a join"

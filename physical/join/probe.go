@@ -26,7 +26,10 @@ type prober struct {
 	probeKeys      *vector.Batch
 	buildKeys      *vector.Batch
 	equal          []bool
-	places         []int64
+	// verified says that the candidates of the current batch are known to have equal keys.
+	verified bool
+	entries  entryMatches
+	places   []int64
 
 	// first has, for each probe row, 1 + the next build row to try, or 0. Rows from stop on are not tried.
 	first, stop, gated   []uint32
@@ -67,7 +70,7 @@ func (p *prober) probeAgain(w *exec.Worker, batch *vector.Batch, matched []bool,
 	for row := 0; p.FirstOnly && row < len(matched); row++ {
 		p.first[row] &= uint32(vector.Bit(matched[row]) - 1)
 	}
-	if decided := p.built.coding.exact && p.residual == nil; decided && !p.Pairs && p.Build.Keep == KeepNone {
+	if decided := p.verified && p.residual == nil; decided && !p.Pairs && p.Build.Keep == KeepNone {
 		for i, first := range p.first {
 			matched[i] = first|uint32(vector.Bit(matched[i])) != 0
 		}
@@ -86,7 +89,10 @@ func (p *prober) probeAgain(w *exec.Worker, batch *vector.Batch, matched []bool,
 // lookUp sets p.first.
 func (p *prober) lookUp(batch *vector.Batch) error {
 	p.keys.Project(batch, p.Probe.Keys)
-	p.built.index.find(p.coder.encode(p.keys.Columns, batch.Rows), vector.Sized(&p.first, batch.Rows))
+	if p.verified = p.lookUpEntries(batch.Rows); !p.verified {
+		p.built.index.find(p.coder.encode(p.keys.Columns, batch.Rows), vector.Sized(&p.first, batch.Rows))
+		p.verified = p.built.coding.exact
+	}
 	if p.built.band != nil || len(p.stop) < batch.Rows {
 		vector.Fill(vector.Sized(&p.stop, batch.Rows), math.MaxUint32)
 	}
@@ -226,7 +232,7 @@ func (p *prober) candidatesOfUnmatched() (nextRow, n int) {
 
 // test drops the candidates whose keys differ or that fail the residual condition.
 func (p *prober) test(batch *vector.Batch) error {
-	for k := 0; p.probeKeys != nil && k < len(p.Probe.Keys) && len(p.probeRows) > 0; k++ {
+	for k := 0; !p.verified && k < len(p.Probe.Keys) && len(p.probeRows) > 0; k++ {
 		probeKey, buildKey := p.probeKeys.Columns[k], p.buildKeys.Columns[k]
 		probeKey.Gather(p.keys.Columns[k], p.probeRows)
 		p.built.gather(buildKey, p.Build.Keys[k], p.buildRows)

@@ -33,7 +33,7 @@ func (t *table) summarize(q *exec.Query, s Summary) (*catalog.Filter, error) {
 	if len(stores) == 1 && (c.exact || t.Rows <= maxDictionaryRows) {
 		filter.Within = rangeOf(stores[0])
 	}
-	set, err := t.setOf(q, c, s.Columns)
+	set, err := t.setOf(q, c, s)
 	if err != nil {
 		return nil, err
 	}
@@ -44,17 +44,18 @@ func (t *table) summarize(q *exec.Query, s Summary) (*catalog.Filter, error) {
 	return filter, nil
 }
 
-// setOf returns an index that finds at least the codes of the given columns, and tells nothing of rows.
-func (t *table) setOf(q *exec.Query, c *coding, columns []int) (index, error) {
-	if own, ok := t.index.(*bitmapIndex); ok && slices.Equal(columns, t.keyColumns) && !slices.Contains(t.coding.nullsMatch, true) {
+// setOf returns an index that finds at least the codes of a summary's columns, and tells nothing of rows.
+func (t *table) setOf(q *exec.Query, c *coding, s Summary) (index, error) {
+	if own, ok := t.index.(*bitmapIndex); ok && slices.Equal(s.Columns, t.keyColumns) && !slices.Contains(t.coding.nullsMatch, true) {
 		return &bitmapIndex{words: own.words}, nil
 	}
-	codes, err := t.encode(q, c, columns)
+	codes, err := t.encode(q, c, s.Columns)
 	if err != nil {
 		return nil, err
 	}
 	defer memory.Free(t.account, codes)
-	if c.exact && suitsBitmap(c.size, t.Rows) {
+	// Testing a bit is so much faster than a Bloom filter that the rows tested pay for a larger bitmap too.
+	if c.exact && suitsBitmap(c.size, t.Rows+int(s.Tested/64)) {
 		words, err := t.bitmapOf(q, codes, c.size)
 		return &bitmapIndex{words: words}, err
 	}

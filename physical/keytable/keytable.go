@@ -3,6 +3,7 @@
 //
 // A table picks its index by the keys that it has seen, and changes it when they outgrow it:
 //
+//	rising  one integer that has never fallen    none: a key is new if it differs from the last
 //	direct  the columns' codes fit a few bits   an array, indexed by them
 //	packed  they fit 64 bits                    a hash table of them, with no key to compare
 //	hashed  anything                            a hash table of tags, checked against the stored keys
@@ -12,6 +13,8 @@
 package keytable
 
 import (
+	"math"
+
 	"chevron/internal/memory"
 	"chevron/internal/simd"
 	"chevron/types"
@@ -26,7 +29,8 @@ type Table struct {
 	account  *memory.Account
 	expected int
 	coders   []coder // nil once the index is hashed
-	bits     int     // of all codes, or -1 before the first key
+	rising   bool
+	bits     int // of all codes, or -1 before the first key
 
 	direct []uint32 // number+1 by code
 	packed packedIndex
@@ -47,10 +51,13 @@ func New(columns []types.Type, expected int, account *memory.Account) *Table {
 // Len returns the number of distinct keys.
 func (t *Table) Len() int { return t.Keys.Rows }
 
+// IsRising reports whether the keys have come in order so far.
+func (t *Table) IsRising() bool { return t.rising }
+
 // Clear forgets all keys.
 func (t *Table) Clear() {
 	t.Keys.Clear()
-	t.bits = -1
+	t.bits, t.rising = -1, len(t.Keys.Columns) == 1
 	if t.coders == nil && t.hashed.slots != nil {
 		clear(t.hashed.slots) // keys that needed hashing will again
 		return
@@ -66,6 +73,9 @@ func (t *Table) Insert(keys []*vector.Vector, n int) ([]uint32, error) {
 	t.batch = vector.Batch{Rows: n, Columns: keys}
 	numbers := vector.Sized(&t.numbers, n)
 	t.news = t.news[:0]
+	if t.rising = t.rising && t.coders != nil && t.insertRising(keys[0], numbers); t.rising {
+		return numbers, t.store(t.news)
+	}
 	if t.coders != nil {
 		if err := t.adapt(); err != nil {
 			return nil, err
@@ -93,11 +103,35 @@ func (t *Table) store(rows []uint32) error {
 	return t.Keys.AppendRows(&t.batch, rows)
 }
 
+// insertRising numbers the keys if they go on rising, and otherwise returns false.
+func (t *Table) insertRising(key *vector.Vector, numbers []uint32) bool {
+	values, ok := key.Int64s()
+	if !ok || key.MayHaveNulls() || len(values) == 0 || values[0] == math.MinInt64 {
+		return false
+	}
+	last, number := values[0]-1, uint32(t.Len())-1
+	if known, _, _ := t.Keys.Columns[0].Int64s(); len(known) > 0 {
+		last = known[len(known)-1]
+	}
+	news, n, fell := vector.Sized(&t.news, len(values)), 0, 0
+	for i, x := range values[:len(numbers)] {
+		news[n] = uint32(i)
+		n += vector.Bit(x != last)
+		fell |= vector.Bit(x < last)
+		numbers[i], last = number+uint32(n), x
+	}
+	t.news = news[:n&(fell-1)]
+	return fell == 0
+}
+
 // adapt shows the batch to the coders, and rebuilds the index if their codes changed.
 func (t *Table) adapt() error {
 	changed, bits := t.bits < 0, 0
 	for i := range t.coders {
 		c := &t.coders[i]
+		if known, bounds, _ := t.Keys.Columns[i].Int64s(); t.bits < 0 && len(known) > 0 {
+			c.cover(bounds) // of the keys that came while they rose
+		}
 		grew, err := c.admit(t.batch.Columns[i], t.account)
 		if err != nil {
 			return err

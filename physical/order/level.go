@@ -1,10 +1,10 @@
 package order
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -28,8 +28,8 @@ type level struct {
 // field is some bits of a word.
 type field struct {
 	bits int
-	// read sets each of digits to the ascending value of its item's row.
-	read func(items []item, digits []uint64)
+	// read sets each of digits to the ascending value of its row.
+	read func(rows []uint32, digits []uint64)
 	// nulls has the rows whose digit is to be 0, whatever is under them.
 	nulls      []bool
 	descending bool
@@ -78,10 +78,11 @@ func whole(store *vector.Store) *vector.Vector {
 	return v
 }
 
-func digitsOf[T any](values []T, digit func(T) uint64) func([]item, []uint64) {
-	return func(items []item, digits []uint64) {
-		for i, it := range items {
-			digits[i] = digit(values[it.row])
+func digitsOf[T any](values []T, digit func(T) uint64) func([]uint32, []uint64) {
+	return func(rows []uint32, digits []uint64) {
+		simd.Prefetch(values, rows)
+		for i, row := range rows {
+			digits[i] = digit(values[row])
 		}
 	}
 }
@@ -91,9 +92,10 @@ func unsigned(x int64) uint64 { return uint64(x) ^ 1<<63 }
 // fieldsOf returns the fields that order the values of a fixed-width or dictionary-coded store.
 func fieldsOf(store *vector.Store) []field {
 	if values, bounds, ok := store.Int64s(); ok {
-		return []field{{bits: bits.Len64(bounds.Width()) * vector.Bit(!bounds.IsEmpty()), read: func(items []item, digits []uint64) {
-			for i, it := range items {
-				digits[i] = uint64(values[it.row] - bounds.Min)
+		return []field{{bits: bits.Len64(bounds.Width()) * vector.Bit(!bounds.IsEmpty()), read: func(rows []uint32, digits []uint64) {
+			simd.Prefetch(values, rows)
+			for i, row := range rows {
+				digits[i] = uint64(values[row] - bounds.Min)
 			}
 		}}}
 	}
@@ -129,46 +131,6 @@ func ranksOf(base *vector.Vector) []uint64 {
 		ranks[entries[i]] = ranks[entries[i-1]] + uint64(vector.Bit(compare(entries[i-1], entries[i]) != 0))
 	}
 	return ranks
-}
-
-// fill sets the words of items. For a string, depth is the bytes that they are known to share.
-func (l *level) fill(items []item, depth int, digits []uint64) {
-	if l.text != nil {
-		l.text.fill(items, depth)
-		return
-	}
-	for part := range slices.Chunk(items, len(digits)) {
-		for i := range part {
-			part[i].word = 0
-		}
-		for _, f := range l.fields {
-			f.read(part, digits)
-			for i := 0; f.nulls != nil && i < len(part); i++ {
-				digits[i] &= uint64(vector.Bit(f.nulls[part[i].row])) - 1
-			}
-			flip := -uint64(vector.Bit(f.descending)) >> (64 - f.bits)
-			for i := range part {
-				part[i].word = part[i].word<<(f.bits&63) | (digits[i] ^ flip)
-			}
-		}
-	}
-}
-
-func (t *textField) fill(items []item, depth int) {
-	flip, nulls := -uint64(vector.Bit(t.descending)), t.store.Nulls()
-	for i, it := range items {
-		var word uint64
-		switch text := t.store.String(int(it.row)); {
-		case nulls != nil && nulls[it.row]:
-		case len(text) > depth+textStep:
-			word = binary.BigEndian.Uint64(vector.AsBytes(text[depth:]))&^0xFF | (textStep + 1)
-		default:
-			var padded [8]byte
-			padded[textStep] = byte(copy(padded[:], text[depth:]))
-			word = binary.BigEndian.Uint64(padded[:])
-		}
-		items[i].word = word ^ flip
-	}
 }
 
 // continues reports whether strings with this word have more bytes.

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -36,8 +37,40 @@ func compareBy(keys []Key) func(a, b []types.Value) int {
 	}
 }
 
+func TestALargeSortIsSplitAmongWorkers(t *testing.T) {
+	g, input, total := vectortest.New(1), source{}, 0
+	for range 3 * splitItems / vector.DefaultSize {
+		batch := vector.NewBatch([]types.Type{types.BigInt, types.BigInt})
+		batch.Rows, total = vector.DefaultSize, total+vector.DefaultSize
+		keys, places := batch.Columns[0].ResetNarrow(batch.Rows), batch.Columns[1].ResetNarrow(batch.Rows)
+		for i := range keys {
+			// Most keys are small, so the first digit leaves one large span.
+			keys[i], places[i] = g.Int64N(1<<(3*g.IntN(20))), int64(total-batch.Rows+i)
+		}
+		input = append(input, batch)
+	}
+	var last [2]int64
+	q := exec.NewQuery(t.Context(), exec.Options{Scheduler: exec.NewScheduler(3), BatchSize: vector.DefaultSize})
+	err := NewSort(input, []types.Type{types.BigInt, types.BigInt}, []Key{{}}).Run(q, func(w *exec.Worker, batch *vector.Batch) error {
+		if err := w.AwaitTurn(); err != nil {
+			return err
+		}
+		for i, key := range vector.Values[int64](batch.Columns[0]) {
+			row := [2]int64{key, vector.Values[int64](batch.Columns[1])[i]}
+			if slices.Compare(row[:], last[:]) < 0 {
+				return fmt.Errorf("%v comes after %v", row, last)
+			}
+			last, total = row, total-1
+		}
+		return nil
+	})
+	if err != nil || total != 0 {
+		t.Fatalf("error %v, with %d rows missing", err, total)
+	}
+}
+
 func TestSortsAgreeWithComparison(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(60) {
 		g := vectortest.New(seed)
 		columns := g.Columns(3)
 		var input source

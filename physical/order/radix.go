@@ -1,7 +1,6 @@
 package order
 
 import (
-	"math/bits"
 	"slices"
 
 	"chevron/internal/memory"
@@ -32,10 +31,12 @@ type span struct {
 
 // hand is one goroutine's working memory.
 type hand struct {
-	digits [vector.DefaultSize / 4]uint64
+	filler
 	counts [1 << maxRadixBits]uint32
 	spans  []span
 }
+
+func (s *sorter) newHand() *hand { return &hand{filler: filler{items: s.items}} }
 
 func newSorter(table *vector.Table, keys []Key, account *memory.Account) (s *sorter, err error) {
 	s = &sorter{levels: levelsOf(table, keys)}
@@ -51,9 +52,18 @@ func (s *sorter) start(from, to int, h *hand) {
 	for row := from; row < to; row++ {
 		s.items[row].row = uint32(row)
 	}
-	if len(s.levels) > 0 {
-		s.levels[0].fill(s.items[from:to], 0, h.digits[:])
+	s.fill([]span{{from: from, to: to}}, h)
+}
+
+// fill sets the words of the spans that lack them.
+func (s *sorter) fill(spans []span, h *hand) {
+	for i, sp := range spans {
+		if !sp.filled && sp.level < len(s.levels) && s.levels[sp.level].nested == nil {
+			h.add(sp, &s.levels[sp.level])
+		}
+		spans[i].filled = true
 	}
+	h.flush()
 }
 
 func (s *sorter) result(account *memory.Account) ([]uint32, error) {
@@ -72,24 +82,23 @@ func sortRows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Ac
 	if err != nil {
 		return nil, err
 	}
-	hands := exec.NewLocal(q, func() *hand { return new(hand) })
+	hands := exec.NewLocal(q, s.newHand)
 	err = q.Ranges(table.Rows, func(w *exec.Worker, from, to int) error {
 		s.start(from, to, hands.Of(w))
 		return nil
 	})
-	// Each round splits the spans that are too large for one worker, and finishes the rest.
-	large := max(table.Rows/(4*q.Workers()), taskItems)
+	// All workers split each span that is too large for one, and then share out the rest.
+	large, small := max(table.Rows/(2*q.Workers()), 4*taskItems), []span(nil)
 	for spans := []span{{to: table.Rows, filled: true}}; len(spans) > 0 && err == nil; {
-		tasks := bundle(spans)
-		left := make([][]span, len(tasks))
-		err = q.Parallel(len(tasks), func(w *exec.Worker, i int) error {
-			if task := tasks[i]; len(task) == 1 && task[0].to-task[0].from > large {
-				left[i] = s.step(task[0], hands.Of(w), nil)
-				return nil
-			}
-			return s.finish(tasks[i], hands.Of(w), w)
-		})
-		spans = slices.Concat(left...)
+		sp := spans[len(spans)-1]
+		if spans = spans[:len(spans)-1]; sp.to-sp.from <= large || sp.level == len(s.levels) || s.levels[sp.level].nested != nil {
+			small = append(small, sp)
+		} else {
+			spans, err = s.split(q, hands, sp, spans)
+		}
+	}
+	if tasks := bundle(small); err == nil {
+		err = q.Parallel(len(tasks), func(w *exec.Worker, i int) error { return s.finish(tasks[i], hands.Of(w), w) })
 	}
 	if err != nil {
 		return nil, err
@@ -103,7 +112,7 @@ func sortRowsOn(w *exec.Worker, table *vector.Table, keys []Key, account *memory
 	if err != nil {
 		return nil, err
 	}
-	h := new(hand)
+	h := s.newHand()
 	s.start(0, table.Rows, h)
 	if err := s.finish([]span{{to: table.Rows, filled: true}}, h, w); err != nil {
 		return nil, err
@@ -124,10 +133,12 @@ func bundle(spans []span) (tasks [][]span) {
 
 func (s *sorter) finish(spans []span, h *hand, w *exec.Worker) error {
 	work := 0
+	s.fill(spans, h)
 	for h.spans = append(h.spans[:0], spans...); len(h.spans) > 0; {
 		last := len(h.spans) - 1
 		sp := h.spans[last]
 		h.spans = s.step(sp, h, h.spans[:last])
+		s.fill(h.spans[last:], h)
 		if work += sp.to - sp.from; work > taskItems {
 			if err := w.Check(); err != nil {
 				return err
@@ -138,7 +149,7 @@ func (s *sorter) finish(spans []span, h *hand, w *exec.Worker) error {
 	return nil
 }
 
-// step orders a span in part, and adds what is left to do to todo.
+// step orders a filled span in part, and adds what is left to do to todo.
 func (s *sorter) step(sp span, h *hand, todo []span) []span {
 	if sp.level == len(s.levels) || sp.to-sp.from < 2 {
 		return todo
@@ -148,25 +159,23 @@ func (s *sorter) step(sp span, h *hand, todo []span) []span {
 		sortNested(items, l)
 		return s.ties(sp, todo)
 	}
-	if !sp.filled {
-		l.fill(items, sp.depth, h.digits[:])
-		sp.filled = true
-	}
 	if len(items) <= insertionItems {
 		insertionSort(items)
 		return s.ties(sp, todo)
 	}
-	least, greatest, rising := items[0].word, items[0].word, 1
-	for _, it := range items {
-		rising &= vector.Bit(it.word >= greatest)
-		least, greatest = min(least, it.word), max(greatest, it.word)
-	}
-	if rising == 1 {
+	words := surveyOf(items)
+	if words.rising {
 		return s.ties(sp, todo)
 	}
-	shift := max(bits.Len64(greatest-least)-min(bits.Len(uint(len(items)))-1, maxRadixBits), 0)
-	ends := h.counts[:(greatest-least)>>shift+1]
-	scatter(items, s.spare[sp.from:sp.to], ends, least, uint(shift))
+	d := words.digitFor(len(items))
+	ends := h.counts[:d.size]
+	d.count(items, ends)
+	start := uint32(0)
+	for digit, count := range ends {
+		ends[digit], start = start, start+count
+	}
+	d.scatter(s.spare[sp.from:sp.to], items, ends)
+	copy(items, s.spare[sp.from:sp.to])
 	// Neighbouring small buckets are finished together: their items are near their places already.
 	done, from := sp, sp.from
 	for _, end := range ends {
@@ -185,25 +194,6 @@ func (s *sorter) step(sp span, h *hand, todo []span) []span {
 func (s *sorter) settle(sp span, todo []span) []span {
 	insertionSort(s.items[sp.from:sp.to])
 	return s.ties(sp, todo)
-}
-
-// scatter orders items by one digit, and sets ends to where each digit's items end.
-func scatter(items, spare []item, ends []uint32, least uint64, shift uint) {
-	shift &= 63
-	clear(ends)
-	for _, it := range items {
-		ends[(it.word-least)>>shift]++
-	}
-	start := uint32(0)
-	for digit, count := range ends {
-		ends[digit], start = start, start+count
-	}
-	for _, it := range items {
-		end := &ends[(it.word-least)>>shift]
-		spare[*end] = it
-		*end++
-	}
-	copy(items, spare)
 }
 
 func insertionSort(items []item) {
