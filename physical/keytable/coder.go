@@ -73,7 +73,7 @@ func (c *coder) worthInterning(v *vector.Vector) bool {
 	return c.interned == nil || c.interned.Len() <= maxInterned/64
 }
 
-// cover widens the codes to hold bounds, with the room to spare on the side that grew.
+// cover widens the codes to hold bounds, with room to spare on both sides, so that this is rare.
 func (c *coder) cover(bounds vector.Bounds) {
 	if c.bits == 0 {
 		c.bits, c.seen = 1, vector.NoBounds
@@ -90,13 +90,8 @@ func (c *coder) cover(bounds vector.Bounds) {
 		c.bits = uncodable
 		return
 	}
-	c.origin = c.seen.Min
-	if old.IsEmpty() {
-		c.bits = bits.Len64(c.seen.Width() + 1)
-		return
-	}
-	c.bits = max(c.bits+1, bits.Len64(c.seen.Width()+1))
-	if spare := int64(1<<min(c.bits, 63) - 2 - c.seen.Width()); bounds.Min < old.Min && spare > 0 && c.origin-spare < c.origin {
+	c.origin, c.bits = c.seen.Min, bits.Len64(c.seen.Width()+c.seen.Width()/8+1)
+	if spare := int64((1<<c.bits - 2 - c.seen.Width()) / 2); c.origin-spare < c.origin {
 		c.origin -= spare
 	}
 }
