@@ -28,6 +28,8 @@ type Scalar struct {
 	Role   Role
 	// Field is the position that a function with [RoleField] extracts.
 	Field int
+	// Value is the result if that is known whatever the arguments are, which are then never computed.
+	Value *types.Value
 	// New returns a kernel for one goroutine.
 	New func(site *Site) Kernel
 }

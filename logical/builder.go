@@ -164,6 +164,9 @@ func (b *Builder) Call(name string, args ...Expr) (Expr, error) {
 
 // Apply returns a call of a function that is already bound. A call of constants becomes its value.
 func (b *Builder) Apply(fn *function.Scalar, args ...Expr) (Expr, error) {
+	if fn.Value != nil {
+		return &Const{Value: *fn.Value}, nil
+	}
 	args, err := b.CastAll(args, fn.Params)
 	if err != nil {
 		return nil, err

@@ -77,6 +77,12 @@ func hexDigit(c byte) byte {
 func ParseDecimal(s string, scale int) (Int128, bool) {
 	text := cursor{rest: TrimSpace(s)}
 	negative := text.sign()
+	if x, ok := parsePlain(text.rest, scale); ok {
+		if negative {
+			x = -x
+		}
+		return Int128Of(x), true
+	}
 	digits, point := text.digitRun(), 0
 	fraction := ""
 	if text.take('.') {
@@ -103,6 +109,26 @@ func ParseDecimal(s string, scale int) (Int128, bool) {
 		return x, ok
 	}
 	return x.Neg(), ok && x != MinInt128
+}
+
+// parsePlain is the common case of [ParseDecimal]: a few digits and perhaps a point, with nothing to round.
+func parsePlain(s string, scale int) (x int64, ok bool) {
+	whole := len(s)
+	for i := range len(s) {
+		switch c := s[i]; {
+		case isDigit(c):
+			x = x*10 + int64(c-'0')
+		case c == '.' && i < whole:
+			whole = i
+		default:
+			return 0, false
+		}
+	}
+	padding := scale - max(len(s)-whole-1, 0)
+	if whole == 0 || whole+scale > MaxIntPrecision || padding < 0 {
+		return 0, false
+	}
+	return x * int64(PowersOfTen[padding].Lo), true
 }
 
 // negatedDigits returns minus the number made of the first count digits of front and back,

@@ -102,16 +102,21 @@ func constant(call *function.Call, i int, what string, t types.Type) (types.Valu
 		return types.Value{}, call.Mismatch()
 	case arg.Value == nil:
 		return types.Value{}, fault.New(fault.Invalid, "the %s of %s must be a constant", what, call.Name)
-	case arg.IsNull():
+	}
+	return castConstant(call, *arg.Value, t)
+}
+
+func castConstant(call *function.Call, value types.Value, t types.Type) (types.Value, error) {
+	if value.IsNull() {
 		return types.NullOf(t), nil
 	}
-	cast, err := call.Cast(arg.Type, t, false)
+	cast, err := call.Cast(value.Type, t, false)
 	if err != nil {
 		return types.Value{}, err
 	}
 	out := vector.New(t)
 	out.Reset(1)
-	if err := cast.New(&function.Site{})([]*vector.Vector{vector.Of(arg.Type, *arg.Value)}, out); err != nil {
+	if err := cast.New(&function.Site{})([]*vector.Vector{vector.Of(value.Type, value)}, out); err != nil {
 		return types.Value{}, err
 	}
 	return out.Value(0), nil

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"chevron/function"
+	"chevron/internal/civil"
 	"chevron/internal/memory"
 	"chevron/types"
 	"chevron/vector"
@@ -15,22 +16,43 @@ func bindAverage(call *function.Call) (*function.Aggregate, error) {
 	case err != nil:
 		return nil, err
 	case t.IsExact():
-		return average(sum(t), types.Double, divideExact), nil
+		return average(sum(t), divideExact), nil
 	case takes(call, types.Double):
-		return average(sum(types.Double), types.Double, function.Map2(func(total float64, n int64) float64 { return total / float64(n) })), nil
+		return average(sum(types.Double), function.Map2(func(total float64, n int64) float64 { return total / float64(n) })), nil
 	}
 	if t == types.Duration {
 		return fold[intervalTotal, types.Interval]{addIntervals, (*intervalTotal).merge, (*intervalTotal).mean}.aggregate(t, ofValues, t), nil
 	}
 	if t, ok := function.Cheapest(call.Args, types.Time, types.Timestamp, types.TimestampNS, types.TimestampTZ); ok {
-		return average(sum(t), t, function.Map2(divideTicks)), nil
+		return fold[tickTotal, int64]{addTicks, (*tickTotal).merge, (*tickTotal).mean}.aggregate(t, 0, t), nil
 	}
 	return nil, call.Mismatch()
 }
 
-func divideTicks(total types.Int128, n int64) int64 {
-	quotient, rest := total.QuoRem(types.Int128Of(max(n, 1)))
-	return int64(quotient.Lo) + int64(vector.Bit(int64(rest.Lo) > n/2))
+// tickTotal adds up times or timestamps, and notes the infinite ones.
+type tickTotal struct {
+	n                int64
+	ticks            types.Int128
+	earliest, latest bool
+}
+
+func addTicks(totals []tickTotal, groups []uint32, args []*vector.Vector) {
+	for i, x := range vector.Values[int64](args[0]) {
+		totals[groups[i]].merge(&tickTotal{1, types.Int128Of(x), x == -civil.InfiniteTimestamp, x == civil.InfiniteTimestamp})
+	}
+}
+
+func (t *tickTotal) merge(u *tickTotal) {
+	*t = tickTotal{t.n + u.n, t.ticks.Add(u.ticks), t.earliest || u.earliest, t.latest || u.latest}
+}
+
+// mean is NULL if both infinities were met.
+func (t *tickTotal) mean() (int64, bool) {
+	if t.n == 0 || t.earliest || t.latest {
+		return int64(vector.Bit(t.latest)-vector.Bit(t.earliest)) * civil.InfiniteTimestamp, t.earliest != t.latest
+	}
+	quotient, rest := t.ticks.QuoRem(types.Int128Of(t.n))
+	return int64(quotient.Lo) + int64(vector.Bit(int64(rest.Lo) > t.n/2)), true
 }
 
 type intervalTotal struct {
@@ -55,20 +77,21 @@ func (t *intervalTotal) mean() (types.Interval, bool) {
 	}
 	fromMonths := t.months % t.n * types.DaysPerMonth
 	fromDays, _ := types.Int128Of(t.days%t.n + fromMonths%t.n).MulChecked(types.Int128Of(types.MicrosPerDay))
-	micros, _ := t.micros.Add(fromDays).QuoRem(types.Int128Of(t.n))
-	return types.Interval{Months: int32(t.months / t.n), Days: int32(t.days/t.n + fromMonths/t.n), Micros: int64(micros.Lo)}, true
+	fromDays, _ = fromDays.QuoRem(types.Int128Of(t.n))
+	micros, _ := t.micros.QuoRem(types.Int128Of(t.n))
+	return types.Interval{Months: int32(t.months / t.n), Days: int32(t.days/t.n + fromMonths/t.n), Micros: int64(micros.Add(fromDays).Lo)}, true
 }
 
 // average returns the aggregate that divides a total by the count of its values.
 // The count is 0 only where the total is NULL.
-func average(total *function.Aggregate, result types.Type, divide function.Kernel) *function.Aggregate {
+func average(total *function.Aggregate, divide function.Kernel) *function.Aggregate {
 	total.Empty = types.NullOf(total.Result)
 	parts := []*function.Aggregate{total, count(total.Params[0])}
 	return &function.Aggregate{
-		Params: total.Params, Result: result, Traits: ofValues, Parts: parts,
+		Params: total.Params, Result: types.Double, Traits: ofValues, Parts: parts,
 		State: []types.Type{total.State[0], types.BigInt},
 		Combine: &function.Scalar{
-			Name: "mean_of", Params: []types.Type{total.Result, types.BigInt}, Result: result, New: function.Stateless(divide),
+			Name: "mean_of", Params: []types.Type{total.Result, types.BigInt}, Result: types.Double, New: function.Stateless(divide),
 		},
 		New: func(account *memory.Account) function.Accumulator {
 			return &averager{

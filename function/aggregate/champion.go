@@ -3,6 +3,7 @@ package aggregate
 import (
 	"chevron/function"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -96,6 +97,7 @@ func (c *champion) enter(groups []uint32, args []*vector.Vector) error {
 		return nil
 	}
 	key, seats := args[len(args)-1], c.seats
+	simd.Prefetch(seats, groups)
 	beats, contested := c.judge(key, key), c.contested[:0]
 	for i, group := range groups {
 		if s := &seats[group]; s.challenger == 0 {

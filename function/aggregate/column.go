@@ -5,6 +5,7 @@ import (
 
 	"chevron/function"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -44,6 +45,7 @@ func (c *column[T]) Clear() { c.states, c.empty, c.empties = c.states[:0], c.emp
 
 func (c *column[T]) Update(groups []uint32, args []*vector.Vector) error {
 	groups, args = c.present.Rows(groups, args, args)
+	simd.Prefetch(c.states, groups)
 	c.update(c.states, groups, vector.Values[T](args[0]))
 	empty, empties := c.empty, c.empties
 	for i := 0; i < len(groups) && empties > 0; i++ {

@@ -5,6 +5,7 @@ import (
 
 	"chevron/function"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -39,6 +40,7 @@ func (f *folding[S, R]) Clear() { f.states = f.states[:0] }
 
 func (f *folding[S, R]) Update(groups []uint32, args []*vector.Vector) error {
 	groups, args = f.present.Rows(groups, args, args)
+	simd.Prefetch(f.states, groups)
 	f.update(f.states, groups, args)
 	return nil
 }
@@ -57,6 +59,7 @@ func (f *folding[S, R]) Save(from, to int, state []*vector.Vector) error {
 }
 
 func (f *folding[S, R]) Merge(groups []uint32, state []*vector.Vector) error {
+	simd.Prefetch(f.states, groups)
 	for i, saved := range vector.Values[string](state[0]) {
 		copy(bytesOf(&f.later), saved)
 		f.merge(&f.states[groups[i]], &f.later)

@@ -117,9 +117,9 @@ func bindBins(call *function.Call, exact bool) (*function.Aggregate, error) {
 	if err != nil || call.Args[1].Type.Kind != types.KindList {
 		return nil, call.Mismatch()
 	}
-	t, ok := types.Common(t, call.Args[1].Type.Element())
-	if !ok {
-		return nil, call.Mismatch()
+	// Bins take the type of the values, but for numbers, which meet in one that holds both.
+	if bound := call.Args[1].Type.Element(); t == types.Null || t.IsNumeric() && bound.IsNumeric() {
+		t, _ = types.Common(t, bound)
 	}
 	if t.Kind == types.KindDecimal {
 		t = types.Double
@@ -127,7 +127,7 @@ func bindBins(call *function.Call, exact bool) (*function.Aggregate, error) {
 	c := collection{columns: []types.Type{t, types.List(t)}, required: 1}
 	var bins types.Value
 	if call.Args[1].Value != nil {
-		if bins, err = constant(call, 1, "bins", types.List(t)); err != nil {
+		if bins, err = castConstant(call, *call.Args[1].Value, types.List(t)); err != nil {
 			return nil, err
 		}
 		c.columns = c.columns[:1]

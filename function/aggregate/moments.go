@@ -137,17 +137,17 @@ func (p *powers) sampleKurtosis() (float64, bool) {
 	return (n - 1) * ((n+1)*kurtosis - 3*(n-1)) / ((n - 2) * (n - 3)), ok && n > 3
 }
 
-// total is a sum by Kahan's method, and the weight of its terms.
+// total is a sum with the rounding errors that it lost, and the weight of its terms.
 type total struct {
-	sum, excess, weight float64
-	rows                bool
+	sum, lost, weight float64
+	rows              bool
 }
 
 func ofTotal(update func([]total, []uint32, []*vector.Vector), arity int, result func(*total) (float64, bool)) binder {
 	merge := func(t, later *total) {
 		if later.rows {
 			t.add(later.sum, later.weight)
-			t.add(-later.excess, 0)
+			t.lost += later.lost
 		}
 	}
 	params := []types.Type{types.Double, types.Double}[:arity]
@@ -155,15 +155,15 @@ func ofTotal(update func([]total, []uint32, []*vector.Vector), arity int, result
 }
 
 func (t *total) add(x, weight float64) {
-	x -= t.excess
 	sum := t.sum + x
-	if t.excess = sum - t.sum - x; math.IsNaN(t.excess) || math.IsInf(sum, 0) {
-		t.excess = 0
+	taken := sum - t.sum
+	if lost := (t.sum - (sum - taken)) + (x - taken); !math.IsNaN(lost) {
+		t.lost += lost
 	}
 	t.sum, t.weight, t.rows = sum, t.weight+weight, true
 }
 
-func (t *total) value() float64 { return t.sum - t.excess }
+func (t *total) value() float64 { return t.sum + t.lost }
 
 func (t *total) mean() (float64, bool) { return t.value() / t.weight, t.rows }
 

@@ -18,7 +18,7 @@ var quantiles = []function.Definition{
 		Summary: "The middle value: between the middle two for numbers and times, and otherwise the lower.",
 	},
 	{
-		Name: "quantile_cont", Usage: "quantile_cont(x, fraction or list)", BindAggregate: bindQuantile(continuous, 2, interpolable),
+		Name: "quantile_cont", Usage: "quantile_cont(x, fraction or list)", BindAggregate: bindQuantile(continuous, 2, inMicros),
 		Summary: "The quantile, interpolated between values. A negative fraction counts from the top.",
 	},
 	{
@@ -69,6 +69,13 @@ func interpolable(t types.Type) (types.Type, bool) {
 		return types.Timestamp, true
 	}
 	return measurable(t)
+}
+
+func inMicros(t types.Type) (types.Type, bool) {
+	if t.TicksPerSecond() != types.MicrosPerSecond {
+		return types.Timestamp, true
+	}
+	return interpolable(t)
 }
 
 // quantile is a bound call.
@@ -257,38 +264,39 @@ func (f *finder) interpolate(out *vector.Vector) {
 		}
 		results := f.near.Int128s(&f.nearWide)
 		for i, x := range results {
-			results[i] = between(x, far[i], f.weights[i], round)
+			results[i] = between(t, x, far[i], f.weights[i], round)
 		}
 		out.SetInt128s(results)
 	}
 }
 
-// between returns the integer a weight of the way from x to y.
-func between(x, y types.Int128, weight float64, round func(float64) float64) types.Int128 {
-	distance, ok := y.SubChecked(x)
-	if !ok {
-		point, _ := types.Int128OfFloat(math.Trunc(x.Float64()*(1-weight) + y.Float64()*weight))
-		return point
+// between returns the integer a weight of the way from x to y. It takes DuckDB's steps where
+// doubles hold both exactly, since an error in the last bit can tip the rounding.
+func between(t types.Type, x, y types.Int128, weight float64, round func(float64) float64) types.Int128 {
+	near, far := x.Float64(), y.Float64()
+	distance, fits := y.SubChecked(x)
+	exact := max(math.Abs(near), math.Abs(far)) < 0x1p53
+	origin, offset := x, distance.Float64()*weight
+	switch {
+	case weight == 0:
+	case !fits, exact && !t.IsNumeric():
+		origin, offset = types.Int128{}, near*(1-weight)+far*weight
+	case exact && t.Layout() == types.Int:
+		origin, offset = types.Int128{}, near+offset
 	}
-	whole, fraction := math.Modf(distance.Float64() * weight)
-	step, _ := types.Int128OfFloat(whole)
-	point := x.Add(step)
-	// Rounding depends only on the sign and the parity of the whole part, which a small stand-in shares.
-	standIn := float64(point.Sign() * (2 + int(point.Lo&1)))
-	return point.Add(types.Int128Of(int64(round(standIn+fraction) - standIn)))
+	step, _ := types.Int128OfFloat(round(offset))
+	return origin.Add(step)
 }
 
 func bindDeviation(call *function.Call) (*function.Aggregate, error) {
 	t, err := valueType(call, 1, 1)
-	t, ok := interpolable(t)
+	t, ok := inMicros(t)
 	if err != nil || !ok {
 		return nil, call.Mismatch()
 	}
 	result := t
 	if !t.IsNumeric() {
-		if result = types.Duration; t.TicksPerSecond() != types.MicrosPerSecond {
-			t = types.Timestamp
-		}
+		result = types.Duration
 	}
 	c := collection{columns: []types.Type{t}, required: 1, newFinisher: func(*memory.Account) finisher {
 		return (&deviation{finder: median().newFinder(t), medians: vector.New(t), distances: vector.New(t)}).finish

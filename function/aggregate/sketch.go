@@ -8,6 +8,7 @@ import (
 
 	"chevron/function"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -50,6 +51,7 @@ func (s *sketch) Clear() { s.groups, s.blocks = s.groups[:0], s.blocks[:0] }
 
 func (s *sketch) Update(groups []uint32, args []*vector.Vector) error {
 	groups, args = s.present.Rows(groups, args, args)
+	simd.Prefetch(s.groups, groups)
 	for i, hash := range s.hasher.Hash(args, len(groups)) {
 		if list := &s.groups[groups[i]]; list.n > fewHashes {
 			observe(&s.blocks[list.hashes[0]], hash)
@@ -113,6 +115,7 @@ func (s *sketch) Save(from, to int, state []*vector.Vector) error {
 }
 
 func (s *sketch) Merge(groups []uint32, state []*vector.Vector) error {
+	simd.Prefetch(s.groups, groups)
 	for i, saved := range vector.Values[string](state[0]) {
 		if err := s.merge(&s.groups[groups[i]], vector.AsBytes(saved)); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"chevron/function"
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -31,7 +32,7 @@ func bindCountIf(call *function.Call) (*function.Aggregate, error) {
 	return sum(types.TinyInt), nil
 }
 
-// sum returns the sum of doubles, or of a type with the Int or Wide layout.
+// sum returns the sum of doubles, integers or decimals.
 func sum(t types.Type) *function.Aggregate {
 	fn := &function.Aggregate{
 		Name: "sum", Params: []types.Type{t}, Result: types.HugeInt, Traits: ofValues, Role: function.RoleSum,
@@ -112,6 +113,7 @@ func (s *exactSum) Update(groups []uint32, args []*vector.Vector) error {
 			return err
 		}
 	}
+	simd.Prefetch(s.tagged, groups)
 	switch nulls := args[0].Nulls(); {
 	case s.wide:
 		return s.addWide(groups, args[0].Int128s(&s.widened), nulls)
@@ -155,6 +157,7 @@ func (s *exactSum) widen() error {
 }
 
 func (s *exactSum) addWide(groups []uint32, values []types.Int128, nulls []bool) error {
+	simd.Prefetch(s.totals, groups)
 	for i, group := range groups {
 		if nulls != nil && nulls[i] {
 			continue

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/vector"
 )
 
@@ -93,8 +94,11 @@ func (t *tally) probe(hashes []uint64, next uint32) {
 	slots, mask := t.slots, uint32(len(t.slots)-1)
 	found, fresh := vector.Sized(&t.found, len(t.pending)), t.fresh[:0]
 	for i, row := range t.pending {
-		hash := uint32(hashes[row])
-		at := hash & mask
+		found[i] = uint32(hashes[row]) & mask
+	}
+	simd.Prefetch(slots, found)
+	for i, row := range t.pending {
+		hash, at := uint32(hashes[row]), found[i]
 		for slots[at].row != 0 && slots[at].hash != hash {
 			at = (at + 1) & mask
 		}
@@ -122,6 +126,8 @@ func (c *collector) appendFresh(groups []uint32, columns []*vector.Vector) error
 // verify marks as a mismatch each row found that is not equal to its pending row.
 func (c *collector) verify(groups []uint32, columns []*vector.Vector) {
 	t := &c.tally
+	simd.Prefetch(c.groups, t.found)
+	simd.Prefetch(t.counts, t.found)
 	if t.stored == nil {
 		t.stored = vector.NewBatch(c.columns[:c.distinct]).Columns
 	}

@@ -33,9 +33,9 @@ func (c conversion) encode() (method, error) {
 	case from == types.JSON:
 		return method{0, func() kernel { return formatEach(appendMinified) }}, nil
 	case from == types.Varchar:
-		return method{0, func() kernel { return formatEach(appendJSONString) }}, nil
+		return method{0, func() kernel { return formatEach(AppendJSONString) }}, nil
 	case from.Layout() == types.Float:
-		return method{0, func() kernel { return formatEach(appendJSONFloat) }}, nil
+		return method{0, func() kernel { return formatEach(AppendJSONFloat) }}, nil
 	case from.Kind == types.KindDecimal && from.Precision <= doubleDigits:
 		return c.encodeThrough(types.Double)
 	case from.Kind == types.KindDecimal:
@@ -96,7 +96,7 @@ func (c conversion) encodeNested() (method, error) {
 				dst = append(dst, ',')
 			}
 			if !isMap && brackets == "{}" {
-				dst = append(appendJSONString(dst, fields[i].Name), ':')
+				dst = append(AppendJSONString(dst, fields[i].Name), ':')
 			}
 			text, null := m.text(row, i)
 			if null {
@@ -114,8 +114,8 @@ func appendMinified(dst []byte, text string) []byte {
 	return dst[:start+len(pretty.UglyInPlace(dst[start:]))]
 }
 
-// appendJSONString escapes only what JSON demands, where the libraries also escape HTML and line separators.
-func appendJSONString(dst []byte, text string) []byte {
+// AppendJSONString appends text in quotes. It escapes only what JSON demands, where the libraries also escape HTML and line separators.
+func AppendJSONString(dst []byte, text string) []byte {
 	const hex = "0123456789ABCDEF"
 	dst = append(dst, '"')
 	for _, c := range []byte(text) {
@@ -130,7 +130,8 @@ func appendJSONString(dst []byte, text string) []byte {
 	return append(dst, '"')
 }
 
-func appendJSONFloat(dst []byte, x float64) []byte {
+// AppendJSONFloat appends a number as DuckDB writes it in JSON: always with a point or an exponent, or as NaN or Infinity.
+func AppendJSONFloat(dst []byte, x float64) []byte {
 	start := len(dst)
 	switch size := math.Abs(x); {
 	case math.IsNaN(x):
@@ -183,7 +184,7 @@ func (c conversion) unwrapJSON() kernel {
 			case fractional && c.to.IsInteger():
 				return strconv.AppendFloat(dst, value.Num, 'f', 0, 64)
 			case fractional && c.to.Layout() == types.Bytes:
-				return appendJSONFloat(dst, value.Num)
+				return AppendJSONFloat(dst, value.Num)
 			}
 			return appendMinified(dst, value.Raw)
 		})

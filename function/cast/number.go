@@ -176,17 +176,28 @@ func rescaleNarrow(in, out *vector.Vector, factor int64, divide bool) bool {
 // floatToExact rounds halves to even for an integer, and away from zero for a decimal.
 func (c conversion) floatToExact() kernel {
 	w, factor := c.newExactWriter(), math.Pow10(int(c.to.Scale))
+	var wholes []float64
 	return func(in, out *vector.Vector) error {
-		w.start(in.Len())
-		for i, x := range vector.Values[float64](in) {
-			switch {
-			case c.to.Kind != types.KindDecimal:
-				x = math.RoundToEven(x)
-			case c.from.Kind == types.KindFloat:
-				x = float64(float32(math.Round(x * factor)))
-			default:
-				x = math.Round(x * factor)
+		values := vector.Values[float64](in)
+		vector.Sized(&wholes, len(values))
+		if c.to.Kind == types.KindDecimal {
+			for i, x := range values {
+				wholes[i] = math.Round(x * factor)
 			}
+		} else {
+			for i, x := range values {
+				wholes[i] = math.RoundToEven(x)
+			}
+		}
+		results, small := out.ResetNarrow(len(values)), 1
+		for i, x := range wholes {
+			results[i], small = int64(x), small&vector.Bit(math.Abs(x) < 0x1p63)
+		}
+		if small == 1 && out.Enclosing().Fits(c.to) {
+			return nil
+		}
+		w.start(len(values))
+		for i, x := range wholes {
 			whole, ok := types.Int128OfFloat(x)
 			w.set(i, whole, ok)
 		}

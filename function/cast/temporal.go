@@ -4,6 +4,7 @@ import (
 	"chevron/function"
 	"chevron/internal/civil"
 	"chevron/types"
+	"chevron/vector"
 )
 
 // temporal converts among dates and timestamps, and from timestamps to TIME.
@@ -21,8 +22,9 @@ func (c conversion) temporal() method {
 	case to == types.Date:
 		traits = function.Increasing
 		convert = func(ticks int64) (int64, bool) {
-			micros, _ := retick(ticks, from.TicksPerSecond(), perSecond)
-			return civil.FloorDiv(micros, types.MicrosPerDay), true
+			unit := min(from.TicksPerSecond(), perSecond)
+			ticks, _ = retick(ticks, from.TicksPerSecond(), unit)
+			return civil.FloorDiv(ticks, unit*types.SecondsPerDay), true
 		}
 	case from == types.Date:
 		traits = function.CanFail | ordered
@@ -47,7 +49,7 @@ func (c conversion) temporal() method {
 	}
 	return method{traits, func() kernel {
 		zone := c.zone()
-		return each(c, func(x int64) (int64, bool) {
+		general := each(c, func(x int64) (int64, bool) {
 			if !from.IsFinite(x) {
 				return (x>>63 | 1) * to.Infinity(), to != types.Time
 			}
@@ -60,7 +62,54 @@ func (c conversion) temporal() method {
 			}
 			return x, ok
 		})
+		if zoned {
+			return general
+		}
+		return func(in, out *vector.Vector) error {
+			bounds := in.Enclosing()
+			lo, loFits := convert(bounds.Min)
+			hi, hiFits := convert(bounds.Max)
+			if !loFits || !hiFits || !from.IsFinite(bounds.Min) || !from.IsFinite(bounds.Max) || !convertFinite(in, out) {
+				return general(in, out)
+			}
+			if to != types.Time {
+				out.SetBounds(vector.Bounds{Min: lo, Max: hi})
+			}
+			return nil
+		}
 	}}
+}
+
+// convertFinite runs the commonest casts without checks, and with divisors that the compiler knows. It reports whether it had a loop.
+func convertFinite(in, out *vector.Vector) bool {
+	from, to := in.Type(), out.Type()
+	values, results := vector.Values[int64](in), vector.Values[int64](out)
+	fromMicros := from != types.Date && from.TicksPerSecond() == types.MicrosPerSecond
+	switch {
+	case fromMicros && to == types.Date:
+		for i, x := range values {
+			results[i] = civil.FloorDiv(x, types.MicrosPerDay)
+		}
+	case fromMicros && to == types.Time:
+		for i, x := range values {
+			results[i] = civil.FloorMod(x, types.MicrosPerDay)
+		}
+	case from == types.TimestampNS && to == types.Timestamp:
+		for i, x := range values {
+			results[i] = types.DivRoundInt64(x, 1000)
+		}
+	case to.IsTimestamp() && (from == types.Date || from.TicksPerSecond() < to.TicksPerSecond()):
+		factor := to.TicksPerSecond() / from.TicksPerSecond()
+		if from == types.Date {
+			factor = to.TicksPerSecond() * types.SecondsPerDay
+		}
+		for i, x := range values {
+			results[i] = x * factor
+		}
+	default:
+		return false
+	}
+	return true
 }
 
 // retick changes the unit of a count, given how many of each make a second.

@@ -6,6 +6,7 @@ import (
 	"chevron/fault"
 	"chevron/function"
 	"chevron/function/temporal"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -42,17 +43,16 @@ var arithmetic = []function.Definition{
 // operator is +, - or *. Each is monotone in either operand, so the
 // results for the corners of its operands' bounds enclose all the rest.
 type operator struct {
-	symbol  string
-	role    function.Role
-	ints    loops[int64]
-	floats  loops[float64]
-	checked func(x, y types.Int128) (types.Int128, bool)
+	symbol       string
+	role         function.Role
+	ints, floats simd.Operator
+	checked      func(x, y types.Int128) (types.Int128, bool)
 }
 
 var (
-	addition       = &operator{"+", function.RoleAdd, addLoops[int64](), addLoops[float64](), types.Int128.AddChecked}
-	subtraction    = &operator{"-", function.RoleSubtract, subtractLoops[int64](), subtractLoops[float64](), types.Int128.SubChecked}
-	multiplication = &operator{"*", function.RoleMultiply, multiplyLoops[int64](), multiplyLoops[float64](), types.Int128.MulChecked}
+	addition       = &operator{"+", function.RoleAdd, simd.AddInts, simd.AddFloats, types.Int128.AddChecked}
+	subtraction    = &operator{"-", function.RoleSubtract, simd.SubtractInts, simd.SubtractFloats, types.Int128.SubChecked}
+	multiplication = &operator{"*", function.RoleMultiply, simd.MultiplyInts, simd.MultiplyFloats, types.Int128.MulChecked}
 )
 
 func bindPlus(call *function.Call) (*function.Scalar, error) {
@@ -71,14 +71,17 @@ func bindMinus(call *function.Call) (*function.Scalar, error) {
 	case !ok:
 		return subtraction.bind(call)
 	case t.Layout() == types.Float:
-		return floatScalar(call, t, function.Injective, function.Map(func(x float64) float64 { return -x })), nil
+		return floatScalar(call, t, function.Injective, shared(function.Map(func(x float64) float64 { return -x }))), nil
 	}
 	return newScalar(call, t, function.Injective|failsIfInteger(t), func() function.Kernel {
 		general := wideKernel("-", func(x, _ types.Int128) (types.Int128, bool) { return x.Neg(), x != types.MinInt128 })
 		return func(args []*vector.Vector, out *vector.Vector) error {
 			if args[0].HoldsInt64s() {
 				if bounds, ok := subtraction.bounds(vector.Bounds{}, args[0].Enclosing()); ok && bounds.Fits(t) {
-					subtractFromConstant(out.ResetNarrow(out.Len()), int64s(args[0]), 0)
+					results := out.ResetNarrow(out.Len())
+					for i, x := range int64s(args[0]) {
+						results[i] = -x
+					}
 					out.SetBounds(bounds)
 					return nil
 				}
@@ -98,7 +101,7 @@ func unaryType(call *function.Call) (types.Type, bool) {
 }
 
 func identity(call *function.Call, t types.Type) *function.Scalar {
-	return newScalar(call, t, function.Increasing|function.Injective, func() function.Kernel { return firstArgument })
+	return newScalar(call, t, function.Increasing|function.Injective, shared(firstArgument))
 }
 
 // failsIfInteger returns the traits of dropping or changing a sign. Only a decimal's range is symmetric.
@@ -117,7 +120,7 @@ func (op *operator) bind(call *function.Call) (*function.Scalar, error) {
 	scalar := newScalar(call, t, function.CanFail|op.monotony(call.Args), op.newExactKernel)
 	switch {
 	case t.Layout() == types.Float:
-		scalar = floatScalar(call, t, 0, floatKernel(op.floats))
+		scalar = floatScalar(call, t, 0, floatOperation(op.floats))
 	case t == function.AnyDecimal:
 		if err := op.typeDecimals(scalar, call.Args); err != nil {
 			return nil, err
@@ -181,20 +184,13 @@ func (op *operator) typeDecimals(scalar *function.Scalar, args []function.Arg) e
 	return nil
 }
 
-func floatKernel(l loops[float64]) function.Kernel {
-	return func(args []*vector.Vector, out *vector.Vector) error {
-		l.run(vector.Values[float64](out), args[0], args[1], vector.Values[float64])
-		return nil
-	}
-}
-
 func (op *operator) newExactKernel() function.Kernel {
-	general := wideKernel(op.symbol, op.checked)
+	narrow, general := &lanes[int64]{read: int64s}, wideKernel(op.symbol, op.checked)
 	return func(args []*vector.Vector, out *vector.Vector) error {
 		if x, y := args[0], args[1]; x.HoldsInt64s() && y.HoldsInt64s() {
 			if bounds, ok := op.bounds(x.Enclosing(), y.Enclosing()); ok {
 				results := out.ResetNarrow(out.Len())
-				op.ints.run(results, x, y, int64s)
+				narrow.combine(op.ints, results, args)
 				if !bounds.Fits(out.Type()) {
 					bounds = vector.BoundsOf(results, nil)
 				}

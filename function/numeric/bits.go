@@ -31,7 +31,7 @@ func integerScalar(call *function.Call, t types.Type, narrow, wide function.Kern
 	if t.Layout() == types.Wide {
 		narrow = wide
 	}
-	return newScalar(call, t, 0, func() function.Kernel { return narrow })
+	return newScalar(call, t, 0, shared(narrow))
 }
 
 func ofBits(combine func(x, y int64) int64) binder {

@@ -5,6 +5,7 @@ import (
 
 	"chevron/fault"
 	"chevron/function"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -14,7 +15,7 @@ func bindDivide(call *function.Call) (*function.Scalar, error) {
 	if !ok {
 		return nil, nil
 	}
-	return floatScalar(call, t, 0, floatKernel(divideLoops)), nil
+	return floatScalar(call, t, 0, floatOperation(simd.DivideFloats)), nil
 }
 
 func bindQuotient(call *function.Call) (*function.Scalar, error) {
@@ -29,12 +30,14 @@ func bindQuotient(call *function.Call) (*function.Scalar, error) {
 	if t.IsInteger() {
 		return newScalar(call, t, traits, func() function.Kernel { return newDivision("//", quotients, quotient) }), nil
 	}
-	divide := floatKernel(divideLoops)
-	return floatScalar(call, t, traits, func(args []*vector.Vector, out *vector.Vector) error {
-		if err := refuseZeros("//", args, vector.Values[float64](args[1])); err != nil {
-			return err
+	return floatScalar(call, t, traits, func() function.Kernel {
+		divide := floatOperation(simd.DivideFloats)()
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			if err := refuseZeros("//", args, vector.Values[float64](args[1])); err != nil {
+				return err
+			}
+			return divide(args, out)
 		}
-		return divide(args, out)
 	}), nil
 }
 
@@ -50,7 +53,7 @@ func bindRemainder(call *function.Call) (*function.Scalar, error) {
 		}
 	}
 	if t.Layout() == types.Float {
-		return floatScalar(call, t, 0, function.Map2(floatRemainder)), nil
+		return floatScalar(call, t, 0, shared(function.Map2(floatRemainder))), nil
 	}
 	traits := function.CanFail
 	if divisor, ok := constantOf(call.Args[1]); ok && divisor.Sign() != 0 {
@@ -64,7 +67,7 @@ func bindFloorDivide(call *function.Call) (*function.Scalar, error) {
 	if !ok {
 		return nil, nil
 	}
-	return floatScalar(call, t, 0, function.Map2(func(x, y float64) float64 { return math.Floor(t.RoundFloat(x / y)) })), nil
+	return floatScalar(call, t, 0, shared(function.Map2(func(x, y float64) float64 { return math.Floor(t.RoundFloat(x / y)) }))), nil
 }
 
 func floorRemainder(x, y float64) float64 {

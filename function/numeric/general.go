@@ -65,7 +65,7 @@ func constantFunction(result func(*function.Call) types.Value) binder {
 
 func constantScalar(value types.Value, params []types.Type) *function.Scalar {
 	return &function.Scalar{
-		Params: params, Result: value.Type, Traits: function.SeesNulls,
+		Params: params, Result: value.Type, Value: &value, Traits: function.SeesNulls,
 		New: function.Stateless(func(_ []*vector.Vector, out *vector.Vector) error {
 			out.SetConstant(value, out.Len())
 			return nil

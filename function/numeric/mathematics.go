@@ -20,7 +20,7 @@ var mathematics = []function.Definition{
 	ofDouble("sqrt", "The square root.", math.Sqrt),
 	ofDouble("cbrt", "The cube root.", math.Cbrt),
 	ofDouble("exp", "e to the power of x.", math.Exp),
-	ofDouble("ln", "The natural logarithm.", math.Log),
+	ofDouble("ln", "The natural logarithm.", ln),
 	ofDouble("log2", "The logarithm to base 2.", math.Log2),
 	ofDouble("log10", "The logarithm to base 10.", log10),
 	{
@@ -101,9 +101,17 @@ func power(x, y float64) float64 {
 	return math.Pow(x, y)
 }
 
+// ln scales a subnormal number first, which [math.Log] gets wrong on amd64.
+func ln(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}
+
 // log10 is exact for powers of ten, which [math.Log10] is not.
 func log10(x float64) float64 {
-	logarithm := math.Log(x) * math.Log10E
+	logarithm := ln(x) * math.Log10E
 	if whole := math.RoundToEven(logarithm); math.Abs(logarithm-whole) < 1e-12 && math.Abs(x/math.Pow10(int(whole))-1) < 0x1p-51 {
 		return whole
 	}

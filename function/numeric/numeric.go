@@ -49,11 +49,12 @@ func newScalar(call *function.Call, t types.Type, traits function.Trait, newKern
 }
 
 // floatScalar is [newScalar] for a kernel that computes doubles, which are rounded if t is FLOAT.
-func floatScalar(call *function.Call, t types.Type, traits function.Trait, kernel function.Kernel) *function.Scalar {
+func floatScalar(call *function.Call, t types.Type, traits function.Trait, newKernel func() function.Kernel) *function.Scalar {
 	if t == types.Double {
-		return newScalar(call, t, traits, func() function.Kernel { return kernel })
+		return newScalar(call, t, traits, newKernel)
 	}
 	return newScalar(call, t, traits, func() function.Kernel {
+		kernel := newKernel()
 		return func(args []*vector.Vector, out *vector.Vector) error {
 			err := kernel(args, out)
 			results := vector.Values[float64](out)
@@ -63,6 +64,11 @@ func floatScalar(call *function.Call, t types.Type, traits function.Trait, kerne
 			return err
 		}
 	})
+}
+
+// shared gives all goroutines one kernel, which keeps nothing between calls.
+func shared(kernel function.Kernel) func() function.Kernel {
+	return func() function.Kernel { return kernel }
 }
 
 // wideKernel computes a function of one or two integers or decimals a row at a time, in
@@ -126,6 +132,6 @@ func ofFloats(arity int, kernel function.Kernel) binder {
 		if !ok {
 			return nil, nil
 		}
-		return floatScalar(call, t, 0, kernel), nil
+		return floatScalar(call, t, 0, shared(kernel)), nil
 	}
 }

@@ -93,7 +93,7 @@ func (r rounding) bind(call *function.Call) (*function.Scalar, error) {
 	scalar := &function.Scalar{Result: t}
 	switch {
 	case t.Layout() == types.Float:
-		scalar = floatScalar(call, t, 0, r.roundFloats)
+		scalar = floatScalar(call, t, 0, shared(r.roundFloats))
 	case t != function.AnyDecimal && !known:
 		scalar = newScalar(call, t, function.CanFail, func() function.Kernel {
 			return wideKernel(call.Name, func(x, digits types.Int128) (types.Int128, bool) {
@@ -133,10 +133,12 @@ func (r rounding) roundFloats(args []*vector.Vector, out *vector.Vector) error {
 		if digits >= 0 {
 			rounded = r.float(x*unit) / unit
 		} else {
-			x, rounded = 0, r.float(x/unit)*unit
+			rounded = r.float(x/unit) * unit
 		}
 		if results[i] = rounded; math.IsNaN(rounded) || math.IsInf(rounded, 0) {
-			results[i] = x
+			if results[i] = x; digits < 0 && !math.IsNaN(x) && !math.IsInf(x, 0) {
+				results[i] = 0
+			}
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ func bindAbs(call *function.Call) (*function.Scalar, error) {
 	case t.IsUnsigned():
 		return identity(call, t), nil
 	case t.Layout() == types.Float:
-		return floatScalar(call, t, 0, function.Map(math.Abs)), nil
+		return floatScalar(call, t, 0, shared(function.Map(math.Abs))), nil
 	}
 	return newScalar(call, t, failsIfInteger(t), func() function.Kernel {
 		general := wideKernel("abs", func(x, _ types.Int128) (types.Int128, bool) { return x.Abs(), x != types.MinInt128 })
