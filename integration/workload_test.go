@@ -38,15 +38,22 @@ func checkSuite(t *testing.T, suite workload.Suite, scale float64, more []worklo
 		t.Run(layout.String(), func(t *testing.T) {
 			lake, err := data.Lake(t.Context(), layout)
 			must(t, err)
-			chevron := serve(t, lake)
+			chevron, sweep := serve(t, lake), []server.Settings{{}}
+			if layout == layouts[0] {
+				sweep = append(sweep, server.Settings{SpillPast: 300_000})
+			}
 			if layout.Analyzed {
 				must(t, chevron.Binary.Analyze(t.Context(), lake))
 			}
 			for _, query := range queries {
 				t.Run(query.Name, func(t *testing.T) {
-					got, err := chevron.Query(t.Context(), server.Settings{}, query.SQL)
-					must(t, err)
-					must(t, data.Verify(t.Context(), query.SQL, got))
+					for _, settings := range sweep {
+						got, err := chevron.Query(t.Context(), settings, query.SQL)
+						must(t, err)
+						if err := data.Verify(t.Context(), query.SQL, got); err != nil {
+							t.Fatalf("with %s: %v", settings, err)
+						}
+					}
 				})
 			}
 		})

@@ -16,10 +16,12 @@ import (
 type Settings struct {
 	TinyBatches bool
 	NoRules     bool
+	// SpillPast, if not zero, makes every operator spill once it needs this many bytes.
+	SpillPast int
 }
 
-// Sweep is every combination of settings, the default first.
-var Sweep = []Settings{{}, {TinyBatches: true}, {NoRules: true}, {TinyBatches: true, NoRules: true}}
+// Sweep has the combinations of settings that tests run with, the default first.
+var Sweep = []Settings{{}, {TinyBatches: true}, {NoRules: true}, {TinyBatches: true, NoRules: true}, {TinyBatches: true, SpillPast: 1}}
 
 func (s Settings) statements() []string {
 	var statements []string
@@ -28,6 +30,9 @@ func (s Settings) statements() []string {
 	}
 	if s.NoRules {
 		statements = append(statements, "SET disabled_rules = 'all'")
+	}
+	if s.SpillPast > 0 {
+		statements = append(statements, fmt.Sprintf("SET operator_memory = %d", s.SpillPast))
 	}
 	return statements
 }
