@@ -1,11 +1,11 @@
 # The product is pure Go. The integration module links DuckDB, so it needs a C compiler.
 INTEGRATION_TAGS := duckdb_arrow
 
-# make bench SUITE=tpcds SCALE=1 BENCHFLAGS='-clients 16'; BENCHFLAGS=-h lists the flags.
+# make bench bench-plans SUITE=tpcds SCALE=1 BENCHFLAGS='-clients 16'; BENCHFLAGS=-h lists the flags.
 SUITE ?= tpch
 SCALE ?= 1
 
-.PHONY: build test test-unit test-integration lint bench generate
+.PHONY: build test test-unit test-integration lint bench bench-plans generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
@@ -27,6 +27,9 @@ lint:
 bench:
 	@go -C integration build -tags $(INTEGRATION_TAGS) -o ../bin/bench ./bench
 	@bin/bench -suite $(SUITE) -scale $(SCALE) $(BENCHFLAGS)
+
+bench-plans:
+	@$(MAKE) --no-print-directory bench BENCHFLAGS=-plans
 
 generate:
 	go generate ./...

@@ -75,6 +75,11 @@ func (s *Statistics) Analyze(ctx context.Context, table catalog.Table, options A
 	}
 
 	a := &analysis{Statistics: s, table: table, progress: options.Progress, merged: statsfile.New(table.Columns(), groups, strideFor(done.Rows, len(table.Columns())))}
+	if previous != nil {
+		a.merged.AnchorAt(previous.AnchorIndex())
+	} else {
+		a.merged.AnchorAt(s.findAnchor(ctx, table))
+	}
 	if err := a.run(ctx); err != nil {
 		return done, err
 	}
@@ -116,16 +121,34 @@ func groupsFor(table catalog.Table, previous *statsfile.Summary, declare []int) 
 	return append(groups, group), nil
 }
 
-// candidateKeys pairs the integer columns with the widest ranges, since composite keys are mostly made of those.
-func candidateKeys(table catalog.Table) (groups []*statsfile.Group) {
-	var columns []int
+// keyColumns returns the integer columns with the widest ranges, since keys are mostly made of those.
+func keyColumns(table catalog.Table) (columns []int) {
 	for i, column := range table.Columns() {
 		if column.Type.IsInteger() {
 			columns = append(columns, i)
 		}
 	}
 	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(fromFacts(table, b).distinct, fromFacts(table, a).distinct) })
-	columns = slices.Sorted(slices.Values(columns[:min(len(columns), keyCandidates)]))
+	return slices.Sorted(slices.Values(columns[:min(len(columns), keyCandidates)]))
+}
+
+// findAnchor returns the first key column in which each value has only a few rows, or -1.
+func (s *Statistics) findAnchor(ctx context.Context, table catalog.Table) int {
+	const maxRepeats = 5
+	known, least := s.know(table), float64(table.Facts().Rows)/maxRepeats
+	for _, index := range keyColumns(table) {
+		if fromFacts(table, index).distinct < least {
+			continue
+		}
+		if d := s.column(ctx, known, table, index); d.hasSample() && d.nulls == 0 && d.distinct >= least && (len(d.Common) == 0 || d.Common[0].Count <= 4*maxRepeats) {
+			return index
+		}
+	}
+	return -1
+}
+
+func candidateKeys(table catalog.Table) (groups []*statsfile.Group) {
+	columns := keyColumns(table)
 	for i, first := range columns {
 		for _, second := range columns[i+1:] {
 			groups = append(groups, &statsfile.Group{Columns: []int{first, second}})
@@ -163,7 +186,8 @@ func (a *analysis) run(ctx context.Context) error {
 			}
 			summary := a.read(a.partPath(a.table, part), a.table)
 			// A sample that was drawn when the table was far larger is too thin now.
-			reused := summary != nil && summary.Covers == coverage(part) && sameGroups(summary.Groups, a.merged.Groups, false) && summary.Stride <= 2*a.merged.Stride
+			reused := summary != nil && summary.Covers == coverage(part) && sameGroups(summary.Groups, a.merged.Groups, false) &&
+				summary.AnchorIndex() == a.merged.AnchorIndex() && summary.Stride <= 2*a.merged.Stride
 			if reused {
 				a.progress(part.Rows)
 			} else if summary, err = a.readPart(ctx, i, cores); err != nil {
@@ -193,15 +217,14 @@ func (a *analysis) readPart(ctx context.Context, position int, cores chan struct
 		return nil, err
 	}
 	part := a.table.Facts().Parts[position]
-	empty := func() *statsfile.Summary { return statsfile.New(a.table.Columns(), a.merged.Groups, a.merged.Stride) }
-	summary := empty()
+	summary := a.merged.Blank()
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	for morsel := range scan.Morsels() {
 		cores <- struct{}{}
 		group.Go(func() error {
 			defer func() { <-cores }()
-			piece := empty()
+			piece := a.merged.Blank()
 			if err := collect(ctx, scan, morsel, piece, xxh3.HashString(part.Path)+uint64(morsel), math.MaxInt64); err != nil {
 				return err
 			}

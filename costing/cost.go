@@ -29,7 +29,7 @@ const (
 type Cost struct {
 	// Fixed is spent whatever runtime filters reach the plan. Variable shrinks with the rows that they let pass.
 	Fixed, Variable float64
-	// Scanned counts the rows that a runtime filter would have to test.
+	// Scanned counts the rows that a runtime filter would have to test, sparse ones for more.
 	Scanned float64
 }
 
@@ -41,8 +41,10 @@ func (c Cost) Under(passing float64) float64 {
 	if passing >= UsefulPassing {
 		return c.Total()
 	}
-	return c.Fixed + c.Scanned*runtimeFilterCost + c.Variable*passing*(2-passing)
+	return c.Fixed + c.Scanned*runtimeFilterCost + c.Variable*thinnedCost(passing)
 }
+
+func thinnedCost(passing float64) float64 { return min(1, passing*(3-2*math.Sqrt(passing))) }
 
 // Width returns the size of a row of some columns, where a number counts 1.
 func (e *Estimator) Width(columns logical.ColSet) (width float64) {
@@ -83,7 +85,7 @@ func AggregateCost(rows, groups, keyWidth float64, calls int) float64 {
 
 // ShareCost returns the cost of keeping rows of some width, and reading them so many times.
 func ShareCost(rows, width float64, readers int) float64 {
-	return rows * width * copyCost * (3 + float64(readers)/2)
+	return rows * width * copyCost * (2 + float64(readers)/2)
 }
 
 func expressionCost(unit float64, exprs ...logical.Expr) (cost float64) {
@@ -115,6 +117,24 @@ func (e *Estimator) Cost(n logical.Node) Cost {
 	return cost
 }
 
+// scanCost takes the scan to run its sharpest filters first, and so to spare the others most rows.
+func (e *Estimator) scanCost(n *logical.Scan) (cost Cost) {
+	all, estimate := atLeastOne(float64(n.Table.Facts().Rows)), e.Estimate(n)
+	share := thinnedCost(estimate.Rows / all)
+	cost.Scanned, cost.Variable = all*max(share, 0.5), all*share*e.Width(n.Props().Output)*fetchCost
+	for i, filter := range n.Filters {
+		each := expressionCost(scanFilterCost, filter)
+		// With few values, a function is computed once for each.
+		if columns := logical.ColumnsOf(filter); columns.Len() == 1 && each > scanFilterCost {
+			if values := estimate.Column(columns.List()[0]).origins[0].values; values != nil {
+				each = 2*scanFilterCost + each*values.distinct/all
+			}
+		}
+		cost.Variable += all * each / float64(i+1)
+	}
+	return cost
+}
+
 func (e *Estimator) cost(n logical.Node) (cost Cost) {
 	rows, width := e.Rows(n), e.Width(n.Props().Output)
 	var inputRows float64
@@ -125,8 +145,7 @@ func (e *Estimator) cost(n logical.Node) (cost Cost) {
 	}
 	switch n := n.(type) {
 	case *logical.Scan:
-		cost.Scanned = float64(n.Table.Facts().Rows)
-		cost.Fixed, cost.Variable = cost.Scanned*expressionCost(scanFilterCost, n.Filters...), rows*width*fetchCost
+		cost = e.scanCost(n)
 	case *logical.Ref:
 		cost.Scanned, cost.Variable = rows, rows*width*copyCost/2
 	case *logical.Join:
@@ -137,7 +156,7 @@ func (e *Estimator) cost(n logical.Node) (cost Cost) {
 			passing := e.Join(logical.SemiJoin, e.Estimate(probe), e.Estimate(build), n.On, 0).Rows / e.Estimate(probe).Rows
 			if below := e.Cost(probe); passing < UsefulPassing {
 				cost.Fixed += below.Scanned * runtimeFilterCost
-				cost.Variable -= below.Variable * (1 - passing)
+				cost.Variable -= below.Variable * (1 - thinnedCost(passing))
 				probed *= passing
 			}
 		}

@@ -71,9 +71,7 @@ func (s *Statistics) column(ctx context.Context, known *knowledge, table catalog
 	if known == nil || table.Columns()[index].Type.IsNested() {
 		return fromFacts(table, index)
 	}
-	known.mu.Lock()
-	d := known.columns[index]
-	known.mu.Unlock()
+	d := known.column(index)
 	if d != nil {
 		return d
 	}

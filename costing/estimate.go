@@ -69,7 +69,8 @@ func (s *Estimate) Column(id logical.ColumnID) *Column {
 	} else {
 		c = unknownColumn(id, 1)
 	}
-	c.Distinct = max(1, min(c.Distinct, s.Rows))
+	// Rounding up keeps a few values from dwindling by fractions.
+	c.Distinct = max(1, min(math.Ceil(c.Distinct-0.1), s.Rows))
 	s.known = append(s.known, knownColumn{id, &c})
 	return &c
 }

@@ -206,9 +206,11 @@ func (e *Estimator) aggregate(n *logical.Aggregate) *Estimate {
 			c = unknownColumn(id, min(groups, argument.Distinct))
 			c.origins[0].domain, c.origins[0].extremeOf = argument.Distinct, size
 			return c
-		case function.RoleCountRows, function.RoleCount:
-			// Different counts that add up to the input's rows are few.
-			c = unknownColumn(id, min(groups, 6*math.Sqrt(size), math.Sqrt(2*input.Rows)))
+		case function.RoleCountRows, function.RoleCount, function.RoleSum:
+			// Whole numbers that lie near their mean are few.
+			if m, known := aggregated(input, call, size); known && call.Fn.Result.IsInteger() {
+				c = unknownColumn(id, min(groups, 1+8*math.Sqrt(m.variance)))
+			}
 		}
 		c.origins[0].moments = func() (moments, bool) { return aggregated(input, call, size) }
 		return c

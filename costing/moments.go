@@ -3,8 +3,10 @@ package costing
 import (
 	"math"
 
+	"chevron/eval"
 	"chevron/function"
 	"chevron/logical"
+	"chevron/types"
 )
 
 // moments describes a number that no sample shows, such as a sum for each group, as normally distributed.
@@ -54,7 +56,7 @@ func (s *Estimate) moments(e logical.Expr) (moments, bool) {
 			return s.moments(e.Args[0])
 		}
 		if e.Fn.Role < function.RoleAdd || e.Fn.Role > function.RoleMultiply || len(e.Args) != 2 {
-			break
+			return s.typical(e)
 		}
 		a, knownA := s.moments(e.Args[0])
 		b, knownB := s.moments(e.Args[1])
@@ -69,20 +71,44 @@ func (s *Estimate) moments(e logical.Expr) (moments, bool) {
 	return moments{}, false
 }
 
+// typical takes a function of numbers to stay near its value for their means.
+func (s *Estimate) typical(call *logical.Call) (moments, bool) {
+	if !call.Type().IsNumeric() || call.Fn.Traits.Has(function.Volatile) {
+		return moments{}, false
+	}
+	means := make([]logical.Expr, len(call.Args))
+	for i, arg := range call.Args {
+		m, known := s.moments(arg)
+		t, digits := arg.Type(), math.Round(m.mean*math.Pow10(int(arg.Type().Scale)))
+		_, most := t.Range()
+		switch {
+		case !known || !t.IsNumeric():
+			return moments{}, false
+		case t.Layout() == types.Float:
+			means[i] = &logical.Const{Value: types.ValueOf(t, m.mean)}
+		case math.Abs(digits) < min(most.Float64(), 1<<62) && (digits >= 0 || !t.IsUnsigned()):
+			means[i] = &logical.Const{Value: types.IntegerOf(t, types.Int128Of(int64(digits)))}
+		default:
+			return moments{}, false
+		}
+	}
+	value, err := eval.Constant(&logical.Call{Fn: call.Fn, Args: means})
+	if err != nil {
+		return moments{}, false
+	}
+	mean, ok := number(value)
+	// The inputs vary, though by how much that tells on the result is unknown.
+	return moments{mean, mean * mean / 16}, ok
+}
+
 // aggregated returns the moments of a call over groups of input whose sizes vary about a mean as by chance.
 func aggregated(input *Estimate, call logical.AggregateCall, size float64) (moments, bool) {
 	if call.Fn.Role == function.RoleCountRows || call.Fn.Role == function.RoleCount {
 		return moments{size, max(size-1, 0.1)}, !call.Distinct && call.Filter == nil
 	}
-	if len(call.Args) != 1 {
+	if call.Fn.Role != function.RoleSum {
 		return moments{}, false
 	}
 	m, known := input.moments(call.Args[0])
-	switch parts := call.Fn.Parts; {
-	case call.Fn.Role == function.RoleSum:
-		return moments{size * m.mean, size*m.variance + (size-1)*m.mean*m.mean}, known
-	case len(parts) == 2 && parts[0].Role == function.RoleSum && parts[1].Role == function.RoleCount: // a mean
-		return moments{m.mean, m.variance / size}, known
-	}
-	return moments{}, false
+	return moments{size * m.mean, size*m.variance + (size-1)*m.mean*m.mean}, known
 }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
 	"chevron/catalog"
 	"chevron/fault"
+	"chevron/logical"
 	"chevron/statsfile"
 	"chevron/types"
 	"chevron/vector"
@@ -21,6 +21,8 @@ const (
 	minSampledMorsels, maxSampledMorsels = 3, 32
 	// wantedRows is how many rows to look at, and maxMorselRows how many of them in one morsel.
 	wantedRows, maxMorselRows = 1 << 18, 1 << 17
+	// concurrentReads is for storage that is slow to answer, more than for cores.
+	concurrentReads = 8
 )
 
 var errEnough = errors.New("enough rows were read")
@@ -59,21 +61,31 @@ func collect(ctx context.Context, scan catalog.Scan, morsel int, summary *statsf
 func (s *Statistics) sample(ctx context.Context, table catalog.Table, index int, d *distribution) error {
 	account := s.options.Budget.Open("sampling a table")
 	defer account.Close()
-	scan, err := table.Scan(ctx, &catalog.ScanRequest{Columns: []catalog.Column{{Index: index}}, Emit: 1, BatchSize: vector.DefaultSize, Account: account})
+	request := &catalog.ScanRequest{Columns: []catalog.Column{{Index: index}}, Emit: 1, BatchSize: vector.DefaultSize, Account: account}
+	// Planning a scan may open each of its parts.
+	rows, parts := table.Facts().Rows, table.Facts().Parts
+	scanned := rows
+	if len(parts) > maxSampledMorsels {
+		scanned = rows / int64(len(parts)) * maxSampledMorsels
+		for i := range maxSampledMorsels {
+			request.Parts = append(request.Parts, evenly(i, maxSampledMorsels, len(parts)))
+		}
+	}
+	scan, err := table.Scan(ctx, request)
 	if err != nil || scan.Morsels() == 0 {
 		return err
 	}
-	rows, morsels := table.Facts().Rows, scan.Morsels()
-	perMorsel := max(1, min(rows/int64(morsels)+1, maxMorselRows))
+	morsels := scan.Morsels()
+	perMorsel := max(1, min(scanned/int64(morsels)+1, maxMorselRows))
 	blocks := make([]*statsfile.Summary, min(morsels, max(minSampledMorsels, min(int(wantedRows/perMorsel)+1, maxSampledMorsels))))
 	fields, stride := table.Columns()[index:index+1], strideFor(min(rows, perMorsel*int64(len(blocks))), len(table.Columns()))
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(concurrentReads)
 	for i := range blocks {
 		blocks[i] = statsfile.New(fields, nil, stride)
 		group.Go(func() error {
-			return collect(ctx, scan, (2*i+1)*morsels/(2*len(blocks)), blocks[i], uint64(i), maxMorselRows)
+			return collect(ctx, scan, evenly(i, len(blocks), morsels), blocks[i], uint64(i), maxMorselRows)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -108,6 +120,37 @@ func (s *Statistics) sample(ctx context.Context, table catalog.Table, index int,
 	d.distinct = max(1, min(distinct, float64(max(rows, merged.Rows))*(1-d.nulls), d.span(column.Type)))
 	s.sampled(d, column, stride == 1 && merged.Rows >= rows)
 	return nil
+}
+
+// evenly returns the i-th of count positions that are spread over a total.
+func evenly(i, count, total int) int { return (2*i + 1) * total / (2 * count) }
+
+// Prefetch samples, all at once, the columns that a plan's conditions and groupings will ask about one by one.
+func (e *Estimator) Prefetch(root logical.Node) {
+	var wanted logical.ColSet
+	var group errgroup.Group
+	group.SetLimit(concurrentReads)
+	logical.Walk(root, func(n logical.Node) bool {
+		switch n := n.(type) {
+		case *logical.Aggregate:
+			wanted = wanted.Union(n.Keys)
+		case *logical.Filter, *logical.Join:
+			wanted = wanted.Union(logical.ColumnsOf(logical.ExprsOf(n)...))
+		case *logical.Scan:
+			s := e.whole(n)
+			for id := range wanted.Intersect(n.Props().Output).Union(logical.ColumnsOf(n.Filters...)).All() {
+				if index := s.indexOf(id); index >= 0 && s.known != nil && s.known.column(index) == nil {
+					group.Go(func() (err error) {
+						defer fault.Recover(&err)
+						s.distribution(index)
+						return nil
+					})
+				}
+			}
+		}
+		return true
+	})
+	_ = group.Wait() // what failed is tried again when it is needed
 }
 
 // extrapolate returns the number of equally frequent values of which a share of the rows, n in all, shows those seen.

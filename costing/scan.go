@@ -31,12 +31,17 @@ type scanned struct {
 	passing *bitset.BitSet
 }
 
-func (e *Estimator) scan(n *logical.Scan) *Estimate {
+// whole describes a scan before its filters.
+func (e *Estimator) whole(n *logical.Scan) *scanned {
 	name := n.Table.Name()
 	if e.tables[name].table != n.Table {
 		e.tables[name] = knownTable{n.Table, e.statistics.know(n.Table)}
 	}
-	whole := &scanned{Estimator: e, node: n, known: e.tables[name].known}
+	return &scanned{Estimator: e, node: n, known: e.tables[name].known}
+}
+
+func (e *Estimator) scan(n *logical.Scan) *Estimate {
+	whole := e.whole(n)
 	all := &Estimate{Rows: atLeastOne(whole.tableRows()), Output: n.Props().Output.Union(n.Hidden), derive: whole.column}
 	if len(n.Filters) == 0 {
 		return all

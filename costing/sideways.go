@@ -122,8 +122,9 @@ type madeFilter struct {
 // reduction is a runtime filter that is used below a node and made above it.
 type reduction struct {
 	logical.FilterUse
-	join    *logical.Join
-	passing float64
+	join *logical.Join
+	// passing is the share of rows that it leaves, and least that of the rows which match in all the join's keys.
+	passing, least float64
 }
 
 // Filtering estimates a plan whose runtime filters are placed.
@@ -225,6 +226,10 @@ func (f *Filtering) visitJoin(n *logical.Join) []reduction {
 }
 
 func (f *Filtering) use(n logical.Node) (open []reduction) {
+	all, whole := f.Estimate(n), map[*logical.Join][]logical.Expr{}
+	passing := func(id logical.FilterID, on []logical.Expr) float64 {
+		return f.Join(logical.SemiJoin, all, f.made[id].build, on, 0).Rows / all.Rows
+	}
 	for _, use := range UsesOf(n) {
 		filter, ok := f.made[use.ID]
 		if !ok {
@@ -234,9 +239,12 @@ func (f *Filtering) use(n logical.Node) (open []reduction) {
 		for i, id := range use.Columns {
 			on[i] = &logical.Compare{Op: filter.Op, Left: f.builder.Ref(id), Right: filter.Keys[i]}
 		}
-		all := f.Estimate(n)
-		passing := f.Join(logical.SemiJoin, all, filter.build, on, 0).Rows / all.Rows
-		open = append(open, reduction{use, filter.join, passing})
+		open, whole[filter.join] = append(open, reduction{use, filter.join, passing(use.ID, on), 0}), append(whole[filter.join], on...)
+	}
+	for i, r := range open {
+		if len(whole[r.join]) > 1 {
+			open[i].least = min(r.passing, passing(r.ID, whole[r.join]))
+		}
 	}
 	return open
 }
@@ -248,17 +256,17 @@ func passingAll(open []reduction) float64 {
 		if slices.ContainsFunc(open[:i], func(r reduction) bool { return r.join == first.join }) {
 			continue
 		}
-		apart, together := 1.0, 1.0
+		apart, together, least := 1.0, 1.0, 0.0
 		for k, r := range open {
 			switch {
 			case r.join != first.join || slices.ContainsFunc(open[:k], func(earlier reduction) bool { return earlier.ID == r.ID }):
 			case len(r.Columns) > 1:
 				together = min(together, r.passing)
 			default:
-				apart *= r.passing
+				apart, least = apart*r.passing, max(least, r.least)
 			}
 		}
-		total *= min(apart, together)
+		total *= min(max(apart, least), together)
 	}
 	return total
 }

@@ -79,6 +79,12 @@ type knowledge struct {
 	columns map[int]*distribution
 }
 
+func (k *knowledge) column(index int) *distribution {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.columns[index]
+}
+
 // finding names something worked out from one or two samples.
 type finding struct {
 	first, second uint64

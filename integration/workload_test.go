@@ -24,6 +24,10 @@ func TestEveryday(t *testing.T) {
 
 func TestOperators(t *testing.T) { checkSuite(t, workload.Operators, 0.02, nil, dataset.Layout{}) }
 
+func TestSkewed(t *testing.T) {
+	checkSuite(t, workload.Skewed, 0.1, nil, dataset.Layout{}, dataset.Layout{Analyzed: true})
+}
+
 // checkSuite has a subtest for each layout and query: -run TestTPCH/arrow/q17.
 func checkSuite(t *testing.T, suite workload.Suite, scale float64, more []workload.Query, layouts ...dataset.Layout) {
 	t.Parallel()

@@ -13,7 +13,7 @@ const maxSampledBytes = 256
 
 // Collector adds batches to a summary. It serves one goroutine.
 //
-// It samples one row at random from each run of Stride rows. Which rows those are
+// Without an anchor, it samples one row at random from each run of Stride rows. Which rows those are
 // depends on the seed alone, so columns that are collected apart still line up.
 type Collector struct {
 	summary *Summary
@@ -21,6 +21,7 @@ type Collector struct {
 	// next is the number of the next row to sample, and run the start of its run.
 	next, run int64
 
+	values   []*vector.Vector
 	hashers  []vector.Hasher
 	hashes   [][]uint64
 	combined []uint64
@@ -40,21 +41,19 @@ func NewCollector(summary *Summary, seed uint64) *Collector {
 // Add takes in a batch that has a vector for each column of the summary that is not nested.
 func (c *Collector) Add(batch *vector.Batch) {
 	s := c.summary
-	c.picked = c.picked[:0]
-	for c.next < s.Rows+int64(batch.Rows) {
-		c.picked = append(c.picked, int(c.next-s.Rows))
-		c.run += s.Stride
-		c.next = c.run + c.random.Int64N(s.Stride)
+	values := c.values[:0]
+	for i, next := 0, 0; i < len(s.Columns); i++ {
+		if values = append(values, nil); s.Columns[i].Sample != nil {
+			values[i], c.hashes[i] = batch.Columns[next], c.hashers[i].Hash(batch.Columns[next:next+1], batch.Rows)
+			next++
+		}
 	}
-	s.Rows += int64(batch.Rows)
-
-	vectors := batch.Columns
+	c.pick(batch.Rows)
+	c.values, s.Rows = values, s.Rows+int64(batch.Rows)
 	for i, column := range s.Columns {
 		if column.Sample != nil {
-			c.hashes[i] = c.hashers[i].Hash(vectors[:1], batch.Rows)
-			column.count(vectors[0], c.hashes[i])
-			column.sample(vectors[0], c.picked)
-			vectors = vectors[1:]
+			column.count(values[i], c.hashes[i])
+			column.sample(values[i], c.picked)
 		}
 	}
 	for _, group := range s.Groups {
@@ -67,6 +66,26 @@ func (c *Collector) Add(batch *vector.Batch) {
 		}
 		for _, hash := range combined {
 			group.sketch.InsertHash(hash)
+		}
+	}
+}
+
+// pick chooses which of the next rows to sample.
+func (c *Collector) pick(rows int) {
+	s := c.summary
+	if c.picked = c.picked[:0]; s.Anchor == nil {
+		for c.next < s.Rows+int64(rows) {
+			c.picked = append(c.picked, int(c.next-s.Rows))
+			c.run += s.Stride
+			c.next = c.run + c.random.Int64N(s.Stride)
+		}
+		return
+	}
+	// One value of the anchor that fills the table must not fill the sample.
+	room, limit := 4*int((s.Rows+int64(rows))/s.Stride+16)-s.SampleRows(), s.anchorLimit()
+	for row, hash := range c.hashes[s.AnchorIndex()] {
+		if hash <= limit && len(c.picked) < room {
+			c.picked = append(c.picked, row)
 		}
 	}
 }

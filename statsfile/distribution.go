@@ -22,8 +22,12 @@ func (s *Summary) Finish() {
 		}
 	}
 	s.settle()
+	together := 1.0
+	if s.Anchor != nil {
+		together = float64(s.Rows) / max(s.Anchor.Distinct, 1)
+	}
 	for _, column := range s.Columns {
-		column.findCommon(s.Stride == 1)
+		column.findCommon(s.Stride == 1, together)
 		column.findBounds()
 	}
 }
@@ -50,7 +54,7 @@ func (s *Summary) settle() {
 func Describe(sample *vector.Vector) *Column {
 	c := &Column{Sample: sample.Freeze(), Sorted: sortedRows(sample)}
 	c.Type, c.Nulls, c.Distinct = sample.Type(), int64(sample.Len()-len(c.Sorted)), float64(len(c.runs()))
-	c.findCommon(false)
+	c.findCommon(false, 1)
 	c.findBounds()
 	return c
 }
@@ -92,11 +96,12 @@ func (c *Column) runs() (runs []Common) {
 }
 
 // findCommon keeps all values if they are few, and otherwise those that are more frequent than chance explains.
-func (c *Column) findCommon(complete bool) {
+// Rows were sampled so many together.
+func (c *Column) findCommon(complete bool, together float64) {
 	c.Common = c.runs()
 	if c.Distinct > maxCommon {
 		mean := float64(len(c.Sorted)) / c.Distinct
-		threshold := mean + 4*math.Sqrt(mean) + 4
+		threshold := mean + 4*math.Sqrt(mean*together) + 4*together
 		if complete {
 			threshold = 1.5 * mean
 		}

@@ -14,6 +14,7 @@ import (
 type record struct {
 	Covers       string
 	Rows, Stride int64
+	Anchor       int
 	Columns      []columnRecord
 	Groups       []groupRecord
 }
@@ -45,7 +46,7 @@ type groupRecord struct {
 var errInconsistent = errors.New("the statistics contradict themselves")
 
 func (s *Summary) record() (*record, error) {
-	r := &record{Covers: s.Covers, Rows: s.Rows, Stride: s.Stride}
+	r := &record{Covers: s.Covers, Rows: s.Rows, Stride: s.Stride, Anchor: s.AnchorIndex() + 1}
 	for _, c := range s.Columns {
 		column := columnRecord{Name: c.Name, Type: c.Type.String(), Nulls: c.Nulls, Bytes: c.Bytes, Sorted: c.Sorted, Bounds: c.Bounds, Common: c.Common}
 		if c.Sample != nil {
@@ -99,11 +100,12 @@ func (r *record) summary(fields []types.Field) (*Summary, error) {
 	if !slices.EqualFunc(r.Columns, fields, func(c columnRecord, f types.Field) bool { return c.Name == f.Name && c.Type == f.Type.String() }) {
 		return nil, ErrOtherColumns
 	}
-	if r.Rows < 0 || r.Stride < 1 {
+	if r.Rows < 0 || r.Stride < 1 || r.Anchor < 0 || r.Anchor > len(fields) || r.Anchor > 0 && fields[r.Anchor-1].Type.IsNested() {
 		return nil, errInconsistent
 	}
 	s := New(fields, nil, r.Stride)
 	s.Covers, s.Rows = r.Covers, r.Rows
+	s.AnchorAt(r.Anchor - 1)
 	for i, column := range s.Columns {
 		if err := r.Columns[i].load(column); err != nil {
 			return nil, err

@@ -16,6 +16,8 @@
 //	Covers   what was summarised, in the writer's words
 //	Rows     the number of rows
 //	Stride   one row in Stride is in the sample
+//	Anchor   if not 0, the position from 1 of a column; the sample has the rows whose hash
+//	         in it is at most (2^64-1)/Stride, so that tables sample the same keys
 //	Columns  for each column of the table, in order:
 //	  Name, Type     the type as SQL spells it
 //	  Nulls, Bytes   the number of NULLs, and the total length of text
@@ -38,7 +40,9 @@
 package statsfile
 
 import (
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/axiomhq/hyperloglog"
 
@@ -55,7 +59,10 @@ type Summary struct {
 	Covers string
 	Rows   int64
 	// Stride is the number of rows that each row of the sample stands for.
-	Stride  int64
+	Stride int64
+	// Anchor, if not nil, is the column whose values decide which rows are sampled. Tables
+	// that share a key then sample rows that join, which shows how their columns are correlated.
+	Anchor  *Column
 	Columns []*Column
 	Groups  []*Group
 }
@@ -110,6 +117,30 @@ func New(fields []types.Field, groups []*Group, stride int64) *Summary {
 	return s
 }
 
+// Blank returns a summary of no rows that is made in the same way as s.
+func (s *Summary) Blank() *Summary {
+	fields := make([]types.Field, len(s.Columns))
+	for i, column := range s.Columns {
+		fields[i] = column.Field
+	}
+	blank := New(fields, s.Groups, s.Stride)
+	blank.AnchorAt(s.AnchorIndex())
+	return blank
+}
+
+// AnchorIndex returns the position of the anchor, or -1.
+func (s *Summary) AnchorIndex() int { return slices.Index(s.Columns, s.Anchor) }
+
+// AnchorAt makes a column the anchor of a summary of no rows, unless the position is -1.
+func (s *Summary) AnchorAt(index int) {
+	if index >= 0 {
+		s.Anchor = s.Columns[index]
+	}
+}
+
+// anchorLimit returns the greatest hash in the anchor that a sampled row has.
+func (s *Summary) anchorLimit() uint64 { return math.MaxUint64 / uint64(s.Stride) }
+
 func newSketch() *hyperloglog.Sketch {
 	sketch, _ := hyperloglog.NewSketch(sketchPrecision, false) // only a precision out of range fails
 	return sketch
@@ -133,13 +164,17 @@ func (c *Column) Sketched() float64 {
 	return float64(c.sketch.Estimate())
 }
 
-// Merge adds other rows, whose summary has the same columns and groups. A denser
+// Merge adds other rows, whose summary has the same columns, groups and anchor. A denser
 // sample is thinned to the stride of s, in a way that the seed decides.
 func (s *Summary) Merge(other *Summary, seed uint64) error {
 	var kept []uint32
+	var hashes []uint64
+	if other.Anchor != nil {
+		hashes = new(vector.Hasher).Hash([]*vector.Vector{other.Anchor.Sample}, other.SampleRows())
+	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	for row := range other.SampleRows() {
-		if random.Int64N(s.Stride) < other.Stride {
+		if hashes != nil && hashes[row] <= s.anchorLimit() || hashes == nil && random.Int64N(s.Stride) < other.Stride {
 			kept = append(kept, uint32(row))
 		}
 	}

@@ -30,6 +30,7 @@ type options struct {
 	modes   []mode
 	layout  dataset.Layout
 	chart   string
+	plans   bool
 	limits
 }
 
@@ -58,7 +59,7 @@ func main() {
 
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
-	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday or operators", func(name string) (err error) {
+	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators or skewed", func(name string) (err error) {
 		o.suite, err = workload.Find(name)
 		return err
 	})
@@ -87,6 +88,7 @@ func parseFlags() options {
 	flag.BoolVar(&o.layout.Shuffled, "shuffle", false, "shuffle the rows of each table")
 	flag.BoolVar(&o.layout.Arrow, "arrow-writer", false, "write the files with arrow-go, not DuckDB")
 	flag.StringVar(&o.chart, "chart", "", "write an SVG chart of the last scale to this `file`")
+	flag.BoolVar(&o.plans, "plans", false, "judge plans and estimates at the first scale, in place of timing a suite")
 	flag.Parse()
 	return o
 }
@@ -121,10 +123,13 @@ func run(ctx context.Context, o options) (err error) {
 	}
 
 	var binary server.Binary
-	if slices.ContainsFunc(o.modes, mode.isChevron) {
+	if o.plans || slices.ContainsFunc(o.modes, mode.isChevron) {
 		if binary, err = server.Build(ctx); err != nil {
 			return err
 		}
+	}
+	if o.plans {
+		return runPlans(ctx, binary, o.scales[0])
 	}
 	var reports []*report
 	var faults []error

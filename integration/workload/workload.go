@@ -38,11 +38,12 @@ var (
 	TPCDS     = Suite{Name: "tpcds", standard: "tpcds_queries"}
 	Everyday  = Suite{Name: "everyday"}
 	Operators = Suite{Name: "operators"}
+	Skewed    = Suite{Name: "skewed"}
 )
 
 // Find returns the suite of a name.
 func Find(name string) (Suite, error) {
-	suites := []Suite{TPCH, TPCDS, Everyday, Operators}
+	suites := []Suite{TPCH, TPCDS, Everyday, Operators, Skewed}
 	i := slices.IndexFunc(suites, func(s Suite) bool { return s.Name == name })
 	if i < 0 {
 		return Suite{}, fmt.Errorf("there is no suite %q; choose from %v", name, suites)

@@ -123,7 +123,16 @@ func (s *sharer) share(first logical.Node, alike []logical.Node) logical.Node {
 
 func (s *sharer) pays(places []logical.Node) bool {
 	e, cost := s.estimator, s.estimator.Cost(places[0])
-	once := cost.Total() + costing.ShareCost(e.Rows(places[0]), e.Width(places[0].Props().Output), len(places)) + minSaving
+	// The keys of its joins are seldom wanted afterwards.
+	kept := places[0].Props().Output
+	logical.Walk(places[0], func(n logical.Node) bool {
+		join, ok := n.(*logical.Join)
+		if ok {
+			kept = kept.Minus(logical.ColumnsOf(join.On...))
+		}
+		return ok
+	})
+	once := cost.Total() + costing.ShareCost(e.Rows(places[0]), 1+e.Width(kept), len(places)) + minSaving
 	if once > cost.Total()*float64(len(places)) {
 		return false
 	}

@@ -36,6 +36,7 @@ func Reorder(b *logical.Builder, e *costing.Estimator, root logical.Node) logica
 		g := newGraph(b, e, n, visit)
 		return logical.NewProject(g.build(g.search()), n.Props().Output, nil)
 	}
+	e.Prefetch(root)
 	return visit(root)
 }
 
