@@ -179,6 +179,9 @@ func lookUp3AVX512(dst *byte, table *byte, n int, indexes *byte, tableBytes int)
 func unpackAVX512(dst *byte, src *byte, n int, width int)
 
 //go:noescape
+func bigEndianAVX512(dst *int64, src *byte, n int, size int)
+
+//go:noescape
 func convert0_0AVX512(dst *byte, src *byte, n int, add int64)
 
 //go:noescape

@@ -4234,22 +4234,24 @@ TEXT ·unpackAVX512(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         width+24(FP), DX
-	VMOVQ        DX, X0
-	VPBROADCASTW X0, Z0
+	VMOVDQU64    byteOfQuadword<>+0(SB), Z0
 	MOVQ         $0x00000000000000ff, BX
-	VMOVDQU64    byteOfQuadword<>+0(SB), Z2
-	VPMULLW      quadwordOfByte<>+0(SB), Z0, Z1
-	VPADDB       Z2, Z1, Z1
-	VPMULLW      Z2, Z0, Z0
+	VMOVQ        DX, X1
+	VPBROADCASTW X1, Z1
+	VPMULLW      quadwordOfByte<>+0(SB), Z1, Z1
+	VMOVQ        DX, X2
+	VPBROADCASTW X2, Z2
+	VPMULLW      byteOfQuadword<>+0(SB), Z2, Z2
+	VPADDB       Z0, Z1, Z1
 	BZHIQ        DX, BX, BX
-	VMOVQ        BX, X2
-	VPBROADCASTB X2, Z2
+	VMOVQ        BX, X0
+	VPBROADCASTB X0, Z0
 	MOVQ         n+16(FP), BX
 
 group:
 	VPERMB         (CX), Z1, Z3
-	VPMULTISHIFTQB Z3, Z0, Z3
-	VPANDQ         Z2, Z3, Z3
+	VPMULTISHIFTQB Z3, Z2, Z3
+	VPANDQ         Z0, Z3, Z3
 	VMOVDQU64      Z3, (AX)
 	LEAQ           (CX)(DX*8), CX
 	ADDQ           $0x00000040, AX
@@ -4277,6 +4279,77 @@ DATA quadwordOfByte<>+40(SB)/8, $0x0505050505050505
 DATA quadwordOfByte<>+48(SB)/8, $0x0606060606060606
 DATA quadwordOfByte<>+56(SB)/8, $0x0707070707070707
 GLOBL quadwordOfByte<>(SB), RODATA|NOPTR, $64
+
+// func bigEndianAVX512(dst *int64, src *byte, n int, size int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
+TEXT ·bigEndianAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         size+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTW X0, Z0
+	VPMULLW      quadwordOfByte<>+0(SB), Z0, Z0
+	MOVQ         $0x0000000000000040, BX
+	MOVQ         $0xffffffffffffffff, SI
+	MOVQ         $0x0000000000000007, DI
+	VMOVQ        DI, X1
+	VPBROADCASTB X1, Z1
+	VPADDB       Z1, Z0, Z0
+	VPSUBB       byteOfQuadword<>+0(SB), Z0, Z0
+	SHLQ         $0x03, DX
+	SUBQ         DX, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Z1
+	BZHIQ        DX, SI, SI
+	KMOVQ        SI, K1
+	MOVQ         n+16(FP), BX
+
+group:
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, (AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 64(AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 128(AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 192(AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 256(AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 320(AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 384(AX)
+	ADDQ       DX, CX
+	VMOVDQU8.Z (CX), K1, Z2
+	VPERMB     Z2, Z0, Z2
+	VPSRAVQ    Z1, Z2, Z2
+	VMOVDQU64  Z2, 448(AX)
+	ADDQ       DX, CX
+	ADDQ       $0x00000200, AX
+	SUBQ       $0x40, BX
+	JNZ        group
+	VZEROUPPER
+	RET
 
 // func convert0_0AVX512(dst *byte, src *byte, n int, add int64)
 // Requires: AVX, AVX512BW, AVX512F, MMX+

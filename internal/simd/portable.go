@@ -19,7 +19,7 @@ var portable = func() (k kernels) {
 	addNumber[uint64](&k, 3)
 	addLane[[2]uint64](&k, 4)
 	k.minMax[3], k.minMax[signed32] = minMaxGo[int64], minMaxGo[int32]
-	k.positions, k.unpack = positionsGo, unpackGo
+	k.positions, k.unpack, k.bigEndian = positionsGo, unpackGo, bigEndianGo
 	addArithmetic(&k)
 	k.prefetch, k.prefetchTexts = func(*byte, int, *uint32, int) {}, func(*string, int) {}
 	return k
@@ -138,6 +138,17 @@ func unpackGo(dst, src *byte, n, width int) {
 		}
 		binary.LittleEndian.PutUint64(out, x)
 		out, in = out[8:], in[width:]
+	}
+}
+
+func bigEndianGo(dst *int64, src *byte, n, size int) {
+	out, in := unsafe.Slice(dst, n), unsafe.Slice(src, n*size)
+	for i := range out {
+		rest := in[i*size:]
+		if len(rest) < 8 {
+			rest = append(make([]byte, 0, 8), rest...)[:8]
+		}
+		out[i] = int64(binary.BigEndian.Uint64(rest)) >> ((64 - 8*size) & 63)
 	}
 }
 

@@ -144,6 +144,12 @@ func Unpack(dst, src []byte, width int) {
 	split(len(dst), func(k *kernels, at, n int) { k.unpack(&dst[at], &src[at/8*width], n, width) })
 }
 
+// BigEndian fills dst with the signed, big-endian integers of 1 to 8 bytes that lie end to end in src.
+func BigEndian(dst []int64, src []byte, size int) {
+	src = src[:len(dst)*size]
+	split(len(dst), func(k *kernels, at, n int) { k.bigEndian(&dst[at], &src[at*size], n, size) })
+}
+
 // Convert sets each lane of dst to that of src plus add, extended or cut to its own width.
 func Convert(dst, src Array, add int64) {
 	dst = dst.Slice(0, src.Len())
@@ -200,6 +206,7 @@ type kernels struct {
 	gather      [5]func(dst, src *byte, n int, indexes *uint32)
 	lookUp      [5]func(dst, table *byte, n int, indexes *byte, tableBytes int)
 	unpack      func(dst, src *byte, n, width int)
+	bigEndian   func(dst *int64, src *byte, n, size int)
 	convert     [4][4]func(dst, src *byte, n int, add int64)
 	minMax      [5]func(values *byte, n int) (lo, hi int64)
 	spread      [5]func(values *byte, count int, gaps []bool)

@@ -159,6 +159,19 @@ func TestUnpack(t *testing.T) {
 	})
 }
 
+func TestBigEndian(t *testing.T) {
+	trials(t, func(t trial) {
+		size, got := 1+t.IntN(8), make([]int64, t.n)
+		stored := t.array(t.n*size, 1).bytes
+		BigEndian(got, stored, size)
+		t.checkLanes(Of(got), t.n, func(i int) []byte {
+			want := append(bytes.Repeat([]byte{byte(int8(stored[i*size]) >> 7)}, 8-size), stored[i*size:][:size]...)
+			slices.Reverse(want)
+			return want
+		})
+	})
+}
+
 func TestConvert(t *testing.T) {
 	trials(t, func(t trial) {
 		src, dst, add := t.array(t.n, t.width()), t.array(t.n, t.width()), t.Uint64()

@@ -66,6 +66,7 @@ func addAVX512(k *kernels) {
 	k.lookUp[2] = lookUp2AVX512
 	k.lookUp[3] = lookUp3AVX512
 	k.unpack = unpackAVX512
+	k.bigEndian = bigEndianAVX512
 	k.convert[0][0] = convert0_0AVX512
 	k.convert[0][1] = convert0_1AVX512
 	k.convert[0][2] = convert0_2AVX512

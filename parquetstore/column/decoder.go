@@ -49,10 +49,10 @@ func (d *Decoder) decodeLeaf(ctx context.Context, stripe *Stripe, leaf *schema.N
 		return nil, nil, err
 	}
 	// The pages of one leaf are freed for the next to use, while they are still in the processor's cache.
-	if d.scratch == nil || d.borrowed {
-		d.scratch, d.borrowed = d.kept.Open("the scan"), false
+	if !d.borrowed {
+		d.scratch.Close()
 	}
-	d.scratch.Close()
+	d.scratch, d.borrowed = d.kept.Open("the scan"), false
 	r := &chunkReader{ctx: ctx, stripe: stripe, leaf: leaf, chunk: &stripe.Group.Chunks[leaf.Leaf], wanted: wanted, account: d.scratch}
 	if err := r.read(); err != nil {
 		return nil, nil, err

@@ -140,7 +140,8 @@ func (r *chunkReader) seek() error {
 	}
 	from, to := r.stripe.From, r.stripe.To
 	pages := all[sort.Search(len(all), func(i int) bool { return all[i].FirstRow+all[i].Rows > from }):]
-	pages = pages[:sort.Search(len(pages), func(i int) bool { return pages[i].FirstRow > to || pages[i].FirstRow == to && !pages[i].Continues })]
+	// The last list may go on in the page in which the next row starts.
+	pages = pages[:sort.Search(len(pages), func(i int) bool { return pages[i].FirstRow > to || pages[i].FirstRow == to && !r.inList() })]
 	isWanted := func(p footer.Page) bool { return r.wanted.any(int(p.FirstRow-from), int(p.FirstRow+p.Rows-from)) }
 	isShared := func(p footer.Page) bool {
 		return 2*p.Rows > to-from && (p.FirstRow < from || p.FirstRow+p.Rows > to) && p.FirstRow < to
@@ -298,7 +299,7 @@ func (r *chunkReader) countRows(scratch *memory.Account, p *footer.Page) error {
 	}
 	data, err := r.decodePage(scratch, stored)
 	if err == nil {
-		p.Rows, p.Continues = r.rowsIn(data), data.Repetition[0] != 0
+		p.Rows = r.rowsIn(data)
 	}
 	return err
 }

@@ -96,6 +96,7 @@ type cacheKey struct {
 const (
 	footerKind = iota
 	pagesKind
+	walkedKind
 	zonesKind
 	bloomKind
 )

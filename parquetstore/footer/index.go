@@ -2,7 +2,6 @@ package footer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -19,21 +18,30 @@ type Page struct {
 	Extent
 	// The rows [FirstRow, FirstRow+Rows) of the row group start in the page.
 	FirstRow, Rows int64
-	// Continues says that the page opens with the rest of a list from the page before.
-	Continues bool
 }
 
 // HasOffsetIndex reports whether the file says where the pages of the chunk are.
 func (c *Chunk) HasOffsetIndex() bool { return c.offsetIndex.Offset > 0 && c.offsetIndex.Size > 0 }
 
-// Pages lists the data pages of a chunk. If the chunk has no offset index, walk finds them.
+// Pages lists the data pages of a chunk. If the chunk has no offset index that fits it, walk finds them.
 func (f *File) Pages(ctx context.Context, chunk *Chunk, walk func() ([]Page, error)) ([]Page, error) {
-	return remembered(f.cache, cacheKey{f.Identity, chunk.Offset, pagesKind}, func() (pages []Page, _ int64, err error) {
-		if chunk.HasOffsetIndex() {
-			pages, err = f.readOffsetIndex(ctx, chunk)
-		} else {
-			pages, err = walk()
-		}
+	pages, err := f.indexedPages(ctx, chunk)
+	if pages != nil || err != nil {
+		return pages, err
+	}
+	return f.rememberedPages(chunk, walkedKind, walk)
+}
+
+func (f *File) indexedPages(ctx context.Context, chunk *Chunk) ([]Page, error) {
+	if !chunk.HasOffsetIndex() {
+		return nil, nil
+	}
+	return f.rememberedPages(chunk, pagesKind, func() ([]Page, error) { return f.readOffsetIndex(ctx, chunk) })
+}
+
+func (f *File) rememberedPages(chunk *Chunk, kind uint8, find func() ([]Page, error)) ([]Page, error) {
+	return remembered(f.cache, cacheKey{f.Identity, chunk.Offset, kind}, func() ([]Page, int64, error) {
+		pages, err := find()
 		return pages, int64(len(pages)) * int64(unsafe.Sizeof(Page{})), err
 	})
 }
@@ -50,8 +58,7 @@ func (f *File) readStructure(ctx context.Context, extent Extent, name string, st
 	return size, nil
 }
 
-var errOffsetIndex = errors.New("an offset index does not fit its chunk")
-
+// readOffsetIndex returns nil for an index that does not fit its chunk, as some tools that rewrite files leave it.
 func (f *File) readOffsetIndex(ctx context.Context, chunk *Chunk) ([]Page, error) {
 	var index format.OffsetIndex
 	if _, err := f.readStructure(ctx, chunk.offsetIndex, "an offset index", &index); err != nil {
@@ -62,26 +69,26 @@ func (f *File) readOffsetIndex(ctx context.Context, chunk *Chunk) ([]Page, error
 	for i := len(pages) - 1; i >= 0; i-- {
 		location := index.PageLocations[i]
 		if location.Offset < chunk.Offset || location.Offset >= end || location.FirstRowIndex < 0 || location.FirstRowIndex > endRow {
-			return nil, errOffsetIndex
+			return nil, nil
 		}
 		// Some writers leave the header out of a page's size, so a page is taken to reach the next.
 		pages[i] = Page{Extent: Extent{location.Offset, end - location.Offset}, FirstRow: location.FirstRowIndex, Rows: endRow - location.FirstRowIndex}
 		endRow, end = location.FirstRowIndex, location.Offset
 	}
 	if endRow != 0 {
-		return nil, errOffsetIndex
+		return nil, nil
 	}
 	return pages, nil
 }
 
 // PageZones returns a zone for each page of a chunk, in order, or nil if the file has none.
 func (f *File) PageZones(ctx context.Context, chunk *Chunk, leaf *schema.Node) ([]Zone, error) {
-	if chunk.columnIndex.Offset <= 0 || chunk.columnIndex.Size <= 0 || !chunk.HasOffsetIndex() {
+	if chunk.columnIndex.Offset <= 0 || chunk.columnIndex.Size <= 0 {
 		return nil, nil
 	}
 	return remembered(f.cache, cacheKey{f.Identity, chunk.Offset, zonesKind}, func() ([]Zone, int64, error) {
-		pages, err := f.Pages(ctx, chunk, nil)
-		if err != nil {
+		pages, err := f.indexedPages(ctx, chunk)
+		if pages == nil {
 			return nil, 0, err
 		}
 		var index format.ColumnIndex

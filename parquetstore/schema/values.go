@@ -210,16 +210,9 @@ func julianMicroseconds(stored []byte) int64 {
 }
 
 func (n *Node) decimals(account *memory.Account, plain []byte, count int, at func(i int) []byte) (Values, error) {
-	if size := n.Length; 0 < size && size <= 8 {
+	if 0 < n.Length && n.Length <= 8 {
 		values, err := memory.Alloc[int64](account, count)
-		for i := range values {
-			if rest := plain[i*size:]; len(rest) >= 8 {
-				values[i] = int64(binary.BigEndian.Uint64(rest)) >> ((64 - 8*size) & 63)
-			} else {
-				x, _ := fromBigEndian(rest[:size])
-				values[i] = int64(x.Lo)
-			}
-		}
+		simd.BigEndian(values, plain, n.Length)
 		return Values{Lanes: simd.Of(values)}, err
 	}
 	allFit := true

@@ -150,6 +150,44 @@ func lookUp(t *target) {
 	}
 }
 
+func byteOfQuadword() Mem { return constant("byteOfQuadword", 64, func(i int) int { return i % 8 }) }
+func quadwordOfByte() Mem { return constant("quadwordOfByte", 64, func(i int) int { return i / 8 }) }
+
+// timesBytes multiplies each byte by a factor. No product may reach the next byte, since it is words that are multiplied.
+func timesBytes(t *target, bytes Mem, factor reg.GPVirtual) reg.VecVirtual {
+	product := t.broadcast(1, factor)
+	VPMULLW(bytes, product, product)
+	return product
+}
+
+// bigEndian reverses the bytes of each value into the top of a quadword, and shifts it down with its sign.
+func bigEndian(t *target) {
+	if !t.is512() {
+		return
+	}
+	t.kernel("bigEndian", "func(dst *int64, src *byte, n, size int)", func() {
+		dst, src, size := argument("dst"), argument("src"), argument("size")
+		order, bits, unused, loaded, k := timesBytes(t, quadwordOfByte(), size), duplicate(size), immediate(64), immediate(1<<64-1), K()
+		VPADDB(t.splat(0, 7), order, order)
+		VPSUBB(byteOfQuadword(), order, order)
+		SHLQ(U8(3), bits)
+		SUBQ(bits, unused)
+		shift := t.broadcast(3, unused)
+		BZHIQ(bits, loaded, loaded) // eight values have as many bytes as one has bits
+		KMOVQ(loaded, k)
+		eachGroup(func() {
+			for i := range group / 8 {
+				v := ZMM()
+				VMOVDQU8_Z(at(src, 0), k, v)
+				VPERMB(v, order, v)
+				VPSRAVQ(shift, v, v)
+				VMOVDQU64(v, at(dst, 64*i))
+				ADDQ(bits, src)
+			}
+		}, cursor{dst, 8 * group})
+	})
+}
+
 // unpack moves the bytes of each eight values to a quadword of their own, and then shifts each value to its byte.
 func unpack(t *target) {
 	if !t.is512() {
@@ -157,12 +195,9 @@ func unpack(t *target) {
 	}
 	t.kernel("unpack", "func(dst, src *byte, n, width int)", func() {
 		dst, src, bits := argument("dst"), argument("src"), argument("width")
-		// No product reaches the next byte, so multiplying words serves for bytes.
-		factor, order, shifts, low := t.broadcast(1, bits), ZMM(), ZMM(), immediate(0xFF)
-		within := t.load(constant("byteOfQuadword", 64, func(i int) int { return i % 8 }))
-		VPMULLW(constant("quadwordOfByte", 64, func(i int) int { return i / 8 }), factor, order)
+		within, low := t.load(byteOfQuadword()), immediate(0xFF)
+		order, shifts := timesBytes(t, quadwordOfByte(), bits), timesBytes(t, byteOfQuadword(), bits)
 		VPADDB(within, order, order)
-		VPMULLW(within, factor, shifts)
 		BZHIQ(bits, low, low)
 		mask := t.broadcast(0, low)
 		eachGroup(func() {

@@ -1,0 +1,55 @@
+package cache
+
+import (
+	"testing"
+
+	"chevron/internal/memory"
+)
+
+const valueSize = 1000 - entryOverhead
+
+// sweep uses keys [from, to), and returns how many were there.
+func sweep(c *Cache[int, int], from, to int) (hits int) {
+	for key := from; key < to; key++ {
+		if value, ok := c.Get(key); ok && value == -key {
+			hits++
+		} else {
+			c.Miss(key).Fill(valueSize, func() int { return -key })
+		}
+	}
+	return hits
+}
+
+func TestALoopOverMoreThanFitsKeepsItsShare(t *testing.T) {
+	c := New[int, int](100_000, nil)
+	sweep(c, 0, 300)
+	for range 5 {
+		if hits := sweep(c, 0, 300); hits != 100 {
+			t.Fatalf("%d hits in a cache of 100", hits)
+		}
+	}
+}
+
+func TestOnePassDisplacesNothingAndASecondDoes(t *testing.T) {
+	c := New[int, int](100_000, nil)
+	sweep(c, 0, 100)
+	if sweep(c, 1000, 5000); sweep(c, 0, 100) != 100 {
+		t.Error("one pass over other keys displaced some")
+	}
+	sweep(c, 100, 150)
+	sweep(c, 100, 150)
+	if hits := sweep(c, 100, 150); hits < 45 || c.Stats().Bytes > 100_000 {
+		t.Errorf("%d of a new set of 50 are in a cache with %+v", hits, c.Stats())
+	}
+}
+
+func TestItYieldsToTheBudget(t *testing.T) {
+	budget := memory.NewBudget(50_000)
+	c := New[int, int](100_000, budget.Open("the cache"))
+	if sweep(c, 0, 100); budget.Used() != 50_000 {
+		t.Fatalf("the cache took %d bytes", budget.Used())
+	}
+	if err := budget.Open("a query").Reserve(30_000); err != nil || c.Stats().Bytes != 20_000 {
+		t.Errorf("the cache kept %d bytes (%v)", c.Stats().Bytes, err)
+	}
+}
