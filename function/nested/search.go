@@ -1,9 +1,7 @@
 package nested
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"chevron/function"
 	"chevron/types"
@@ -22,23 +20,6 @@ var searchingFunctions = []function.Definition{
 	},
 }
 
-// ordering returns the order of a row of a and a row of b, neither of which is NULL.
-func ordering(a, b *vector.Vector) func(i, j uint32) int {
-	switch {
-	case a.HoldsInt64s() && b.HoldsInt64s():
-		as, _ := a.Int64s()
-		bs, _ := b.Int64s()
-		return func(i, j uint32) int { return cmp.Compare(as[i], bs[j]) }
-	case a.Type().Layout() == types.Bytes:
-		as, bs := vector.Values[string](a), vector.Values[string](b)
-		return func(i, j uint32) int { return strings.Compare(as[i], bs[j]) }
-	case a.Type().Layout() == types.Float:
-		as, bs := vector.Values[float64](a), vector.Values[float64](b)
-		return func(i, j uint32) int { return types.CompareFloats(as[i], bs[j]) }
-	}
-	return func(i, j uint32) int { return vector.Compare(a, int(i), b, int(j)) }
-}
-
 // find adds to p, for each list, the first of its elements that is not distinct from that row of wanted, or absent.
 func (p *picker) find(l lists, wanted *vector.Vector) {
 	switch {
@@ -50,11 +31,11 @@ func (p *picker) find(l lists, wanted *vector.Vector) {
 		findEqual(p, l, vector.Values[string](l.elements), vector.Values[string](wanted))
 		return
 	}
-	order, nulls, wantedNulls := ordering(l.elements, wanted), l.elements.Nulls(), wanted.Nulls()
+	order := vector.Comparer(l.elements, wanted, false, false)
 	for i := range l.ranges {
-		found, wantsNull := uint32(absent), isNull(wantedNulls, i)
+		found := uint32(absent)
 		for k, end := l.at(i); k < end && found == absent; k++ {
-			if isNull(nulls, k) == wantsNull && (wantsNull || order(k, uint32(i)) == 0) {
+			if order(k, uint32(i)) == 0 {
 				found = k
 			}
 		}

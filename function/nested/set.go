@@ -43,7 +43,7 @@ type set struct {
 
 // over makes the set one of rows of a vector.
 func (s *set) over(v *vector.Vector) {
-	s.hashes, s.nulls, s.order = s.hasher.Hash([]*vector.Vector{v}, v.Len()), v.Nulls(), ordering(v, v)
+	s.hashes, s.nulls, s.order = s.hasher.Hash([]*vector.Vector{v}, v.Len()), v.Nulls(), vector.Comparer(v, v, false, false)
 }
 
 // empty makes room for so many rows.

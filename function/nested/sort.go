@@ -53,13 +53,10 @@ func (s sorting) bind(call *function.Call) (*function.Scalar, error) {
 
 func (s sorting) sort(p *picker, args []*vector.Vector, out *vector.Vector) error {
 	l, ranges := listsOf(args[0]), vector.Values[vector.Range](out)
-	order, nulls, sign := ordering(l.elements, l.elements), l.elements.Nulls(), 1-2*vector.Bit(s.descending)
+	order := vector.Comparer(l.elements, l.elements, s.descending, s.nullsFirst)
 	stable := func(i, j uint32) int {
-		if iNull, jNull := isNull(nulls, i), isNull(nulls, j); iNull || jNull {
-			return cmp.Or(types.CompareBools(iNull != s.nullsFirst, jNull != s.nullsFirst), cmp.Compare(i, j))
-		}
 		if c := order(i, j); c != 0 {
-			return sign * c
+			return c
 		}
 		return cmp.Compare(i, j)
 	}

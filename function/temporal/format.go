@@ -140,7 +140,7 @@ func formatKernel(t types.Type) func(*civil.Zone) function.Kernel {
 			for i := range f.items {
 				buffer = m.append(buffer, &f.items[i])
 			}
-			return row.Out.Keep(buffer), row.Out.Claim(int64(len(buffer)))
+			return row.Out.KeepClaimed(buffer)
 		})
 	}
 }

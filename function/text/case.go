@@ -98,6 +98,6 @@ func stripAccents(*function.Site) function.Kernel {
 				bare = utf8.AppendRune(bare, r)
 			}
 		}
-		return keep(row.Out, norm.NFC.Bytes(bare))
+		return row.Out.KeepClaimed(norm.NFC.Bytes(bare))
 	})
 }

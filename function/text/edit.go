@@ -190,7 +190,7 @@ func translate(*function.Site) function.Kernel {
 				buffer = utf8.AppendRune(buffer, target[place-1])
 			}
 		}
-		return keep(row.Out, buffer)
+		return row.Out.KeepClaimed(buffer)
 	})
 }
 

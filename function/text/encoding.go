@@ -175,7 +175,7 @@ func decode(row function.Row, blob, onError string) (string, error) {
 			replaced[at] = '?'
 		}
 	}
-	return keep(row.Out, replaced)
+	return row.Out.KeepClaimed(replaced)
 }
 
 func appendURLEncoded(dst []byte, s string) ([]byte, error) {

@@ -72,7 +72,7 @@ func (f *formatter) run(args []*vector.Vector, out *vector.Vector) error {
 			}
 		}
 		f.result = append(f.result, t.tail...)
-		if results[row], err = keep(out, f.result); err != nil {
+		if results[row], err = out.KeepClaimed(f.result); err != nil {
 			return err
 		}
 	}

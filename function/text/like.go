@@ -2,6 +2,7 @@ package text
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"chevron/function"
 	"chevron/types"
@@ -65,9 +66,9 @@ func (l like) bind(call *function.Call) (*function.Scalar, error) {
 	w, err := l.compile(pattern, escape)
 	scalar.Traits &^= function.CanFail
 	scalar.New = func(*function.Site) function.Kernel {
-		m := &matcher{like: l}
+		m, required := &matcher{like: l}, l.required(w)
 		return func(args []*vector.Vector, out *vector.Vector) error {
-			m.match(vector.Values[bool](out), vector.Values[string](args[0]), w)
+			m.matchAll(vector.Values[bool](out), vector.Values[string](args[0]), w, required)
 			return nil
 		}
 	}
@@ -92,7 +93,7 @@ func (l like) matchEach(*function.Site) function.Kernel {
 			if err != nil {
 				return err
 			}
-			m.match(results[i:i+1], texts[i:i+1], w)
+			results[i] = m.matches(texts[i], w) != l.negated
 		}
 		return nil
 	}
@@ -101,26 +102,48 @@ func (l like) matchEach(*function.Site) function.Kernel {
 // matcher is one goroutine's use of an operator.
 type matcher struct {
 	like
+	screen
 	lowered []byte
 }
 
-func (m *matcher) match(results []bool, texts []string, w *wildcard) {
-	results = results[:len(texts)]
-	switch {
-	case m.ignoreCase:
+func (m *matcher) matches(s string, w *wildcard) bool {
+	if m.ignoreCase {
+		m.lowered = lowerCase.append(m.lowered[:0], s)
+		s = vector.AsString(m.lowered)
+	}
+	return w.matches(s)
+}
+
+// matchAll matches many texts against one pattern, which requires a literal.
+func (m *matcher) matchAll(results []bool, texts []string, w *wildcard, required string) {
+	if prefix, suffix := w.first.literal, w.last.literal; !m.ignoreCase && len(prefix)+len(suffix) >= len(required) {
 		for i, s := range texts {
-			m.lowered = lowerCase.append(m.lowered[:0], s)
-			results[i] = w.matches(vector.AsString(m.lowered)) != m.negated
+			results[i] = strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) && w.matches(s)
 		}
-	case len(w.middle) > 0 && w.middle[0].literal != "":
-		// Most rows lack the first literal, and are done with one search.
-		for i, s := range texts {
-			results[i] = (strings.Contains(s, w.middle[0].literal) && w.matches(s)) != m.negated
-		}
-	default:
-		prefix, suffix := w.first.literal, w.last.literal
-		for i, s := range texts {
-			results[i] = (strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) && w.matches(s)) != m.negated
+	} else {
+		for _, i := range m.candidates(results, texts, required, m.ignoreCase) {
+			results[i] = m.matches(texts[i], w)
 		}
 	}
+	if m.negated {
+		for i := range results {
+			results[i] = !results[i]
+		}
+	}
+}
+
+// required returns the longest text that is in every match of a pattern, in some case of its ASCII letters if case is ignored.
+func (l like) required(w *wildcard) (longest string) {
+	// Other characters than ASCII ones are lowered to 'i' and to 'k'.
+	unsure := func(r rune) bool { return l.ignoreCase && (r >= utf8.RuneSelf || r == 'i' || r == 'k') }
+	for _, g := range append([]segment{w.first, w.last}, w.middle...) {
+		for _, s := range append([]step{{literal: g.literal}}, g.steps...) {
+			for run := range strings.FieldsFuncSeq(s.literal, unsure) {
+				if len(run) > len(longest) {
+					longest = run
+				}
+			}
+		}
+	}
+	return longest
 }

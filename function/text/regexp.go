@@ -104,14 +104,22 @@ func (c *regexpCall) readOptions(name string, arg function.Arg) error {
 
 func (c regexpCall) bindMatch(call *function.Call) (*function.Scalar, error) {
 	return c.bind(call, types.Boolean, 0, func(known *patterns) function.Kernel {
+		var rows screen
+		each := function.Each2(func(_ function.Row, s, source string) (bool, error) {
+			p, err := known.Get(source)
+			return err == nil && p.Matches(s), err
+		})
 		return func(args []*vector.Vector, out *vector.Vector) error {
-			sources, results := vector.Values[string](args[1]), vector.Values[bool](out)
-			for i, s := range vector.Values[string](args[0]) {
-				p, err := known.Get(sources[i])
-				if err != nil {
-					return err
-				}
-				results[i] = p.Matches(s)
+			if args[1].Form() != vector.Constant {
+				return each(args, out)
+			}
+			p, err := known.Get(vector.Values[string](args[1].Base())[0])
+			if err != nil {
+				return err
+			}
+			texts, results := vector.Values[string](args[0]), vector.Values[bool](out)
+			for _, i := range rows.candidates(results, texts, p.Required(), false) {
+				results[i] = p.Matches(texts[i])
 			}
 			return nil
 		}
@@ -200,7 +208,7 @@ func (c regexpCall) bindReplace(call *function.Call) (*function.Scalar, error) {
 				return s, nil
 			}
 			buffer = append(buffer, s[copied:]...)
-			return keep(row.Out, buffer)
+			return row.Out.KeepClaimed(buffer)
 		})
 	}, varchar)
 }

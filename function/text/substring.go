@@ -30,7 +30,7 @@ var searchingFunctions = []function.Definition{
 	{
 		Name: "contains", Usage: "contains(text, part)", Summary: "Whether a string, list, map or row contains something.",
 		Bind:      forNested(map[types.Kind]string{types.KindList: "list_contains", types.KindMap: "map_contains", types.KindStruct: "struct_contains"}),
-		Overloads: only(function.Signature(types.Boolean, 0, function.Map2(strings.Contains), varchar, varchar)),
+		Overloads: only(function.Stateful(types.Boolean, 0, contains, varchar, varchar)),
 	},
 	{
 		Name: "starts_with", Aliases: words("prefix ^@"), Usage: "starts_with(text, prefix)", Summary: "Whether text starts with prefix.",
@@ -51,6 +51,21 @@ var searchingFunctions = []function.Definition{
 			return 0
 		}), varchar, varchar)),
 	},
+}
+
+func contains(*function.Site) function.Kernel {
+	var rows screen
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		texts, parts, results := vector.Values[string](args[0]), vector.Values[string](args[1]), vector.Values[bool](out)
+		required := ""
+		if args[1].Form() == vector.Constant {
+			required = parts[0]
+		}
+		for _, i := range rows.candidates(results, texts, required, false) {
+			results[i] = strings.Contains(texts[i], parts[i])
+		}
+		return nil
+	}
 }
 
 // maxPosition bounds the positions and lengths that substring takes.

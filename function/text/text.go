@@ -35,14 +35,6 @@ var (
 // only returns the overloads of a function that has one.
 func only(overload function.Overload) []function.Overload { return []function.Overload{overload} }
 
-// keep copies a string that was built in a buffer to the result vector.
-func keep(out *vector.Vector, text []byte) (string, error) {
-	if err := out.Claim(int64(len(text))); err != nil {
-		return "", err
-	}
-	return out.Keep(text), nil
-}
-
 // room claims the bytes of count times a text and some more, and returns them with length 0.
 func room(out *vector.Vector, count int64, size, more int) ([]byte, error) {
 	bytes := min(count, 2*vector.MaxValueBytes)*int64(size) + int64(more)
@@ -60,7 +52,7 @@ func appending[A types.Element](write func(dst []byte, a A) ([]byte, error)) fun
 			as, results := vector.Values[A](args[0]), vector.Values[string](out)
 			for i := 0; i < len(as) && err == nil; i++ {
 				if buffer, err = write(buffer[:0], as[i]); err == nil {
-					results[i], err = keep(out, buffer)
+					results[i], err = out.KeepClaimed(buffer)
 				}
 			}
 			return err

@@ -101,6 +101,9 @@ func looksBack(program *syntax.Prog) bool {
 	return false
 }
 
+// Required returns text that is in every match, which may be empty.
+func (p *Pattern) Required() string { return p.required }
+
 // Groups returns the number of groups in parentheses.
 func (p *Pattern) Groups() int { return p.finder.NumSubexp() }
 

@@ -1,0 +1,110 @@
+package json
+
+import (
+	"github.com/tidwall/gjson"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/function/cast"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var buildingFunctions = []function.Definition{
+	{Name: "json", Usage: "json(text)", Summary: "The document, checked and without space.", Overloads: ofDocument(types.JSON, 0, rewriting(infallible(appendValue)))},
+	{
+		Name: "to_json", Aliases: words("json_quote array_to_json row_to_json"), Usage: "to_json(value)", Summary: "Any value as JSON, where text becomes a string.",
+		Bind: func(call *function.Call) (*function.Scalar, error) {
+			if len(call.Args) != 1 {
+				return nil, nil
+			}
+			return composing(call, 0, "")
+		},
+	},
+	{
+		Name: "json_array", Usage: "json_array(value, ...)", Summary: "An array of the values.",
+		Bind: func(call *function.Call) (*function.Scalar, error) { return composing(call, function.SeesNulls, "[]") },
+	},
+	{Name: "json_object", Usage: "json_object(key, value, ...)", Summary: "An object of the keys and values.", Bind: bindObject},
+	{Name: "json_pretty", Usage: "json_pretty(json)", Summary: "The document as indented text.", Overloads: ofDocument(types.Varchar, 0, rewriting(infallible(appendPretty)))},
+}
+
+func bindObject(call *function.Call) (*function.Scalar, error) {
+	for i := 0; i < len(call.Args); i += 2 {
+		if i+1 == len(call.Args) || call.Args[i].Type != types.Varchar {
+			return nil, fault.New(fault.Invalid, "json_object takes pairs of a VARCHAR key and a value, and argument %d does not start one", i+1)
+		}
+	}
+	return composing(call, function.SeesNulls|function.CanFail, "{}")
+}
+
+// composing binds a function that writes its arguments between brackets. All but text arrive cast to JSON.
+func composing(call *function.Call, traits function.Trait, brackets string) (*function.Scalar, error) {
+	params := make([]types.Type, len(call.Args))
+	for i, arg := range call.Args {
+		if params[i] = types.JSON; arg.Type == types.Varchar {
+			params[i] = types.Varchar
+		}
+	}
+	separators := ",,"
+	if brackets == "{}" {
+		separators = ",:"
+	}
+	newKernel := func(*function.Site) function.Kernel {
+		var buffer []byte
+		return func(args []*vector.Vector, out *vector.Vector) (err error) {
+			results := vector.Values[string](out)
+			for row := 0; row < len(results) && err == nil; row++ {
+				buffer = append(buffer[:0], brackets[:len(brackets)/2]...)
+				for i, arg := range args {
+					if brackets == "{}" && i%2 == 0 && arg.IsNull(row) {
+						return fault.New(fault.Data, "a key of json_object cannot be NULL")
+					}
+					if i > 0 {
+						buffer = append(buffer, separators[i%2])
+					}
+					buffer = appendArgument(buffer, arg, row)
+				}
+				buffer = append(buffer, brackets[len(brackets)/2:]...)
+				results[row], err = out.KeepClaimed(buffer)
+			}
+			return err
+		}
+	}
+	return &function.Scalar{Params: params, Result: types.JSON, Traits: traits, New: newKernel}, nil
+}
+
+func appendArgument(dst []byte, arg *vector.Vector, row int) []byte {
+	switch text := vector.Values[string](arg)[row]; {
+	case arg.IsNull(row):
+		return append(dst, "null"...)
+	case arg.Type() == types.Varchar:
+		return cast.AppendJSONString(dst, text)
+	default:
+		return appendValue(dst, value{Raw: text})
+	}
+}
+
+func appendPretty(dst []byte, v value) []byte { return appendIndented(dst, v, "\n") }
+
+// appendIndented writes a value whose lines start with margin.
+func appendIndented(dst []byte, v value, margin string) []byte {
+	if v.Type != gjson.JSON {
+		return appendValue(dst, v)
+	}
+	inner, empty := margin+"    ", true
+	dst = append(dst, v.Raw[0])
+	members(v, func(key, member value) {
+		if len(dst) > vector.MaxValueBytes {
+			return
+		}
+		if dst, empty = append(next(dst, value{}), inner...), false; key.Type == gjson.String {
+			dst = append(cast.AppendJSONString(dst, key.Str), ": "...)
+		}
+		dst = appendIndented(dst, member, inner)
+	})
+	if !empty {
+		dst = append(dst, margin...)
+	}
+	return append(dst, closer(v))
+}

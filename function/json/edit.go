@@ -1,0 +1,204 @@
+package json
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var editingFunctions = []function.Definition{
+	{
+		Name: "json_set", Usage: "json_set(json, path, value)", Summary: "The document with a value at a path, which is made if need be.",
+		Overloads: edit{creates: true, overwrites: true}.overloads(types.JSON),
+	},
+	{Name: "json_insert", Usage: "json_insert(json, path, value)", Summary: "`json_set` only where there is no value.", Overloads: edit{creates: true}.overloads(types.JSON)},
+	{Name: "json_replace", Usage: "json_replace(json, path, value)", Summary: "`json_set` only where there is a value.", Overloads: edit{overwrites: true}.overloads(types.JSON)},
+	{Name: "json_remove", Usage: "json_remove(json, path)", Summary: "The document without the value at a path.", Overloads: edit{overwrites: true}.overloads()},
+	{
+		Name: "json_merge_patch", Usage: "json_merge_patch(json, patch, ...)", Summary: "The document patched as RFC 7386 says, where null removes a key.",
+		Overloads: merge{nullRemoves: true}.overloads(),
+	},
+	{Name: "json_deep_merge", Usage: "json_deep_merge(json, patch, ...)", Summary: "`json_merge_patch` in which null changes nothing.", Overloads: merge{}.overloads()},
+	{
+		Name: "json_strip_nulls", Usage: "json_strip_nulls(json)", Summary: "The document without the keys whose value is null.",
+		Overloads: rearranging(types.JSON, func(all []entry) []entry {
+			return slices.DeleteFunc(all, func(e entry) bool { return e.member.Type == gjson.Null })
+		}),
+	},
+	{
+		Name: "json_normalize", Usage: "json_normalize(json)", Summary: "The document as text, with the keys of each object in order.",
+		Overloads: rearranging(types.Varchar, func(all []entry) []entry {
+			slices.SortStableFunc(all, func(a, b entry) int { return strings.Compare(a.key.Str, b.key.Str) })
+			return all
+		}),
+	},
+}
+
+type entry struct{ key, member value }
+
+func entriesOf(v value) (entries []entry) {
+	members(v, func(key, member value) { entries = append(entries, entry{key, member}) })
+	return entries
+}
+
+// rearranging returns the overloads of a function that changes the entries of every object.
+func rearranging(result types.Type, change func([]entry) []entry) []function.Overload {
+	var write func(dst []byte, v value) []byte
+	write = func(dst []byte, v value) []byte {
+		if v.Type != gjson.JSON {
+			return appendValue(dst, v)
+		}
+		entries := entriesOf(v)
+		if v.IsObject() {
+			entries = change(entries)
+		}
+		dst = append(dst, v.Raw[0])
+		for _, e := range entries {
+			dst = write(next(dst, e.key), e.member)
+		}
+		return append(dst, closer(v))
+	}
+	return ofDocument(result, 0, rewriting(infallible(write)))
+}
+
+// edit puts a value at a path. Putting none there removes what is.
+type edit struct {
+	creates, overwrites bool
+	replacement         value
+}
+
+func (e edit) overloads(replacement ...types.Type) []function.Overload {
+	return ofDocument(types.JSON, function.MakesNulls, func(*function.Site) function.Kernel {
+		e, paths := e, function.Memo[path]{Compile: parseSingularPath}
+		var buffer []byte
+		return func(args []*vector.Vector, out *vector.Vector) error {
+			return function.Each2(func(row function.Row, text, source string) (string, error) {
+				document, err := parse(text, args[0].Type())
+				if err == nil && len(args) > 2 {
+					e.replacement, err = parse(vector.Values[string](args[2])[row.Index], types.JSON)
+				}
+				if err != nil {
+					return "", err
+				}
+				p, err := paths.Get(source)
+				if err != nil {
+					return "", err
+				}
+				if buffer = e.append(buffer[:0], document, p); len(buffer) == 0 {
+					row.SetNull()
+				}
+				return out.KeepClaimed(buffer)
+			})(args, out)
+		}
+	}, append([]types.Type{types.Varchar}, replacement...)...)
+}
+
+// append writes a value that exists, with the edit made at a path from it.
+func (e *edit) append(dst []byte, v value, p path) []byte {
+	if len(p) == 0 && e.overwrites {
+		return appendValue(dst, e.replacement)
+	}
+	if len(p) == 0 || !p[0].appliesTo(v) {
+		return appendValue(dst, v)
+	}
+	s, entries := &p[0], entriesOf(v)
+	at, key := s.position(v), value{}
+	if v.IsObject() {
+		key = keyOf(s.key)
+		if at = slices.IndexFunc(entries, func(e entry) bool { return e.key.Str == s.key }); at < 0 {
+			at = len(entries)
+		}
+	}
+	dst = append(dst, v.Raw[0])
+	for i, old := range entries {
+		if i != at {
+			dst = appendValue(next(dst, old.key), old.member)
+		} else if len(p) > 1 || e.replacement.Exists() {
+			dst = e.append(next(dst, old.key), old.member, p[1:])
+		}
+	}
+	// Only the first element of a new array can be made.
+	if at == len(entries) && e.creates && !slices.ContainsFunc(p[1:], func(s step) bool { return !s.objects && s.index > 0 }) {
+		dst = e.appendNew(next(dst, key), p[1:])
+	}
+	return append(dst, closer(v))
+}
+
+func (e *edit) appendNew(dst []byte, p path) []byte {
+	switch {
+	case len(p) == 0:
+		return appendValue(dst, e.replacement)
+	case p[0].objects:
+		return append(e.appendNew(next(append(dst, '{'), keyOf(p[0].key)), p[1:]), '}')
+	}
+	return append(e.appendNew(append(dst, '['), p[1:]), ']')
+}
+
+type merge struct{ nullRemoves bool }
+
+func (m merge) overloads() []function.Overload {
+	overload := function.Stateful(types.JSON, function.SeesNulls|function.MakesNulls|function.CanFail|function.Costly, m.newKernel, types.Varchar, types.Varchar)
+	overload.Variadic = true
+	return []function.Overload{overload}
+}
+
+func (m merge) newKernel(*function.Site) function.Kernel {
+	var buffer, spare []byte
+	return func(args []*vector.Vector, out *vector.Vector) (err error) {
+		results := vector.Values[string](out)
+		for row := 0; row < len(results) && err == nil; row++ {
+			buffer = buffer[:0] // which is empty for NULL
+			for _, arg := range args {
+				if arg.IsNull(row) {
+					buffer = buffer[:0]
+					continue
+				}
+				patch, err := parse(vector.Values[string](arg)[row], types.Varchar)
+				if err != nil {
+					return err
+				}
+				if len(buffer) == 0 {
+					buffer = appendValue(buffer, patch)
+				} else {
+					buffer, spare = m.append(spare[:0], gjson.Parse(vector.AsString(buffer)), patch), buffer
+				}
+			}
+			if results[row], err = out.KeepClaimed(buffer); len(buffer) == 0 {
+				out.SetNull(row)
+			}
+		}
+		return err
+	}
+}
+
+// append writes the keys that the patch leaves alone, and then those that it sets.
+func (m merge) append(dst []byte, target, patch value) []byte {
+	if !patch.IsObject() {
+		if patch.Type == gjson.Null && !m.nullRemoves {
+			patch = target
+		}
+		return appendValue(dst, patch)
+	}
+	var old map[string]value
+	dst = append(dst, '{')
+	if target.IsObject() {
+		changes := patch.Map()
+		old = target.Map()
+		members(target, func(key, member value) {
+			if change, ok := changes[key.Str]; !ok || change.Type == gjson.Null && !m.nullRemoves {
+				dst = appendValue(next(dst, key), member)
+			}
+		})
+	}
+	members(patch, func(key, change value) {
+		if change.Type != gjson.Null {
+			dst = m.append(next(dst, key), old[key.Str], change)
+		}
+	})
+	return append(dst, '}')
+}

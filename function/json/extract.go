@@ -1,0 +1,270 @@
+package json
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var extractingFunctions = []function.Definition{
+	{
+		Name: "json_extract", Aliases: words("json_extract_path ->"), Usage: "json -> path",
+		Summary: "The JSON at an index, key, pointer or path such as `$.a[0]`. Several paths, or one with `*` or `..`, give a list.",
+		Bind:    reading{result: types.JSON, byIndex: true, write: writeJSON}.bind,
+	},
+	{
+		Name: "json_extract_string", Aliases: words("json_extract_path_text ->>"), Usage: "json ->> path",
+		Summary: "`json_extract` as text: a string loses its quotes, and null is NULL.", Bind: reading{result: types.Varchar, byIndex: true, write: writeText}.bind,
+	},
+	{
+		Name: "json_value", Usage: "json_value(json, path)", Summary: "The JSON at a path if that is a string, number or boolean.",
+		Bind: reading{result: types.Varchar, byIndex: true, write: writeScalar}.bind,
+	},
+	{Name: "json_exists", Usage: "json_exists(json, path)", Summary: "Whether there is a value at a path.", Bind: reading{result: types.Boolean, write: writeExists}.bind},
+	{
+		Name: "json_type", Usage: "json_type(json [, path])", Summary: "OBJECT, ARRAY, VARCHAR, UBIGINT, BIGINT, DOUBLE, BOOLEAN or NULL.",
+		Bind: reading{result: types.Varchar, pathOptional: true, write: writeType}.bind,
+	},
+	{
+		Name: "json_keys", Usage: "json_keys(json [, path])", Summary: "The list of an object's keys.",
+		Bind: reading{result: types.List(types.Varchar), pathOptional: true, write: writeKeys}.bind,
+	},
+	{
+		Name: "json_array_length", Usage: "json_array_length(json [, path])", Summary: "The number of an array's elements, and 0 for any other value.",
+		Bind: reading{result: types.UBigInt, pathOptional: true, write: writeLength}.bind,
+	},
+	{
+		Name: "json_valid", Usage: "json_valid(text)", Summary: "Whether the text is JSON.",
+		Overloads: []function.Overload{function.Signature(types.Boolean, function.Costly, function.Map(func(text string) bool {
+			return !tooDeep(text) && gjson.Valid(text)
+		}), types.Varchar)},
+	},
+}
+
+// reading is a function that tells something about the values at paths.
+type reading struct {
+	result                types.Type
+	byIndex, pathOptional bool
+	// write sets a row of out for a value, which exists unless the result is a boolean.
+	write func(r *reader, out *vector.Vector, row int, v value) error
+}
+
+func (f reading) bind(call *function.Call) (*function.Scalar, error) {
+	r := reader{reading: f}
+	site := func(site *function.Site) function.Kernel {
+		own := r
+		own.site, own.known.Compile = site, parseSingularPath
+		return own.read
+	}
+	pathLists := types.List(types.Varchar)
+	overloads := slices.Concat(ofDocument(f.result, function.MakesNulls, site, types.Varchar), ofDocument(f.result, function.MakesNulls, site, pathLists))
+	if f.byIndex {
+		overloads = append(overloads, ofDocument(f.result, function.MakesNulls, site, types.BigInt)...)
+	}
+	if f.pathOptional {
+		overloads = append(overloads, ofDocument(f.result, 0, site)...)
+	}
+	scalar, err := call.Choose(overloads)
+	if err != nil || len(call.Args) == 1 {
+		return scalar, err
+	}
+	if source, constant := call.Args[1].Text(); constant {
+		p, err := parsePath(source)
+		if err != nil {
+			return nil, err
+		}
+		r.paths, r.listed = []path{p}, p.isPlural()
+	} else if r.listed = scalar.Params[1] == pathLists; r.listed {
+		r.paths, err = constantPaths(call)
+	}
+	if r.listed {
+		scalar.Result = types.List(f.result)
+	}
+	return scalar, err
+}
+
+func parseSingularPath(source string) (path, error) {
+	p, err := parsePath(source)
+	if p.isPlural() {
+		return nil, fault.New(fault.Invalid, "the JSON path %q cannot have `*` or `..` here, only where it is the one constant path of an extraction", source)
+	}
+	return p, err
+}
+
+func constantPaths(call *function.Call) (paths []path, err error) {
+	list := call.Args[1].Value
+	if list == nil || slices.ContainsFunc(list.Members(), func(v types.Value) bool { return v.IsNull() || v.Type != types.Varchar }) {
+		return nil, fault.New(fault.Invalid, "the list of paths given to %s must be constant, and without NULLs", call.Name)
+	}
+	paths = make([]path, len(list.Members()))
+	for i := 0; i < len(paths) && err == nil; i++ {
+		paths[i], err = parseSingularPath(types.As[string](list.Members()[i]))
+	}
+	return paths, err
+}
+
+// reader is one goroutine's use of a [reading].
+type reader struct {
+	reading
+	paths  []path // if they are constant
+	listed bool
+
+	site   *function.Site
+	known  function.Memo[path]
+	out    *vector.Vector
+	buffer []byte
+}
+
+func (r *reader) read(args []*vector.Vector, out *vector.Vector) error {
+	r.out = out
+	for i, text := range vector.Values[string](args[0]) {
+		v, err := parse(text, args[0].Type())
+		switch {
+		case err != nil:
+		case r.listed:
+			err = r.readList(v, i)
+		default:
+			if v, err = r.locate(v, args, i); err == nil {
+				err = r.set(out, i, v)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) locate(document value, args []*vector.Vector, row int) (value, error) {
+	switch {
+	case len(args) == 1:
+		return document, nil
+	case r.paths != nil:
+		return r.paths[0].one(document), nil
+	case args[1].Type() == types.BigInt:
+		s := indexStep(vector.Values[int64](args[1])[row])
+		return s.member(document), nil
+	}
+	p, err := r.known.Get(vector.Values[string](args[1])[row])
+	return p.one(document), err
+}
+
+func (r *reader) readList(document value, row int) (err error) {
+	const bytesPerElement = 16
+	elements := r.out.Child(0)
+	first := elements.Len()
+	add := func(v value) error {
+		if err := r.out.Claim(bytesPerElement); err != nil {
+			return err
+		}
+		elements.Resize(elements.Len() + 1)
+		return r.set(elements, elements.Len()-1, v)
+	}
+	for i := 0; i < len(r.paths) && err == nil; i++ {
+		if p := r.paths[i]; p.isPlural() {
+			err = p.each(r.site.Context, document, add)
+		} else {
+			err = add(p.one(document))
+		}
+	}
+	vector.Values[vector.Range](r.out)[row] = vector.Range{Offset: uint32(first), Length: uint32(elements.Len() - first)}
+	return err
+}
+
+func (r *reader) set(out *vector.Vector, row int, v value) error {
+	if !v.Exists() && r.result != types.Boolean {
+		out.SetNull(row)
+		return nil
+	}
+	return r.write(r, out, row, v)
+}
+
+func writeJSON(r *reader, out *vector.Vector, row int, v value) (err error) {
+	result := &vector.Values[string](out)[row]
+	if r.buffer = appendValue(r.buffer[:0], v); string(r.buffer) == v.Raw {
+		*result = v.Raw
+	} else {
+		*result, err = r.out.KeepClaimed(r.buffer)
+	}
+	return err
+}
+
+func writeText(r *reader, out *vector.Vector, row int, v value) error {
+	switch v.Type {
+	case gjson.Null:
+		out.SetNull(row)
+	case gjson.String:
+		vector.Values[string](out)[row] = v.Str
+	default:
+		return writeJSON(r, out, row, v)
+	}
+	return nil
+}
+
+func writeScalar(r *reader, out *vector.Vector, row int, v value) error {
+	if v.Type == gjson.Null || v.Type == gjson.JSON {
+		out.SetNull(row)
+		return nil
+	}
+	return writeJSON(r, out, row, v)
+}
+
+func writeExists(_ *reader, out *vector.Vector, row int, v value) error {
+	vector.Values[bool](out)[row] = v.Exists()
+	return nil
+}
+
+func writeType(_ *reader, out *vector.Vector, row int, v value) error {
+	vector.Values[string](out)[row] = typeOf(v)
+	return nil
+}
+
+func typeOf(v value) string {
+	switch {
+	case v.IsObject():
+		return "OBJECT"
+	case v.IsArray():
+		return "ARRAY"
+	case v.IsBool():
+		return "BOOLEAN"
+	case v.Type == gjson.String:
+		return "VARCHAR"
+	case v.Type == gjson.Null:
+		return "NULL"
+	case !isInteger(v.Raw):
+	case strings.HasPrefix(v.Raw, "-"):
+		if _, err := strconv.ParseInt(v.Raw, 10, 64); err == nil {
+			return "BIGINT"
+		}
+	default:
+		if _, err := strconv.ParseUint(v.Raw, 10, 64); err == nil {
+			return "UBIGINT"
+		}
+	}
+	return "DOUBLE"
+}
+
+func writeKeys(_ *reader, out *vector.Vector, row int, v value) error {
+	keys := out.Child(0)
+	first := keys.Len()
+	if v.IsObject() {
+		members(v, func(key, _ value) {
+			keys.Resize(keys.Len() + 1)
+			vector.Values[string](keys)[keys.Len()-1] = key.Str
+		})
+	}
+	vector.Values[vector.Range](out)[row] = vector.Range{Offset: uint32(first), Length: uint32(keys.Len() - first)}
+	return nil
+}
+
+func writeLength(_ *reader, out *vector.Vector, row int, v value) error {
+	vector.Values[types.Int128](out)[row] = types.Int128Of(int64(arrayLength(v)))
+	return nil
+}
