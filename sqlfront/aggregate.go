@@ -20,6 +20,9 @@ type aggregateSyntax struct {
 	orderBy   []ast.OrderByNode
 }
 
+// maxSharedCalls is how many of a block's aggregates a further one is compared with, which keeps a wide PIVOT linear.
+const maxSharedCalls = 256
+
 // aggregateArgument allows aggregates, because one of an enclosing query may stand in it.
 var aggregateArgument = clause{name: "an aggregate", aggregates: true}
 
@@ -51,7 +54,7 @@ func (b *binder) aggregate(s *scope, syntax aggregateSyntax) logical.Expr {
 	if len(order) == 0 && !call.Distinct && call.Fn.Traits.Has(function.NeedsOrder) {
 		call.OrderBy = k.inputOrder
 	}
-	if i := slices.IndexFunc(k.calls, call.Same); i >= 0 && !slices.ContainsFunc(call.Args, logical.IsVolatile) {
+	if i := slices.IndexFunc(k.calls[:min(len(k.calls), maxSharedCalls)], call.Same); i >= 0 && !slices.ContainsFunc(call.Args, logical.IsVolatile) {
 		return b.Ref(k.calls[i].ID)
 	}
 	k.calls, k.late = append(k.calls, call), k.late.With(call.ID)

@@ -88,7 +88,7 @@ func (b *binder) scalar(s *scope, name string, arguments []ast.FunctionArgument)
 			return values[i].Type(), b.err
 		}}
 	}
-	if b.err != nil {
+	if !b.checkTypeSizes(args) {
 		return failed
 	}
 	fn, err := b.Functions.Scalar(name, args...)
@@ -105,6 +105,21 @@ func (b *binder) scalar(s *scope, name string, arguments []ast.FunctionArgument)
 		return failed
 	}
 	return b.must(b.Apply(fn, values...))
+}
+
+// checkTypeSizes stops a chain of queries that doubles a struct at each step.
+func (b *binder) checkTypeSizes(args []function.Arg) bool {
+	const maxSpelledBytes = 1 << 20
+	spelled := 0
+	for _, arg := range args {
+		if arg.Type.IsNested() && arg.Value == nil {
+			spelled += len(arg.Type.String())
+		}
+	}
+	if spelled > maxSpelledBytes {
+		b.fail(fault.Exhausted, "the types of the arguments have too many nested fields")
+	}
+	return b.err == nil
 }
 
 // argumentName returns the name in `name := value`, or that of a bare column.
@@ -170,6 +185,9 @@ func (b *binder) pack(names []string, values []logical.Expr) logical.Expr {
 	args := logical.Describe(values...)
 	for i, name := range names {
 		args[i].Name = name
+	}
+	if !b.checkTypeSizes(args) {
+		return failed
 	}
 	fn, err := b.Functions.Scalar("struct_pack", args...)
 	if !b.ok(err) {

@@ -246,11 +246,13 @@ func (p *printer) function(e *ast.FunctionExpression) {
 	if qualifier := qualifierOf(e); len(qualifier) > 0 {
 		p.write(&ast.ColumnRefExpression{ColumnNames: qualifier}, ".")
 	}
-	p.call(aggregateSyntax{name, e.Arguments, e.Distinct, e.Filter, e.OrderBys}, false)
+	p.write(quoteName(strings.ToLower(name)))
+	p.writeIf(len(e.Arguments) == 0 && len(e.OrderBys) > 0, "() WITHIN GROUP ")
+	p.arguments(aggregateSyntax{name, e.Arguments, e.Distinct, e.Filter, e.OrderBys}, false)
 }
 
-func (p *printer) call(call aggregateSyntax, ignoreNulls bool) {
-	p.write(quoteName(strings.ToLower(call.name)), "(")
+func (p *printer) arguments(call aggregateSyntax, ignoreNulls bool) {
+	p.write("(")
 	p.writeIf(call.distinct, "DISTINCT ")
 	separated(p, call.arguments, ", ", func(argument ast.FunctionArgument) {
 		p.writeIf(isNamed(argument), quoteName(argument.Name), " := ")
@@ -270,7 +272,8 @@ func (p *printer) order(order ast.OrderByNode) {
 }
 
 func (p *printer) window(e *ast.WindowExpression) {
-	p.call(aggregateSyntax{e.FunctionName, e.Arguments, e.Distinct, e.FilterExpr, e.ArgOrders}, e.IgnoreNulls)
+	p.write(types.QuoteName(strings.ToLower(e.FunctionName)))
+	p.arguments(aggregateSyntax{e.FunctionName, e.Arguments, e.Distinct, e.FilterExpr, e.ArgOrders}, e.IgnoreNulls)
 	p.write(" OVER (")
 	start := p.Len()
 	part := func(present bool, parts ...any) {

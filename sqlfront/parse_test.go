@@ -75,8 +75,16 @@ func TestExpansionIsBounded(t *testing.T) {
 	for i := range 40 {
 		script += fmt.Sprintf(", c%d OR c%d AS c%d", i, i, i+1)
 	}
-	if _, err := bindLast(t, newEnvironment(), script+" FROM t"); fault.CodeOf(err) != fault.Exhausted {
-		t.Errorf("got %v", err)
+	for _, script := range []string{
+		script + " FROM t",
+		strings.Repeat("SELECT {'p': a, 'q': a} AS a FROM (", 40) + "FROM t" + strings.Repeat(")", 40),
+		strings.Repeat("SELECT t AS a, t AS b FROM (", 40) + "FROM t" + strings.Repeat(") t", 40),
+		strings.Repeat("SELECT *, * FROM (", 40) + "FROM t" + strings.Repeat(")", 40),
+		"SELECT " + strings.Repeat("*, ", 1000) + "1 FROM (SELECT " + strings.Repeat("*, ", 1000) + "1 FROM t)",
+	} {
+		if _, err := bindLast(t, newEnvironment(), script); fault.CodeOf(err) != fault.Exhausted {
+			t.Errorf("%.40s: got %v", script, err)
+		}
 	}
 }
 

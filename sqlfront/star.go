@@ -12,6 +12,9 @@ import (
 	"chevron/types"
 )
 
+// maxColumns bounds a select list, which stars can double at each level.
+const maxColumns = 1 << 15
+
 // resolvedColumn is a node of the tree for a column that a star has picked.
 type resolvedColumn struct {
 	ast.ColumnRefExpression
@@ -80,8 +83,10 @@ func (b *binder) selectItems(s *scope, list []ast.Expr) (items []selectItem) {
 				item.name = s.derivedName(e)
 			}
 		}
-		b.steps += len(expanded)
-		items = append(items, expanded...)
+		if items = append(items, expanded...); len(items) > maxColumns {
+			b.fail(fault.Exhausted, "the select list has more than %d columns", maxColumns)
+			return nil
+		}
 	}
 	return items
 }
