@@ -1,6 +1,7 @@
 package json
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -162,8 +163,8 @@ func (m merge) newKernel(*function.Site) function.Kernel {
 				if err != nil {
 					return err
 				}
-				if len(buffer) == 0 {
-					buffer = appendValue(buffer, patch)
+				if patch.IsObject() && !bytes.HasPrefix(buffer, []byte("{")) || len(buffer) == 0 { // there is nothing to patch
+					buffer = appendValue(buffer[:0], patch)
 				} else {
 					buffer, spare = m.append(spare[:0], gjson.Parse(vector.AsString(buffer)), patch), buffer
 				}
@@ -178,10 +179,10 @@ func (m merge) newKernel(*function.Site) function.Kernel {
 
 // append writes the keys that the patch leaves alone, and then those that it sets.
 func (m merge) append(dst []byte, target, patch value) []byte {
+	if patch.Type == gjson.Null && !m.nullRemoves {
+		return appendValue(dst, target)
+	}
 	if !patch.IsObject() {
-		if patch.Type == gjson.Null && !m.nullRemoves {
-			patch = target
-		}
 		return appendValue(dst, patch)
 	}
 	var old map[string]value

@@ -174,7 +174,7 @@ func (t transformation) append(dst []byte, v value, to types.Type) (_ []byte, er
 			return err == nil
 		})
 		return append(dst, ']'), err
-	case to.Kind == types.KindStruct && v.IsObject():
+	case to.Kind == types.KindStruct && v.Type != gjson.Null:
 		dst = append(dst, '{')
 		for _, field := range to.Fields() {
 			member := lookUp(v, field.Name)

@@ -93,8 +93,12 @@ func ShiftInZone(zone *civil.Zone, instant int64, by types.Interval) (int64, boo
 		case step.Micros != 0:
 			instant, ok = Shift(instant, step)
 		default:
-			instant, ok = Shift(zone.Wall(instant), step)
-			instant = zone.Instant(instant)
+			var wall int64
+			wall, ok = Shift(zone.Wall(instant), step)
+			// Of two instants with that wall clock, a step of days takes the one that is whole days away.
+			if instant, _ = Shift(instant, step); step.Days == 0 || zone.Wall(instant) != wall {
+				instant = zone.Instant(wall)
+			}
 		}
 	}
 	return instant, ok

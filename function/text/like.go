@@ -116,7 +116,7 @@ func (m *matcher) matches(s string, w *wildcard) bool {
 
 // matchAll matches many texts against one pattern, which requires a literal.
 func (m *matcher) matchAll(results []bool, texts []string, w *wildcard, required string) {
-	if prefix, suffix := w.first.literal, w.last.literal; !m.ignoreCase && len(prefix)+len(suffix) >= len(required) {
+	if prefix, suffix := w.first.literal, w.last.ending(); !m.ignoreCase && len(prefix)+len(suffix) >= len(required) {
 		for i, s := range texts {
 			results[i] = strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) && w.matches(s)
 		}

@@ -157,6 +157,14 @@ func (s *step) takes(r rune, width int) bool {
 	return width > 0 && s.negated
 }
 
+// ending returns the literal that the segment ends with.
+func (g *segment) ending() string {
+	if len(g.steps) == 0 {
+		return g.literal
+	}
+	return g.steps[len(g.steps)-1].literal
+}
+
 func (g *segment) cutPrefix(s string) (rest string, ok bool) {
 	s, ok = strings.CutPrefix(s, g.literal)
 	for i := 0; i < len(g.steps) && ok; i++ {

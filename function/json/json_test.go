@@ -1,0 +1,37 @@
+package json
+
+import (
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"chevron/types"
+)
+
+// FuzzPath checks that whatever is read from or written to a document is JSON.
+func FuzzPath(f *testing.F) {
+	f.Add(`{"a": [1, {"b\"": 2e1}], "": null}`, `$..a[#-1]."b\""`)
+	f.Add(`[[], {}]`, `/1/x~1y`)
+	f.Fuzz(func(t *testing.T, text, source string) {
+		p, pathErr := parsePath(source)
+		document, err := parse(text, types.Varchar)
+		if err != nil || pathErr != nil {
+			return
+		}
+		check := func(written []byte) {
+			if !gjson.ValidBytes(written) {
+				t.Fatalf("%q at %q gives %q", text, source, written)
+			}
+		}
+		if err := p.each(t.Context(), document, func(v value) error {
+			check(appendValue(nil, v))
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		check(appendPretty(nil, document))
+		if !p.isPlural() {
+			check((&edit{creates: true, overwrites: true, replacement: document}).append(nil, document, p))
+		}
+	})
+}
