@@ -9,25 +9,37 @@ import (
 )
 
 // ColumnsOf returns the columns that the expressions need from outside themselves.
-func ColumnsOf(exprs ...Expr) (columns ColSet) {
+func ColumnsOf(exprs ...Expr) ColSet {
+	var buffer [16]ColumnID
+	ids := buffer[:0]
 	for _, e := range exprs {
-		switch e := e.(type) {
-		case nil, *Const:
-		case *ColumnRef:
-			columns = columns.With(e.ID)
-		case *Compare:
-			columns = columns.Union(ColumnsOf(e.Left, e.Right))
-		case *Let:
-			columns = columns.Union(ColumnsOf(e.Value)).Union(ColumnsOf(e.Body).Minus(SetOf(e.Column)))
-		case *Lambda:
-			columns = columns.Union(ColumnsOf(e.Body).Minus(SetOf(e.Params...)))
-		case *Subquery:
-			columns = columns.Union(e.Plan.Props().Outer).Union(ColumnsOf(e.Value).Minus(e.Plan.Props().Output))
-		default:
-			columns = columns.Union(ColumnsOf(Operands(e)...))
-		}
+		ids = appendColumns(ids, e)
 	}
-	return columns
+	return SetOf(ids...)
+}
+
+func appendColumns(ids []ColumnID, e Expr) []ColumnID {
+	var free ColSet
+	switch e := e.(type) {
+	case nil, *Const:
+		return ids
+	case *ColumnRef:
+		return append(ids, e.ID)
+	case *Compare:
+		return appendColumns(appendColumns(ids, e.Left), e.Right)
+	case *Let:
+		free = ColumnsOf(e.Value).Union(ColumnsOf(e.Body).Minus(SetOf(e.Column)))
+	case *Lambda:
+		free = ColumnsOf(e.Body).Minus(SetOf(e.Params...))
+	case *Subquery:
+		free = e.Plan.Props().Outer.Union(ColumnsOf(e.Value).Minus(e.Plan.Props().Output))
+	default:
+		for _, operand := range Operands(e) {
+			ids = appendColumns(ids, operand)
+		}
+		return ids
+	}
+	return append(ids, free.List()...)
 }
 
 // HasTrait reports whether e calls a function with any of the traits.

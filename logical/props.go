@@ -111,7 +111,30 @@ func (n *Filter) derive() Props {
 	p.use(ColumnsOf(n.Conjuncts...), n.Input)
 	p.NotNull = p.NotNull.Union(RejectsNulls(n.Conjuncts...).Intersect(p.Output))
 	p.MinRows = 0
+	if len(p.Keys) > 0 {
+		p.Keys = nil
+		fixed := fixedBy(n.Conjuncts)
+		for _, key := range n.Input.Props().Keys {
+			if key = key.Minus(fixed); key.IsEmpty() {
+				p.MaxRows = min(p.MaxRows, 1)
+			}
+			p.addKeys(key)
+		}
+	}
 	return p
+}
+
+// fixedBy returns the columns that conjuncts equate to a constant.
+func fixedBy(conjuncts []Expr) (columns ColSet) {
+	for _, conjunct := range conjuncts {
+		if c, ok := conjunct.(*Compare); ok && c.Op == Equal {
+			ref, isColumn := c.Left.(*ColumnRef)
+			if _, isConstant := c.Right.(*Const); isColumn && isConstant {
+				columns = columns.With(ref.ID)
+			}
+		}
+	}
+	return columns
 }
 
 func (n *Project) derive() Props {
@@ -195,6 +218,11 @@ func (n *Join) deriveKeys(p *Props) {
 	}
 }
 
+// KeepsLeft reports whether the join has every left row, and no row that is not from one.
+func (n *Join) KeepsLeft() bool {
+	return n.Kind == LeftJoin || n.Kind == MarkJoin || n.Kind == SingleJoin
+}
+
 // MatchesOnce reports whether a left row is sure to have at most one match, and whether a right row is.
 func (n *Join) MatchesOnce() (left, right bool) {
 	var leftKeys, rightKeys ColSet
@@ -218,7 +246,8 @@ func (n *Aggregate) derive() Props {
 		p.Output = p.Output.With(c.ID)
 		p.use(c.Columns(), n.Input)
 		hasRow := !n.Keys.IsEmpty() && c.Filter == nil && len(c.Args) == 1 && NeverNull(c.Args[0], in.NotNull)
-		if c.Fn.Traits.Has(function.NullOnlyIfEmpty) && (hasRow || !c.Fn.Empty.IsNull()) {
+		counts := c.Fn.Role == function.RoleCountRows || c.Fn.Role == function.RoleCount
+		if counts || c.Fn.Traits.Has(function.NullOnlyIfEmpty) && (hasRow || !c.Fn.Empty.IsNull()) {
 			p.NotNull = p.NotNull.With(c.ID)
 		}
 	}
@@ -315,13 +344,14 @@ func (n *Ref) derive() Props {
 		return p
 	}
 	like := n.Like.Props()
-	renamed := func(sources ColSet) (columns ColSet) {
+	renamed := func(sources ColSet) ColSet {
+		var columns []ColumnID
 		for i, source := range n.Sources {
 			if sources.Has(source) {
-				columns = columns.With(n.Columns[i])
+				columns = append(columns, n.Columns[i])
 			}
 		}
-		return columns
+		return SetOf(columns...)
 	}
 	p.NotNull, p.MaxRows = renamed(like.NotNull), like.MaxRows
 	for _, key := range like.Keys {

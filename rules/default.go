@@ -31,7 +31,10 @@ func Default() Pipeline {
 		}
 	)
 	return slices.Concat(
-		Pipeline{{Name: "unnest", Required: true, Rewrite: unnestSubqueries}},
+		Pipeline{
+			{Name: "factor_disjunctions", Rewrite: EachExpr(factorDisjunctions)},
+			{Name: "unnest", Required: true, Rewrite: unnestSubqueries},
+		},
 		tidy,
 		simplify,
 		Pipeline{

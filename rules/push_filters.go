@@ -111,7 +111,7 @@ func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.No
 			on = append(on, e)
 		}
 	}
-	keepsLeft := !filtersLeft && n.Kind != logical.AntiJoin || inner && len(n.On) == 0 && n.Right.Props().MinRows > 0
+	keepsLeft := n.KeepsLeft() || inner && len(n.On) == 0 && n.Right.Props().MinRows > 0
 	for _, e := range conjuncts {
 		switch {
 		case n.Kind == logical.FullJoin || logical.IsVolatile(e):
@@ -126,7 +126,7 @@ func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.No
 			above = append(above, e)
 		}
 	}
-	for keepsLeft && n.Kind != logical.FullJoin && len(above) > 0 && isOver(above[0], n.Left) && !logical.IsVolatile(above[0]) {
+	for keepsLeft && len(above) > 0 && isOver(above[0], n.Left) && !logical.IsVolatile(above[0]) {
 		left, above = append(left, above[0]), above[1:]
 	}
 	return filtered(withConjuncts(logical.WithInputs(n, p.into(n.Left, left), p.into(n.Right, right)), withoutRepeats(on)), above)

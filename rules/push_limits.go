@@ -73,8 +73,7 @@ func fewer(n logical.Node, keys []logical.SortKey, count int64) logical.Node {
 			return first(branch.Input, branchKeys, count)
 		})...)
 	case *logical.Join:
-		keepsLeft := n.Kind == logical.LeftJoin || n.Kind == logical.MarkJoin || n.Kind == logical.SingleJoin
-		if keepsLeft && logical.SortColumns(keys).SubsetOf(n.Left.Props().Output) {
+		if n.KeepsLeft() && logical.SortColumns(keys).SubsetOf(n.Left.Props().Output) {
 			return logical.WithInputs(n, first(n.Left, keys, count), n.Right)
 		}
 	}

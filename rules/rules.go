@@ -85,15 +85,20 @@ func EachNode(rewrite Rewrite) Rewrite {
 	}
 }
 
-// EachExpr applies a rewrite to every part of every expression, operands first,
-// and again to its own result until that stays.
+// EachExpr applies a rewrite to every part of every expression, those of subqueries
+// too, operands first, and again to its own result until that stays.
 func EachExpr(rewrite func(c *Context, e logical.Expr) logical.Expr) Rewrite {
 	return func(c *Context, root logical.Node) logical.Node {
+		var visit func(n logical.Node) logical.Node
 		var visitExpr func(e logical.Expr) logical.Expr
 		visitExpr = func(e logical.Expr) logical.Expr {
-			switch e.(type) {
+			switch part := e.(type) {
 			case *logical.ColumnRef, *logical.Const:
 				return e
+			case *logical.Subquery:
+				if plan := visit(part.Plan); plan != part.Plan {
+					e = &logical.Subquery{Kind: part.Kind, Plan: plan, Value: part.Value}
+				}
 			}
 			e = logical.MapOperands(e, visitExpr)
 			if rewritten := rewrite(c, e); rewritten != e {
@@ -101,7 +106,6 @@ func EachExpr(rewrite func(c *Context, e logical.Expr) logical.Expr) Rewrite {
 			}
 			return e
 		}
-		var visit func(n logical.Node) logical.Node
 		visit = func(n logical.Node) logical.Node {
 			return logical.MapExprs(logical.MapInputs(n, visit), visitExpr)
 		}

@@ -30,6 +30,7 @@ func BenchmarkLargeQueries(b *testing.B) {
 		{"conjuncts", "SELECT n FROM a WHERE " + repeated(900, "x <> [1]", " AND ")},
 		{"branches", "FROM (" + repeated(500, "SELECT k + [1] AS v FROM a", " UNION ALL ") + ") WHERE v > 3"},
 		{"subqueries", "SELECT " + repeated(100, "(SELECT count(*) FROM b WHERE b.k < a.k + [1])", ", ") + " FROM a"},
+		{"filtering", "SELECT n FROM a WHERE " + repeated(50, "x > (SELECT count(*) FROM b WHERE b.k < a.k + [1])", " AND ")},
 		{"calls", "SELECT " + repeated(1000, "avg(x + [1])", ", ") + " FROM a GROUP BY k"},
 		{"views", "WITH v0 AS (SELECT x FROM a), " + repeated(200, "v[1] AS (SELECT x + x AS x FROM v[2] WHERE x > [1])", ", ") + " FROM v200"},
 	} {

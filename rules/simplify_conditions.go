@@ -10,6 +10,7 @@ import (
 //
 //	x IS NOT DISTINCT FROM 5   =>  x = 5
 //	coalesce(p, FALSE)         =>  p
+//	coalesce(x, 0) > 1         =>  x > 1
 //	x = x                      =>  x IS NOT NULL
 //	TRUE                       =>  nothing
 func simplifyConditions(_ *Context, n logical.Node) logical.Node {
@@ -43,6 +44,9 @@ func asCondition(e logical.Expr, notNull logical.ColSet) logical.Expr {
 			return &logical.In{Input: e.Input, Values: e.Values[:last]}
 		}
 	case *logical.Compare:
+		if first := withoutFailingDefault(e); first != nil {
+			return &logical.Compare{Op: e.Op, Left: first, Right: e.Right}
+		}
 		switch {
 		case e.Op == logical.NotDistinct && isBoolean(e.Right, true):
 			return e.Left
@@ -53,6 +57,24 @@ func asCondition(e logical.Expr, notNull logical.ColSet) logical.Expr {
 		}
 	}
 	return e
+}
+
+// withoutFailingDefault returns x for `coalesce(x, c) op d` if `c op d` is false, and otherwise nil.
+func withoutFailingDefault(e *logical.Compare) logical.Expr {
+	coalesce, ok := e.Left.(*logical.Coalesce)
+	if _, limit, isBound := withConstant(e); ok && isBound && len(coalesce.Terms) == 2 && !e.Op.SeesNulls() {
+		if fallback, ok := coalesce.Terms[1].(*logical.Const); ok && !fallback.Value.IsNull() {
+			order := fallback.Value.Compare(limit)
+			holds := [...]bool{
+				logical.Equal: order == 0, logical.NotEqual: order != 0, logical.Less: order < 0,
+				logical.LessEqual: order <= 0, logical.Greater: order > 0, logical.GreaterEqual: order >= 0,
+			}
+			if !holds[e.Op] {
+				return coalesce.Terms[0]
+			}
+		}
+	}
+	return nil
 }
 
 // notNullBelow returns the columns that have a value wherever the expressions of n read them.

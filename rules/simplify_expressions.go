@@ -33,7 +33,7 @@ func simplifyExpressions(_ *Context, e logical.Expr) logical.Expr {
 			return e.Input
 		}
 	case *logical.Let:
-		if isTrivial(e.Value) {
+		if isTrivial(e.Value) && !logical.HasSubquery(e.Body) {
 			return logical.Substitute(e.Body, map[logical.ColumnID]logical.Expr{e.Column: e.Value})
 		}
 	}

@@ -9,9 +9,11 @@ import (
 // decorrelation is the removal of one dependent join.
 type decorrelation struct {
 	*unnester
-	// left is the join's left side, which becomes a Ref to with once a domain is needed.
-	left logical.Node
-	with *logical.With
+	// left is the join's left side. Once a domain is needed it gets the outer columns
+	// from source, and withs, outermost first, must go around the join.
+	left   logical.Node
+	source *logical.Ref
+	withs  []logical.With
 	// outer has the columns of left that the right side uses.
 	outer logical.ColSet
 	// tags has the columns that hold only values of the domain.
@@ -35,22 +37,48 @@ func (u *unnester) newDecorrelation(n *logical.Join) *decorrelation {
 }
 
 func (d *decorrelation) finish(result logical.Node) logical.Node {
-	if d.with == nil {
-		return result
+	for _, with := range slices.Backward(d.withs) {
+		result = around(with, result)
 	}
-	return around(*d.with, result)
+	return result
+}
+
+// shareSource shares the lowest part of n that has all its values of the outer columns and
+// no others. So the subqueries of one select list read one copy of their input.
+func (d *decorrelation) shareSource(n logical.Node) logical.Node {
+	switch n := n.(type) {
+	case *logical.Ref:
+		d.source = n
+		return n
+	case *logical.With:
+		d.withs = append(d.withs, *n)
+		return d.shareSource(n.Body)
+	case *logical.Project:
+		if d.outer.SubsetOf(n.Pass) {
+			return logical.WithInputs(n, d.shareSource(n.Input))
+		}
+	case *logical.Join:
+		if n.KeepsLeft() && d.outer.SubsetOf(n.Left.Props().Output) {
+			return logical.WithInputs(n, d.shareSource(n.Left), n.Right)
+		}
+	}
+	with, ref := d.share(n)
+	d.withs, d.source = append(d.withs, with), ref
+	return ref
 }
 
 // domain returns the distinct values of some outer columns, and the tag of each.
 func (d *decorrelation) domain(columns logical.ColSet) (flat, logical.Renaming) {
-	if d.with == nil {
-		with, ref := d.share(d.left)
-		d.with, d.left = &with, ref
+	if d.source == nil {
+		d.left = d.shareSource(d.left)
 	}
-	left, outer := d.left.(*logical.Ref), columns.List()
-	ref := d.Read(left.ID, left.Like, mapped(outer, func(id logical.ColumnID) logical.ColumnID {
-		return left.Sources[slices.Index(left.Columns, id)]
-	}))
+	outer := columns.List()
+	ref := logical.New(&logical.Ref{
+		ID: d.source.ID, Like: d.source.Like, Outer: d.source.Outer, Columns: mapped(outer, d.twin),
+		Sources: mapped(outer, func(id logical.ColumnID) logical.ColumnID {
+			return d.source.Sources[slices.Index(d.source.Columns, id)]
+		}),
+	})
 	d.tags = d.tags.With(ref.Columns...)
 	domain := d.tagged(logical.New(&logical.Aggregate{Input: ref, Keys: ref.Props().Output}), ref.Columns, outer)
 	return domain, d.standIns(domain)

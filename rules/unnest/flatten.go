@@ -136,7 +136,12 @@ func (d *decorrelation) limit(input logical.Node, offset, count int64) flat {
 	if offset > 0 {
 		bound(logical.Greater, offset)
 	}
-	if count != logical.Unlimited && count <= logical.Unbounded-offset {
+	switch {
+	case count == logical.Unlimited || count > logical.Unbounded-offset:
+	case count == 1:
+		// An equality shows that the keys are unique.
+		bound(logical.Equal, offset+1)
+	default:
 		bound(logical.LessEqual, offset+count)
 	}
 	return flat{logical.NewFilter(window, bounds), f.conditions}

@@ -1,0 +1,106 @@
+package rules
+
+import (
+	"slices"
+
+	"chevron/function"
+	"chevron/logical"
+)
+
+// ignoreDuplicates stops a join from repeating rows where only their presence counts: below
+// a DISTINCT or a MAX, or on the right of a semi join. It runs once joins are ordered,
+// since a semi join is harder to move, and only where a join is expected to multiply rows.
+//
+//	Distinct(l.x, Inner(l, r))  =>  Distinct(l.x, Semi(l, r))
+//	Distinct(l.x, Left(l, r))   =>  Distinct(l.x, l)
+func ignoreDuplicates(c *Context, root logical.Node) logical.Node {
+	return duplicates{c, map[logical.SharedID]usage{}}.visit(root, counted)
+}
+
+// usage says what the nodes above make of some rows.
+type usage struct {
+	// counted says that a repeated row may change the result. If not, read has all the columns that can.
+	counted bool
+	read    logical.ColSet
+}
+
+var counted = usage{counted: true}
+
+func (u usage) and(read logical.ColSet) usage {
+	if u.counted {
+		return u
+	}
+	return usage{read: u.read.Union(read)}
+}
+
+type duplicates struct {
+	*Context
+	// shared has the usage by all the Refs seen so far.
+	shared map[logical.SharedID]usage
+}
+
+func (d duplicates) visit(n logical.Node, u usage) logical.Node {
+	switch n := n.(type) {
+	case *logical.Filter:
+		u = u.through(n.Conjuncts)
+	case *logical.Project:
+		u = u.through(logical.ExprsOf(n)).and(n.Pass)
+	case *logical.Join:
+		return d.join(n, u)
+	case *logical.Aggregate:
+		u = usage{read: n.Keys}
+		for _, call := range n.Calls {
+			if u = u.and(call.Columns()); !call.Distinct && !call.Fn.Traits.Has(function.IgnoresDuplicates) || isVolatileCall(call) {
+				u = counted
+			}
+		}
+	case *logical.Union:
+		return logical.WithInputs(n, mapped(n.Branches, func(branch logical.Branch) logical.Node {
+			return d.visit(branch.Input, u.and(logical.SetOf(branch.Columns...)))
+		})...)
+	case *logical.With:
+		body := d.visit(n.Body, u)
+		return logical.WithInputs(n, d.visit(n.Definition, d.shared[n.ID]), body)
+	case *logical.Ref:
+		if d.shared[n.ID] = d.shared[n.ID].and(logical.SetOf(n.Sources...)); u.counted {
+			d.shared[n.ID] = counted
+		}
+	default:
+		u = counted
+	}
+	return logical.MapInputs(n, func(input logical.Node) logical.Node { return d.visit(input, u) })
+}
+
+// through returns the usage of rows that some expressions are evaluated for.
+func (u usage) through(exprs []logical.Expr) usage {
+	if u.counted || slices.ContainsFunc(exprs, logical.IsVolatile) {
+		return counted
+	}
+	return u.and(logical.ColumnsOf(exprs...))
+}
+
+func (d duplicates) join(n *logical.Join, u usage) logical.Node {
+	unread := func(input logical.Node) bool { return !u.counted && !u.read.Intersects(input.Props().Output) }
+	multiplies := func(kept logical.Node) bool { return d.Estimator.Rows(n) > minFanOut*d.Estimator.Rows(kept) }
+	switch {
+	case n.Kind == logical.LeftJoin && unread(n.Right):
+		return d.visit(n.Left, u)
+	case isPlainInner(n) && unread(n.Right) && multiplies(n.Left):
+		n = withKind(n, logical.SemiJoin)
+	case isPlainInner(n) && unread(n.Left) && multiplies(n.Right):
+		n = logical.New(&logical.Join{Kind: logical.SemiJoin, Left: n.Right, Right: n.Left, On: n.On, BuildLeft: !n.BuildLeft})
+	}
+	exprs := logical.ExprsOf(n)
+	left := u.through(exprs)
+	right := left
+	switch {
+	case !n.Kind.EmitsRight():
+		right = usage{}.through(exprs)
+	case n.Kind == logical.SingleJoin:
+		right = counted
+	}
+	return logical.WithInputs(n, d.visit(n.Left, left), d.visit(n.Right, right))
+}
+
+// minFanOut is the number of matches for each row from which finding just one pays.
+const minFanOut = 1.5
