@@ -5,7 +5,7 @@ INTEGRATION_TAGS := duckdb_arrow
 SUITE ?= tpch
 SCALE ?= 1
 
-.PHONY: build test test-unit test-integration lint bench bench-plans generate
+.PHONY: build test test-unit test-integration test-clients lint bench bench-plans generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
@@ -19,6 +19,10 @@ test-unit:
 # make test-integration TESTFLAGS='-run TestSQL/basics -update'
 test-integration:
 	go -C integration test -tags $(INTEGRATION_TAGS) -count=1 . $(TESTFLAGS)
+
+# Installs the stock drivers under .cache/, so it needs Python 3.11 or later, a JDK and Maven.
+test-clients:
+	integration/clients/run $(TESTFLAGS)
 
 lint:
 	golangci-lint run --build-tags checked ./...

@@ -25,6 +25,7 @@ import (
 
 type options struct {
 	suite   workload.Suite
+	clients bool
 	scales  []float64
 	queries *regexp.Regexp
 	modes   []mode
@@ -59,7 +60,10 @@ func main() {
 
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
-	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators or skewed", func(name string) (err error) {
+	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed or clients", func(name string) (err error) {
+		if o.clients = name == clientsSuite; o.clients {
+			return nil
+		}
 		o.suite, err = workload.Find(name)
 		return err
 	})
@@ -130,6 +134,9 @@ func run(ctx context.Context, o options) (err error) {
 	}
 	if o.plans {
 		return runPlans(ctx, binary, o.scales[0])
+	}
+	if o.clients {
+		return runClients(ctx, o, binary, o.scales[0])
 	}
 	var reports []*report
 	var faults []error

@@ -128,7 +128,7 @@ public class JdbcChecks {
                 expect(Timestamp.valueOf("2024-02-29 13:14:15.123456"), row.getTimestamp("moment"));
                 expect(Instant.parse("2024-02-29T13:14:15Z"), row.getTimestamp("instant").toInstant());
             }
-            expect("P1M2D PT3S", row.getString("span"));
+            expect("P1M2DT3S", row.getString("span"));
             expect(new Object[] {1, null, 3}, row.getArray("list").getArray());
             expect("{\"a\":1,\"b\":\"x\"}", row.getObject("struct").toString());
             expect("{\"k\":1}", row.getObject("map").toString());
