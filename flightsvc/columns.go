@@ -17,15 +17,6 @@ func serializeSchema(schema *arrow.Schema) []byte {
 	return flight.SerializeSchema(schema, arrowmemory.DefaultAllocator)
 }
 
-// mapping is how the caller gets types in a time zone. JDBC would read an unsigned
-// integer as a signed one of the same width, and shift an instant by its column's zone.
-func (c caller) mapping(zone string) arrowconv.Mapping {
-	if c.jdbc {
-		return arrowconv.Mapping{Signed: true}
-	}
-	return arrowconv.Mapping{Zone: zone}
-}
-
 func (c caller) currentMapping() arrowconv.Mapping { return c.mapping(c.Zone().String()) }
 
 // describe returns the schema of some columns with Flight SQL's metadata, from which
@@ -54,19 +45,4 @@ func describeTable(mapping arrowconv.Mapping, table engine.TableInfo) *arrow.Sch
 	return describe(mapping, table.Columns,
 		flightsql.CatalogNameKey, table.Catalog, flightsql.SchemaNameKey, table.Schema, flightsql.TableNameKey, table.Table,
 		flightsql.IsAutoIncrementKey, "0", flightsql.IsReadOnlyKey, "1", flightsql.IsSearchableKey, "1")
-}
-
-// describeParameters returns the schema by which drivers encode parameters.
-// JDBC writes a time or a timestamp as milliseconds whatever the unit that is declared.
-func (c caller) describeParameters(parameters []types.Field) *arrow.Schema {
-	fields := describe(c.currentMapping(), parameters).Fields()
-	for i := 0; i < len(fields) && c.jdbc; i++ {
-		switch t := fields[i].Type.(type) {
-		case *arrow.TimestampType:
-			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: t.TimeZone}
-		case *arrow.Time64Type:
-			fields[i].Type = arrow.FixedWidthTypes.Time32ms
-		}
-	}
-	return arrow.NewSchema(fields, nil)
 }

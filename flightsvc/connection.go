@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc/stats"
@@ -57,7 +56,7 @@ func (connectionTracker) HandleRPC(context.Context, stats.RPCStats)             
 // caller is the session of one call, and the driver that made it.
 type caller struct {
 	*session
-	jdbc, adbc bool
+	driver
 }
 
 type callerKey struct{}
@@ -68,8 +67,7 @@ func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(calle
 func (s *service) admit(ctx context.Context) (caller, error) {
 	authorization := header(ctx, authorizationHeader)
 	c, key := ctx.Value(connectionKey{}).(*connection), sha256.Sum256([]byte(authorization))
-	agent := header(ctx, "user-agent")
-	who := caller{session: s.resume(c, key), jdbc: strings.Contains(agent, "grpc-java"), adbc: strings.Contains(agent, "ADBC")}
+	who := caller{session: s.resume(c, key), driver: driverOf(header(ctx, "user-agent"))}
 	if who.session != nil {
 		return who, nil
 	}

@@ -185,15 +185,6 @@ func (c caller) schemaRows(ctx context.Context, command *pb.CommandGetDbSchemas)
 	return rows, err
 }
 
-// tableType is the name that tools filter by: TABLE in JDBC and ODBC, and table in ADBC.
-func (c caller) tableType(kind engine.TableKind) string {
-	name := strings.TrimPrefix(string(kind), "BASE ")
-	if c.adbc {
-		return strings.ToLower(name)
-	}
-	return name
-}
-
 func (c caller) matchingTables(ctx context.Context, command *pb.CommandGetTables) ([]engine.TableInfo, error) {
 	schemaMatches, err := like(command.DbSchemaFilterPattern)
 	if err != nil {

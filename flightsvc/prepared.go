@@ -14,7 +14,6 @@ import (
 	"chevron/fault"
 	"chevron/internal/memory"
 	"chevron/types"
-	"chevron/vector/arrowconv"
 )
 
 const (
@@ -56,7 +55,7 @@ func (c caller) prepare(ctx context.Context, request *pb.ActionCreatePreparedSta
 	return &pb.ActionCreatePreparedStatementResult{
 		PreparedStatementHandle: c.service.sealer.seal(statementHandle, c.user, []byte(id)),
 		DatasetSchema:           serializeSchema(describe(c.currentMapping(), statement.Columns)),
-		ParameterSchema:         serializeSchema(c.describeParameters(statement.Parameters)),
+		ParameterSchema:         c.parameterSchema(c.currentMapping(), statement.Parameters),
 		IsUpdate:                proto.Bool(statement.Columns == nil),
 	}, nil
 }
@@ -119,7 +118,7 @@ func (c caller) bind(handle []byte, records *upload) error {
 	if err != nil {
 		return err
 	}
-	rows, bytes, err := readParameters(records, statement.Parameters)
+	rows, bytes, err := c.readParameters(records, statement.Parameters)
 	if err != nil {
 		return err
 	}
@@ -135,7 +134,7 @@ func (c caller) bind(handle []byte, records *upload) error {
 
 // readParameters returns a row of values for each run of a statement, and about their size.
 // The values keep the types that the client gave them: a cast to the inferred type could round one.
-func readParameters(records *upload, parameters []types.Field) (rows [][]types.Value, bytes int64, _ error) {
+func (c caller) readParameters(records *upload, parameters []types.Field) (rows [][]types.Value, bytes int64, _ error) {
 	if len(parameters) == 0 && records.Schema().NumFields() == 0 {
 		return [][]types.Value{nil}, 0, nil
 	}
@@ -151,7 +150,7 @@ func readParameters(records *upload, parameters []types.Field) (rows [][]types.V
 		for i := range int(record.NumRows()) {
 			row := make([]types.Value, len(columns))
 			for j, column := range columns {
-				if row[j], err = arrowconv.Value(record.Column(column), i); err != nil {
+				if row[j], err = c.parameterValue(record.Column(column), i, parameters[j].Type); err != nil {
 					return nil, 0, fmt.Errorf("parameter %s: %w", parameters[j].Name, err)
 				}
 				size := sizeOfValue(row[j])

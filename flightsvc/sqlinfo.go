@@ -149,8 +149,7 @@ var fixedInfo = func() map[pb.SqlInfo]any {
 func (c caller) infoRows(wanted []uint32) (rows [][]any) {
 	info := maps.Clone(fixedInfo)
 	info[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = c.service.Version
-	// JDBC's commit and rollback send nothing, so its tools must not rely on them.
-	info[pb.SqlInfo_SQL_TRANSACTIONS_SUPPORTED] = !c.jdbc
+	info[pb.SqlInfo_SQL_TRANSACTIONS_SUPPORTED] = c.hasTransactions()
 	for _, id := range slices.Sorted(maps.Keys(info)) {
 		if len(wanted) == 0 || slices.Contains(wanted, uint32(id)) {
 			rows = append(rows, []any{uint32(id), info[id]})

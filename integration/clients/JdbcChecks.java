@@ -32,8 +32,13 @@ public class JdbcChecks {
             scratchSpace(connection);
             cancel(connection);
         }
-        try (Connection connection = DriverManager.getConnection(args[1] + "&catalog=chevron")) {
-            expect(List.of("1"), query(connection, "SELECT 1"));
+        Connection withCatalog = DriverManager.getConnection(args[1] + "&catalog=chevron");
+        expect(List.of("1"), query(withCatalog, "SELECT 1"));
+        try {
+            withCatalog.close();
+        } catch (SQLException e) {
+            // The driver closes the session again after it has closed its own channel.
+            expect("Channel shutdown invoked", e.getMessage());
         }
         System.out.println("passed");
     }

@@ -67,7 +67,7 @@ func encode(t *testing.T, output *Output, read func(arrow.Array), columns ...*ve
 }
 
 func outputOf(t types.Type) *Output {
-	return Mapping{}.NewOutput([]types.Field{{Name: "c", Type: t}}, nil)
+	return Mapping{Zone: "UTC"}.NewOutput([]types.Field{{Name: "c", Type: t}}, nil)
 }
 
 func TestRoundTripInEveryForm(t *testing.T) {

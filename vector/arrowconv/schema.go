@@ -27,7 +27,7 @@ import (
 
 // Mapping says how SQL types become Arrow types.
 type Mapping struct {
-	// Zone labels TIMESTAMPTZ columns. It is UTC if empty.
+	// Zone labels TIMESTAMPTZ columns. If it is empty they look like TIMESTAMP columns, in UTC.
 	Zone string
 	// Signed widens unsigned integers to signed types, for drivers that would wrap them.
 	Signed bool
@@ -81,7 +81,7 @@ func (m Mapping) Type(t types.Type) arrow.DataType {
 	case types.KindDecimal:
 		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
 	case types.KindTimestampTZ:
-		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: cmp.Or(m.Zone, "UTC")}
+		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: m.Zone}
 	case types.KindList:
 		return arrow.ListOf(m.Type(t.Element()))
 	case types.KindMap:

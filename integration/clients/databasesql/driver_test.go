@@ -53,6 +53,15 @@ func TestParametersAndTypes(t *testing.T) {
 	must(t, statement.Close())
 }
 
+func TestAGoIntBindsToANarrowColumn(t *testing.T) {
+	db := open(t, driver.DriverConfig{Address: os.Getenv("CHEVRON_TEST_ADDRESS")})
+	var count int
+	must(t, db.QueryRowContext(t.Context(), "SELECT count(*) FROM customers WHERE id < ? AND country = ?", 1<<40, "DK").Scan(&count))
+	if count != 10 {
+		t.Errorf("got %d, want 10", count)
+	}
+}
+
 func TestTransaction(t *testing.T) {
 	db := open(t, driver.DriverConfig{Address: os.Getenv("CHEVRON_TEST_ADDRESS")})
 	db.SetMaxOpenConns(1)

@@ -1,0 +1,90 @@
+package flightsvc
+
+import (
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"chevron/engine"
+	"chevron/types"
+	"chevron/vector/arrowconv"
+)
+
+// driver is a kind of client. All that is done differently for one is in this file.
+type driver uint8
+
+const (
+	otherDriver driver = iota
+	adbcDriver
+	jdbcDriver
+	// goDriver is arrow-go's client, alone or under database/sql; the two look alike.
+	goDriver
+)
+
+func driverOf(userAgent string) driver {
+	switch {
+	case strings.Contains(userAgent, "ADBC"):
+		return adbcDriver
+	case strings.Contains(userAgent, "grpc-java"):
+		return jdbcDriver
+	case strings.HasPrefix(userAgent, "grpc-go"):
+		return goDriver
+	}
+	return otherDriver
+}
+
+// mapping is how the driver gets types in a time zone. JDBC would read an unsigned
+// integer as a signed one of the same width, and fails in getObject on a timestamp with a zone.
+func (d driver) mapping(zone string) arrowconv.Mapping {
+	if d == jdbcDriver {
+		return arrowconv.Mapping{Signed: true}
+	}
+	return arrowconv.Mapping{Zone: zone}
+}
+
+// tableType is the name that tools filter by: TABLE in JDBC and ODBC, and table in ADBC.
+func (d driver) tableType(kind engine.TableKind) string {
+	name := strings.TrimPrefix(string(kind), "BASE ")
+	if d == adbcDriver {
+		return strings.ToLower(name)
+	}
+	return name
+}
+
+// hasTransactions is false for JDBC, whose commit and rollback send nothing.
+func (d driver) hasTransactions() bool { return d != jdbcDriver }
+
+// parameterSchema returns the encoded schema by which the driver is to send parameters, or nil to leave that to it.
+//
+// JDBC writes a time or a timestamp as milliseconds whatever the unit that is declared. database/sql
+// fails unless each declared type is that of the Go value, so it is told only of types that Go values have.
+func (d driver) parameterSchema(mapping arrowconv.Mapping, parameters []types.Field) []byte {
+	fields := describe(mapping, parameters).Fields()
+	for i, field := range fields {
+		switch id := field.Type.ID(); {
+		case d == jdbcDriver && parameters[i].Type == types.TimestampTZ:
+			fields[i].Type = arrow.FixedWidthTypes.Timestamp_ms
+		case d == jdbcDriver && id == arrow.TIMESTAMP:
+			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond}
+		case d == jdbcDriver && id == arrow.TIME64:
+			fields[i].Type = arrow.FixedWidthTypes.Time32ms
+		case d != goDriver, id == arrow.BOOL, id == arrow.STRING, id == arrow.FLOAT64:
+		case arrow.IsInteger(id):
+			fields[i].Type = arrow.PrimitiveTypes.Int64
+		default:
+			return nil
+		}
+	}
+	return serializeSchema(arrow.NewSchema(fields, nil))
+}
+
+// parameterValue reads a parameter. database/sql sends a time.Time as a time of day that counts from 1970.
+func (d driver) parameterValue(column arrow.Array, row int, inferred types.Type) (types.Value, error) {
+	times, ok := column.(*array.Time64)
+	if ok && d == goDriver && inferred != types.Time && arrow.TypeEqual(times.DataType(), arrow.FixedWidthTypes.Time64ns) && times.IsValid(row) {
+		return types.ValueOf(types.TimestampTZ, time.Unix(0, int64(times.Value(row))).UnixMicro()), nil
+	}
+	return arrowconv.Value(column, row)
+}
