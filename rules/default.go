@@ -74,6 +74,7 @@ func Default() Pipeline {
 			{Name: "prune_columns", Rewrite: pruneColumns},
 			{Name: "order_joins", Rewrite: byCost(joinorder.Reorder)},
 			{Name: "share_subplans", Rewrite: byCost(costed.ShareSubplans)},
+			{Name: "ignore_duplicates", Rewrite: ignoreDuplicates},
 			{Name: "aggregate_early", Rewrite: byCost(costed.AggregateEarly)},
 			{Name: "push_limits", Rewrite: pushLimits},
 			{Name: "prune_columns", Rewrite: pruneColumns},
