@@ -1,0 +1,232 @@
+package aggregate
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"chevron/fault"
+	"chevron/function"
+	"chevron/function/cast"
+	"chevron/internal/memory"
+	"chevron/types"
+	"chevron/vector"
+)
+
+var resolver = &function.Resolver{Registry: function.NewRegistry(cast.Bind, Families...), Env: &function.Env{}}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func bind(t *testing.T, name string, param types.Type) *function.Aggregate {
+	t.Helper()
+	fn, err := resolver.Aggregate(name, function.Arg{Type: param})
+	must(t, err)
+	return fn
+}
+
+func randomValue(random *rand.Rand, t types.Type) types.Value {
+	x := random.Int64N(40) - 10
+	switch {
+	case random.IntN(5) == 0:
+		return types.NullOf(t)
+	case t == types.Boolean:
+		return types.BoolOf(x > 0)
+	case t == types.Double:
+		return types.DoubleOf(float64(x+11) / 16)
+	case t == types.Varchar:
+		return types.VarcharOf(fmt.Sprint(x))
+	case t == types.Duration:
+		return types.ValueOf(t, types.Interval{Months: int32(x % 3), Micros: x})
+	case t == types.BigInt:
+		return types.BigIntOf(x << (58 * random.IntN(2)))
+	case t.IsNested():
+		return types.NestedOf(t, []types.Value{randomValue(random, t.Element()), randomValue(random, t.Element())}[:x&1+1])
+	}
+	return types.IntegerOf(t, types.Int128Of(x))
+}
+
+// calls binds every aggregate to each of some argument lists that it takes.
+func calls(t *testing.T) (all []*function.Aggregate) {
+	half, two := types.DoubleOf(0.5), types.BigIntOf(2)
+	bins := types.NestedOf(types.List(types.BigInt), []types.Value{two})
+	for _, family := range Families {
+		for _, definition := range family.Definitions {
+			before := len(all)
+			for _, param := range []types.Type{types.BigInt, types.Decimal(38, 2), types.Boolean, types.Varchar, types.Duration, types.Timestamp, types.List(types.Varchar)} {
+				x := function.Arg{Type: param}
+				for _, args := range [][]function.Arg{
+					{}, {x}, {x, x}, {x, {Type: half.Type, Value: &half}}, {x, {Type: two.Type, Value: &two}}, {x, x, {Type: two.Type, Value: &two}},
+					{{Type: types.BigInt}, {Type: bins.Type, Value: &bins}},
+				} {
+					if fn, err := resolver.Aggregate(definition.Name, args...); err == nil && !hasVaryingBins(fn, args) {
+						all = append(all, fn)
+					}
+				}
+			}
+			if len(all) == before && definition.BindAggregate != nil {
+				t.Errorf("%s is not tested", definition.Name)
+			}
+		}
+	}
+	return append(all, Buffered(bind(t, "count", types.Varchar), true, nil),
+		Buffered(bind(t, "list", types.Varchar), true, []OrderKey{{Type: types.Double, Descending: true}}))
+}
+
+// hasVaryingBins reports a histogram whose bins would be random lists, which may hold NULLs.
+func hasVaryingBins(fn *function.Aggregate, args []function.Arg) bool {
+	return fn.Result.Kind == types.KindMap && len(args) == 2 && args[1].Value == nil
+}
+
+type batch struct {
+	groups  []uint32
+	columns []*vector.Vector
+}
+
+func compute(t *testing.T, fn *function.Aggregate, groups int, batches ...batch) *vector.Vector {
+	t.Helper()
+	account := memory.NewBudget(1 << 30).Open("the test")
+	defer account.Close()
+	accumulator, out := fn.New(account), vector.New(fn.Result)
+	// The second round shows that Clear leaves nothing behind.
+	for range 2 {
+		accumulator.Clear()
+		must(t, accumulator.Grow(groups))
+		for _, b := range batches {
+			must(t, accumulator.Update(b.groups, b.columns))
+			must(t, accumulator.Finish(0, groups, out))
+		}
+	}
+	return out.Clone()
+}
+
+func alike(a, b types.Value) bool {
+	if a.Type != types.Double || a.IsNull() || b.IsNull() {
+		return a.Identical(b)
+	}
+	x, y := types.As[float64](a), types.As[float64](b)
+	return a.Compare(b) == 0 || math.Abs(x-y) <= 1e-6*max(1, math.Abs(x))
+}
+
+func TestAnySplitGivesTheSameResult(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, fn := range calls(t) {
+		groups, partial := []int{1, 4, 50}[random.IntN(3)], fn.Partial()
+		var batches, partials []batch
+		for _, rows := range []int{2, 300, 0, 9} {
+			b := batch{groups: make([]uint32, rows)}
+			for i := range b.groups {
+				b.groups[i] = random.Uint32N(uint32(max(groups-1, 1))) // the last of several stays empty
+			}
+			for column, param := range fn.Params {
+				values := make([]types.Value, rows)
+				for i := range values {
+					if values[i] = randomValue(random, param); fn.Name == "json_group_object" && column == 0 {
+						values[i] = types.VarcharOf("key")
+					}
+				}
+				b.columns = append(b.columns, vector.Of(param, values...))
+				b.columns[column].Narrow()
+			}
+			batches = append(batches, b)
+			partials = append(partials, batch{vector.Sequence(groups), []*vector.Vector{compute(t, partial, groups, b)}})
+		}
+		partials = append(partials, batch{[]uint32{0}, []*vector.Vector{vector.Of(partial.Result, types.NullOf(partial.Result))}})
+		whole, split := compute(t, fn, groups, batches...), compute(t, fn.Final(), groups, partials...)
+		for group := range groups {
+			if !alike(whole.Value(group), split.Value(group)) {
+				t.Errorf("%s%v is %s, but %s when split", fn.Name, fn.Params, whole.Value(group), split.Value(group))
+			}
+		}
+		if groups > 1 && !alike(whole.Value(groups-1), fn.Empty) {
+			t.Errorf("%s%v of no rows is %s, not %s", fn.Name, fn.Params, whole.Value(groups-1), fn.Empty)
+		}
+	}
+}
+
+func bigInts(values []int64) []*vector.Vector {
+	v := vector.New(types.BigInt)
+	vector.Wrap(v, values, nil)
+	return []*vector.Vector{v}
+}
+
+func TestSumIsExactAtAnySize(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for shift := range 20 {
+		for _, groups := range []int{1, fewGroups, 100} {
+			want := make([]types.Int128, groups)
+			batches := make([]batch, 30)
+			for i := range batches {
+				values := make([]int64, minRowsForLanes+3)
+				for row := range values {
+					group := random.IntN(groups)
+					values[row] = random.Int64() >> shift * int64(1-2*(group&1))
+					batches[i].groups, want[group] = append(batches[i].groups, uint32(group)), want[group].Add(types.Int128Of(values[row]))
+				}
+				batches[i].columns = bigInts(values)
+			}
+			if got := vector.Values[types.Int128](compute(t, bind(t, "sum", types.BigInt), groups, batches...)); !slices.Equal(got, want) {
+				t.Fatalf("sums of %d bits in %d groups are %v, want %v", 63-shift, groups, got, want)
+			}
+		}
+	}
+}
+
+func TestSelectionAgreesWithSorting(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 2000 {
+		values, spread := make([]int64, 1+random.IntN(300)), int64(1)<<random.IntN(10)
+		for i := range values {
+			values[i] = math.MaxInt64 - random.Int64N(spread)
+		}
+		k, sorted := random.IntN(len(values)), slices.Sorted(slices.Values(values))
+		rows := slices.Clone(vector.Sequence(len(values)))
+		v := bigInts(values)[0]
+		selectRow(rows, k, vector.Comparer(v, v, false, false))
+		byRow := values[rows[k]]
+		if selectInt(values, k); byRow != sorted[k] || slices.Max(values[:k+1]) != sorted[k] || slices.Min(values[k:]) != sorted[k] {
+			t.Fatalf("rank %d of %v is wrong", k, sorted)
+		}
+	}
+}
+
+// With this many values, some share the 32 bits of hash that the tally keeps.
+func TestDistinctCounts(t *testing.T) {
+	for _, n := range []int{10, 100, 3000, 300_000} {
+		values := make([]int64, 2*n)
+		for i := range values {
+			values[i] = int64(i % n)
+		}
+		rows := batch{make([]uint32, len(values)), bigInts(values)}
+		exact := types.As[int64](compute(t, Buffered(bind(t, "count", types.BigInt), true, nil), 1, rows).Value(0))
+		estimated := types.As[int64](compute(t, bind(t, "approx_count_distinct", types.BigInt), 1, rows).Value(0))
+		if exact != int64(n) || math.Abs(float64(estimated)/float64(n)-1) > 0.09 {
+			t.Errorf("%d values are counted as %d and estimated as %d", n, exact, estimated)
+		}
+	}
+}
+
+func TestStateIsCharged(t *testing.T) {
+	values := make([]int64, 200_000)
+	for i := range values {
+		values[i] = int64(i)
+	}
+	for name, fits := range map[string]bool{"list": false, "median": false, "mode": false, "last": true, "approx_count_distinct": true} {
+		accumulator := bind(t, name, types.Decimal(18, 0)).New(memory.NewBudget(1 << 20).Open("the test"))
+		err, v := accumulator.Grow(1), vector.New(types.Decimal(18, 0))
+		for chunk := range slices.Chunk(values, 10) {
+			if vector.Wrap(v, chunk, nil); err == nil {
+				err = accumulator.Update(make([]uint32, len(chunk)), []*vector.Vector{v})
+			}
+		}
+		if fits && err != nil || !fits && fault.CodeOf(err) != fault.Exhausted {
+			t.Errorf("%s within 1 MiB gives %v", name, err)
+		}
+	}
+}
