@@ -15,7 +15,9 @@ func (b *Builder) GroupingSets(input Node, sets []ColSet, calls []AggregateCall,
 	for _, set := range sets {
 		allKeys = allKeys.Union(set)
 	}
-	if !slices.ContainsFunc(calls, needsAllRows) {
+	if slices.ContainsFunc(calls, needsAllRows) {
+		input, calls = b.computeOnce(input, calls)
+	} else {
 		input, calls = b.preaggregate(input, allKeys, calls)
 	}
 	keys := allKeys.List()
@@ -58,6 +60,19 @@ func (b *Builder) GroupingSets(input Node, sets []ColSet, calls []AggregateCall,
 
 func needsAllRows(call AggregateCall) bool {
 	return call.Distinct || call.Fn.Traits.Has(function.Holistic|function.NeedsOrder)
+}
+
+// computeOnce makes columns of those operands of the calls that cannot be repeated for each set.
+func (b *Builder) computeOnce(input Node, calls []AggregateCall) (Node, []AggregateCall) {
+	projection := b.Project(input)
+	m := mapper{onExpr: func(e Expr) Expr {
+		if IsVolatile(e) || HasSubquery(e) {
+			return b.Ref(projection.Add("argument", e))
+		}
+		return e
+	}}
+	calls = each(calls, m.call)
+	return projection.Extended(), calls
 }
 
 // preaggregate groups input by all keys, and returns calls that finish the given ones from that.

@@ -95,6 +95,7 @@ func (b *binder) aggregateCall(s *scope, syntax aggregateSyntax) (logical.Aggreg
 	args, order := b.aggregateArguments(s, syntax), b.sortTerms(s, syntax.orderBy)
 	name := syntax.name
 	switch {
+	case b.err != nil:
 	case name == "count" && len(args) == 0:
 		name = "count_star"
 	case len(order) == 1 && (name == "mode" && len(args) == 0 || (name == "quantile_cont" || name == "quantile_disc") && len(args) == 1):
@@ -102,7 +103,7 @@ func (b *binder) aggregateCall(s *scope, syntax aggregateSyntax) (logical.Aggreg
 		if order[0].descending && len(args) == 1 {
 			args[0] = b.negatedFractions(args[0])
 		}
-		args = slices.Insert(args, 0, order[0].value)
+		args = slices.Insert(args, 0, b.sortTerms(s, syntax.orderBy)[0].value)
 	}
 	if b.err != nil {
 		return logical.AggregateCall{}, nil

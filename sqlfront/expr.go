@@ -119,7 +119,7 @@ func (b *binder) literal(v ast.Value) logical.Expr {
 	case "BOOLEAN":
 		return literalOf(types.BoolOf(v.Bool))
 	case "INTEGER", "BIGINT", "HUGEINT":
-		return &logical.Const{Value: types.IntegerOf(typeNames[strings.ToLower(v.Type.ID)], digits), Literal: true}
+		return &logical.Const{Value: types.IntegerOf(types.ByName[strings.ToLower(v.Type.ID)], digits), Literal: true}
 	case "DECIMAL":
 		return literalOf(types.IntegerOf(types.Decimal(v.Type.Width, v.Type.Scale), digits))
 	case "DOUBLE":
@@ -146,7 +146,7 @@ func (s *scope) columnAt(position uint64) (column, bool) {
 }
 
 func (b *binder) castExpr(s *scope, e *ast.CastExpression) logical.Expr {
-	input, to := b.expr(s, e.Child), typeNames[strings.ToLower(e.ResolvedType)]
+	input, to := b.expr(s, e.Child), types.ByName[strings.ToLower(e.ResolvedType)]
 	if e.CastType != nil {
 		to = b.typeOf(e.CastType)
 	}

@@ -98,14 +98,6 @@ func (b *binder) addKey(s *scope, syntax ast.Expr, value logical.Expr) logical.C
 	if ref, ok := value.(*logical.ColumnRef); ok && k.keys.Has(ref.ID) {
 		return ref.ID
 	}
-	// A key of GROUP BY ALL may be bound over earlier keys, which are computed beside it.
-	if earlier := logical.ColumnsOf(value).Intersect(k.keys); !earlier.IsEmpty() {
-		definitions := map[logical.ColumnID]logical.Expr{}
-		for _, key := range k.computedKeys {
-			definitions[key.id] = key.value
-		}
-		value = logical.Substitute(value, definitions)
-	}
 	id := k.input.Reuse(deparse(syntax), value)
 	k.keys, k.early = k.keys.With(id), k.early.With(id)
 	if _, isColumn := syntax.(*resolvedColumn); !isColumn {

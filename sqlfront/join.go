@@ -160,8 +160,8 @@ func (b *binder) asofJoin(join *logical.Join, keepsRight bool) logical.Node {
 // intervalJoin is an ASOF join that keeps unmatched right rows. Each of those holds until the next one begins.
 func (b *binder) intervalJoin(asof *logical.Join, swap bool) logical.Node {
 	keys, residual := asof.Keys()
-	if len(residual) > 0 {
-		b.refuse("a RIGHT or FULL ASOF join on more than equalities and its inequality")
+	if len(residual) > 0 || logical.HasSubquery(logical.Conjunction(append(slices.Clip(asof.On), asof.Nearest)...)) {
+		b.refuse("a RIGHT or FULL ASOF join on a subquery, or on more than equalities and its inequality,")
 	}
 	nearest := asof.Nearest
 	next, err := b.WindowCall(logical.Lead, nearest.Right)

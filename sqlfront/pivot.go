@@ -141,11 +141,10 @@ func (b *binder) pivotValue(on ast.PivotColumn, row []types.Value, alias string)
 	return value
 }
 
-// findPivotValues runs the subquery after IN or, without one, finds the distinct values in order.
+// findPivotValues finds the distinct values, other than NULL, of the subquery after IN or else of the source.
 func (b *binder) findPivotValues(s *scope, n *ast.PivotRef, on ast.PivotColumn) [][]types.Value {
 	query := &ast.SelectNode{SelectList: on.PivotExpressions, FromTable: n.Source}
-	query.Where = &ast.OperatorExpression{Type: ast.OperatorIsNotNull, Operands: on.PivotExpressions[:1]}
-	query.Modifiers = []ast.ResultModifier{&ast.DistinctModifier{}, &ast.OrderModifier{Orders: []ast.OrderByNode{{Expression: &ast.StarExpression{}}}}}
+	query.Modifiers = []ast.ResultModifier{&ast.DistinctModifier{}}
 	var syntax ast.QueryNode = query
 	if on.Subquery != nil {
 		syntax = on.Subquery.Node
@@ -157,7 +156,14 @@ func (b *binder) findPivotValues(s *scope, n *ast.PivotRef, on ast.PivotColumn) 
 	if b.err != nil {
 		return nil
 	}
-	r.node = logical.New(&logical.Limit{Input: r.node, Count: maxPivotColumns + 1})
+	// The first row with each value, in the query's order.
+	node, number := b.NumberRows(r.node, logical.SetOf(r.ids()...), r.order)
+	kept := append(mapped(r.columns, func(c column) logical.Expr { return isNotNull(b.ref(c)) }), b.compare(logical.Equal, b.Ref(number), bigIntOf(1)))
+	order := r.order
+	if len(order) == 0 {
+		order = mapped(r.ids(), func(id logical.ColumnID) logical.SortKey { return logical.SortKey{Column: id} })
+	}
+	r.node = logical.New(&logical.Limit{Input: sorted(logical.NewFilter(node, kept), order), Count: maxPivotColumns + 1})
 	rows, err := b.env.Run(b.ctx, r.plan())
 	b.ok(err)
 	return rows

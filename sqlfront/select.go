@@ -30,6 +30,8 @@ type block struct {
 	windows []pendingWindow
 	// unnests has the lists of each level of unnesting. The first level is applied last.
 	unnests [][]logical.Assignment
+	// rangeKeys are computed before the windows, and structs, which are to be spread, before the unnests.
+	rangeKeys, structs []logical.Assignment
 }
 
 // selectItem is an entry of the select list, once stars are expanded.
@@ -72,11 +74,11 @@ func (b *binder) selectFrom(outer *scope, from *namespace, n *ast.SelectNode) re
 	}
 
 	node = logical.NewFilter(b.aggregated(k), having)
-	node = logical.NewFilter(b.windowed(node, k.windows), qualify)
+	node = logical.NewFilter(b.windowed(logical.Extend(node, k.rangeKeys...), k.windows), qualify)
 	if !k.isGrouped() && len(k.windows) == 0 && len(k.unnests) == 0 {
 		modifiers.inherited = from.order
 	}
-	r := b.result(unnested(node, k.unnests), outputs, modifiers)
+	r := b.result(unnested(logical.Extend(node, k.structs...), k.unnests), outputs, modifiers)
 	for id := range r.node.Props().Outer.Intersect(k.early).All() {
 		b.ungrouped(s, n, id)
 	}
@@ -100,8 +102,10 @@ func (b *binder) outputs(s *scope, groupByAll bool) (outputs []output) {
 			continue
 		}
 		value := b.expr(inner, item.expr)
-		if groupByAll && !logical.ColumnsOf(value).Intersects(s.block.late) && (logical.ColumnsOf(value).Intersects(s.block.early) || logical.IsVolatile(value)) {
-			value = b.Ref(b.addKey(inner, item.expr, value))
+		if groupByAll && s.block.needsKey(value) {
+			// The value may use earlier keys, which are computed beside it, so it is bound again without them.
+			ungrouped := inner.within(groupByClause)
+			value = b.Ref(b.addKey(ungrouped, item.expr, b.expr(ungrouped, item.expr)))
 		}
 		outputs = append(outputs, output{item, value})
 	}
@@ -109,6 +113,12 @@ func (b *binder) outputs(s *scope, groupByAll bool) (outputs []output) {
 		b.fail(fault.Invalid, "the select list has no columns")
 	}
 	return outputs
+}
+
+// needsKey reports whether a value varies with the rows of FROM, other than through keys, aggregates or windows.
+func (k *block) needsKey(value logical.Expr) bool {
+	used := logical.ColumnsOf(value)
+	return !used.Intersects(k.late) && (used.Minus(k.keys).Intersects(k.early) || logical.IsVolatile(value))
 }
 
 // ungrouped reports a column that is used after grouping and is not a key.

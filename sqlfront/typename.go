@@ -11,44 +11,6 @@ import (
 	"chevron/types"
 )
 
-// typeNames has every spelling of the types that need no parameters.
-var typeNames = func() map[string]types.Type {
-	names := map[string]types.Type{}
-	for t, spellings := range map[types.Type]string{
-		types.Null:           "null",
-		types.Boolean:        "boolean,bool,logical",
-		types.TinyInt:        "tinyint,int1",
-		types.SmallInt:       "smallint,int2,int16,short",
-		types.Integer:        "integer,int,int4,int32,signed,integral",
-		types.BigInt:         "bigint,int8,int64,long,oid",
-		types.HugeInt:        "hugeint,int128",
-		types.UTinyInt:       "utinyint,uint8",
-		types.USmallInt:      "usmallint,uint16",
-		types.UInteger:       "uinteger,uint32",
-		types.UBigInt:        "ubigint,uint64",
-		types.Real:           "float,float4,real",
-		types.Double:         "double,float8",
-		types.Decimal(18, 3): "decimal,dec,numeric",
-		types.Varchar:        "varchar,text,string,char,bpchar,nvarchar",
-		types.JSON:           "json",
-		types.Blob:           "blob,bytea,binary,varbinary",
-		types.UUID:           "uuid,guid",
-		types.Date:           "date",
-		types.Time:           "time",
-		types.TimestampS:     "timestamp_s",
-		types.TimestampMS:    "timestamp_ms",
-		types.Timestamp:      "timestamp,datetime,timestamp_us",
-		types.TimestampNS:    "timestamp_ns",
-		types.TimestampTZ:    "timestamptz,timestamp with time zone",
-		types.Duration:       "interval",
-	} {
-		for name := range strings.SplitSeq(spellings, ",") {
-			names[name] = t
-		}
-	}
-	return names
-}()
-
 // absentTypes are DuckDB's, and not ours.
 var absentTypes = []string{
 	"uhugeint", "uint128", "bit", "bitstring", "varint", "bignum", "enum", "union", "variant", "geometry",
@@ -63,7 +25,7 @@ func (b *binder) typeOf(e ast.Expr) types.Type {
 	}
 	defer b.blame(n)
 	name := strings.ToLower(n.TypeName)
-	t, plain := typeNames[name]
+	t, plain := types.ByName[name]
 	switch {
 	case n.Schema != "" && !isBuiltinSchema(n.Schema):
 		b.fail(fault.NotFound, "there is no type %q in the schema %q", n.TypeName, n.Schema)
@@ -82,7 +44,7 @@ func (b *binder) typeOf(e ast.Expr) types.Type {
 	case slices.Contains(absentTypes, name):
 		b.refuse("the type %s", strings.ToUpper(name))
 	default:
-		b.fail(fault.NotFound, "there is no type %s%s", deparse(n), fault.DidYouMean(name, slices.Sorted(maps.Keys(typeNames))))
+		b.fail(fault.NotFound, "there is no type %s%s", deparse(n), fault.DidYouMean(name, slices.Sorted(maps.Keys(types.ByName))))
 	}
 	return types.Null
 }

@@ -121,6 +121,7 @@ func (b *binder) unnestedFields(s *scope, item selectItem) []output {
 	if !u.spreads() {
 		return []output{{item, u.value}}
 	}
+	u.value = b.pin(s.block, &s.block.structs, u.value)
 	return b.spread(u, "")
 }
 

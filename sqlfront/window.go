@@ -160,7 +160,8 @@ func (b *binder) frame(s *scope, e *ast.WindowExpression, w *pendingWindow) {
 			b.fail(fault.Invalid, "a RANGE frame with a distance needs exactly one ORDER BY expression")
 			return
 		}
-		w.orderBy[0].value = b.must(b.ResolveRange(&frame, w.orderBy[0].value, w.orderBy[0].descending))
+		key := b.pin(s.block, &s.block.rangeKeys, w.orderBy[0].value)
+		w.orderBy[0].value = b.must(b.ResolveRange(&frame, key, w.orderBy[0].descending))
 	}
 	w.call.Frame = frame
 }
