@@ -19,7 +19,7 @@ var Families = []function.Family{
 	{Title: "Lists", Definitions: slices.Concat(
 		buildingFunctions, seriesFunctions, indexingFunctions, searchingFunctions, setFunctions, sortingFunctions, lambdaFunctions, distanceFunctions)},
 	{Title: "Aggregates of lists", Definitions: aggregatingFunctions()},
-	{Title: "Structs", Definitions: structFunctions},
+	{Title: "Structs", Definitions: slices.Concat(structFunctions, retypingFunctions)},
 	{Title: "Maps", Definitions: mapFunctions},
 }
 

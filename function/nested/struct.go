@@ -31,12 +31,12 @@ var structFunctions = []function.Definition{
 	{Name: "struct_values", Usage: "struct_values(struct)", Summary: "The fields as a row.", Bind: bindValues},
 	{
 		Name: "struct_contains", Aliases: words("struct_has"), Usage: "struct_contains(row, value)", Summary: "Whether a field of a row has the value.",
-		Bind: searchingFields(types.Boolean, 0, contains),
+		Bind: searchingFields(types.Boolean, 0),
 	},
 	{
 		Name: "struct_position", Aliases: words("struct_indexof"), Usage: "struct_position(row, value)",
 		Summary: "The position of the first field that is not distinct from the value, or NULL.",
-		Bind:    searchingFields(types.Integer, function.SeesNulls|function.MakesNulls, positionOf),
+		Bind:    searchingFields(types.Integer, function.SeesNulls|function.MakesNulls),
 	},
 }
 
@@ -224,40 +224,54 @@ func bindValues(call *function.Call) (*function.Scalar, error) {
 	}), t)
 }
 
-// searchingFields binds a search of a row as that of the list of its fields.
-func searchingFields(result types.Type, traits function.Trait, search func(*picker, []*vector.Vector, *vector.Vector) error,
-) func(*function.Call) (*function.Scalar, error) {
+// searchingFields binds a search of a row, which passes over the fields that the value cannot be compared with.
+// It gives either whether there is a match or its position.
+func searchingFields(result types.Type, traits function.Trait) func(*function.Call) (*function.Scalar, error) {
 	return func(call *function.Call) (*function.Scalar, error) {
 		t, ok := structArg(call, 2)
 		switch {
 		case len(call.Args) == 2 && t == types.Null:
 			return alwaysNull(call, result)
-		case !ok || len(t.Fields()) == 0 || t.Fields()[0].Name != "":
+		case !ok || !t.IsTuple():
 			return nil, nil
 		}
-		candidates := []function.Arg{call.Args[1]}
-		for _, field := range t.Fields() {
-			candidates = append(candidates, function.Arg{Type: field.Type})
-		}
-		element, err := function.Common(candidates...)
-		if err != nil {
-			return nil, err
-		}
-		row := types.Struct(slices.Repeat([]types.Field{{Type: element}}, len(t.Fields()))...)
-		return bound(result, traits, func(site *function.Site) function.Kernel {
-			pack, run := packList(site), picking(search)(site)
-			fields, list := make([]*vector.Vector, len(t.Fields())), vector.New(types.List(element))
-			return func(args []*vector.Vector, out *vector.Vector) error {
-				for i := range fields {
-					fields[i] = args[0].Child(i)
-				}
-				list.Reset(out.Len())
-				if err := pack(fields, list); err != nil {
-					return err
-				}
-				list.AddNulls(args[0].Nulls())
-				return run([]*vector.Vector{list, args[1]}, out)
+		fields, common := parts(t), call.Args[1].Type
+		var compared []int
+		for i, field := range fields {
+			if wider, ok := types.Common(common, field.Type); ok {
+				common, compared = wider, append(compared, i)
 			}
-		}, row, element)
+		}
+		for _, i := range compared {
+			fields[i].Type = common
+		}
+		return bound(result, traits, func(*function.Site) function.Kernel {
+			var buffer []int64
+			return func(args []*vector.Vector, out *vector.Vector) error {
+				positions := vector.Sized(&buffer, out.Len())
+				findFields(positions, args[0], args[1], compared)
+				for i, at := range positions {
+					if result == types.Boolean {
+						vector.Values[bool](out)[i] = at > 0
+					} else if vector.Values[int64](out)[i] = at; at == 0 || args[0].IsNull(i) {
+						out.SetNull(i)
+					}
+				}
+				return nil
+			}
+		}, types.Struct(fields...), common)
+	}
+}
+
+// findFields sets each position to that of the first of some fields which is not distinct from what is wanted, or to 0.
+func findFields(positions []int64, rows, wanted *vector.Vector, fields []int) {
+	clear(positions)
+	for _, field := range slices.Backward(fields) {
+		order := vector.Comparer(rows.Child(field), wanted, false, false)
+		for i := range positions {
+			if order(uint32(i), uint32(i)) == 0 {
+				positions[i] = int64(field) + 1
+			}
+		}
 	}
 }

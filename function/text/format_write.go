@@ -93,7 +93,7 @@ func (f *formatter) writeInteger(l *layout, x types.Int128, wide bool) bool {
 	var room [3]byte
 	negative := x.Hi < 0 && (!l.printf || l.verb == 'd' || l.verb == 'i')
 	prefix := l.appendSign(room[:0], negative)
-	if l.alternate {
+	if l.alternate && (!l.printf || x != types.Int128{}) {
 		prefix = append(prefix, marker...)
 	}
 	if negative {

@@ -120,9 +120,9 @@ func fileNames(site *function.Site) function.Kernel {
 func joinPaths(args []*vector.Vector, out *vector.Vector) error {
 	results := vector.Values[string](out)
 	for i := range results {
-		root, joined := "", ""
+		var root, joined, next string
 		for _, arg := range args {
-			next := vector.Values[string](arg)[i]
+			next = vector.Values[string](arg)[i]
 			nextRoot, rest := cutRoot(next)
 			switch {
 			case nextRoot == "":
@@ -134,6 +134,9 @@ func joinPaths(args []*vector.Vector, out *vector.Vector) error {
 			}
 		}
 		results[i] = strings.TrimSuffix(root, "/") + path.Clean(joined)
+		if strings.HasSuffix(next, "/") && !strings.HasSuffix(results[i], "/") {
+			results[i] += "/"
+		}
 	}
 	return nil
 }

@@ -49,6 +49,9 @@ func splitting(split func(parts *lister, s, separator string) error) function.Ke
 }
 
 func appendParts(parts []string, s, separator string) []string {
+	if s == "" {
+		return append(parts, s)
+	}
 	for part := range strings.SplitSeq(s, separator) {
 		parts = append(parts, part)
 	}
