@@ -60,6 +60,7 @@ func (q *Query) RunAs(ctx context.Context, mapping arrowconv.Mapping, emit func(
 	account := q.engine.budget.Open("the result")
 	defer account.Close()
 	output := mapping.NewOutput(q.Columns, account)
+	defer output.Close()
 	deliver := func(record arrow.RecordBatch) error {
 		defer record.Release()
 		return emit(record)

@@ -15,7 +15,7 @@ const (
 	// runtimeBytes is what Go may use beyond a tenth over the memory limit: its own structures, stacks and gRPC's buffers.
 	runtimeBytes = 64 << 20
 	// maxHeadroom is how much garbage may gather on a small heap between collections.
-	maxHeadroom = 512 << 20
+	maxHeadroom = 256 << 20
 	// minHeap is the heap that Go assumes at the least when it applies the percentage.
 	minHeap = 4 << 20
 )

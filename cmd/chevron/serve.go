@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"chevron/engine"
 	"chevron/flightsvc"
 )
 
@@ -75,6 +76,9 @@ func (f *serveFlags) serve(ctx context.Context, dir string) error {
 		return err
 	}
 	defer e.Close()
+	if err := warmUp(ctx, e); err != nil {
+		return err
+	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -88,6 +92,17 @@ func (f *serveFlags) serve(ctx context.Context, dir string) error {
 		}
 	}
 	return serveUntil(ctx, flightsvc.New(e, options), listener)
+}
+
+// warmUp builds what is built on first use, such as the grammar, so that no client waits for it. It reads no table.
+func warmUp(ctx context.Context, e *engine.Engine) error {
+	session := e.NewSession(engine.User{})
+	defer session.Close()
+	query, err := session.Plan(ctx, "SELECT a.range % 2, sum(1.5) FROM range(9) a JOIN range(9) b USING (range) WHERE a.range > 1 GROUP BY 1 ORDER BY 2")
+	if err != nil {
+		return err
+	}
+	return query.Discard(ctx)
 }
 
 // untilInterrupted ends with the first signal to stop. A second one kills the process.

@@ -100,6 +100,15 @@ func TestRoundTripInEveryForm(t *testing.T) {
 	}
 }
 
+func TestUUIDsBecomeText(t *testing.T) {
+	uuid := types.ValueOf(types.UUID, types.Int128{Hi: 0x20eebc999c0b4ef8, Lo: 0xbb6d6bb9bd380a11})
+	encode(t, outputOf(types.UUID), func(encoded arrow.Array) {
+		if got := encoded.String(); got != `[(null) "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"]` {
+			t.Errorf("got %s", got)
+		}
+	}, vector.Of(types.UUID, types.NullOf(types.UUID), uuid))
+}
+
 func TestNothingShowsUnderANull(t *testing.T) {
 	typ := types.Struct(types.Field{Name: "s", Type: types.Varchar}, types.Field{Name: "n", Type: types.BigInt})
 	v := vector.Of(typ, types.NestedOf(typ, []types.Value{types.VarcharOf("secret"), types.BigIntOf(42)}))

@@ -13,6 +13,7 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"chevron/fault"
+	"chevron/internal/memory"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -25,6 +26,7 @@ const uuidLength = 36
 // recycled memory held, which may be the data of another user's query.
 type column struct {
 	arrowType       arrow.DataType
+	pool            *memory.Account
 	rows, nullCount int
 	validity        []byte // empty until the first NULL
 	offsets, values []byte
@@ -34,10 +36,10 @@ type column struct {
 	childRows []uint32
 }
 
-func newColumn(t types.Type, arrowType arrow.DataType) *column {
-	c := &column{arrowType: arrowType}
+func newColumn(t types.Type, arrowType arrow.DataType, pool *memory.Account) *column {
+	c := &column{arrowType: arrowType, pool: pool}
 	for i, field := range t.Fields() {
-		child := newColumn(field.Type, arrowType.(arrow.NestedType).Fields()[i].Type)
+		child := newColumn(field.Type, arrowType.(arrow.NestedType).Fields()[i].Type, pool)
 		child.part = vector.New(field.Type)
 		c.children = append(c.children, child)
 	}
@@ -53,12 +55,11 @@ func (c *column) clear() {
 }
 
 // extend adds n elements of arbitrary content to a buffer and returns them.
-func extend[T any](buffer *[]byte, n int) []T {
+func extend[T any](c *column, buffer *[]byte, n int) []T {
 	at, bytes := len(*buffer), n*int(unsafe.Sizeof(*new(T)))
-	if bytes >= cap(*buffer)-at {
-		*buffer = slices.Grow(*buffer, max(bytes, at)+8) // whole words keep even the smallest buffer aligned
-	}
-	start := &(*buffer)[:at+1][at]
+	// Whole words keep even the smallest buffer aligned. The pool has no limit, so it cannot refuse.
+	_ = memory.Resize(c.pool, buffer, (at+bytes+8)&^7)
+	start := &(*buffer)[at]
 	*buffer = (*buffer)[:at+bytes]
 	return unsafe.Slice((*T)(unsafe.Pointer(start)), n)
 }
@@ -81,7 +82,7 @@ func (c *column) append(v *vector.Vector) (err error) {
 	case arrow.INT64, arrow.TIME64, arrow.TIMESTAMP:
 		appendCopied(c, vector.Values[int64](v), nulls)
 	case arrow.UINT64:
-		out := extend[uint64](&c.values, v.Len())
+		out := extend[uint64](c, &c.values, v.Len())
 		for i, x := range vector.Values[types.Int128](v) {
 			out[i] = x.Lo
 		}
@@ -119,7 +120,7 @@ func (c *column) appendValidity(n int, nulls []bool) {
 	if c.nullCount == 0 && !slices.Contains(nulls, true) {
 		return
 	}
-	vector.Fill(extend[byte](&c.validity, (c.rows+7)/8-len(c.validity)), 0xff)
+	vector.Fill(extend[byte](c, &c.validity, (c.rows+7)/8-len(c.validity)), 0xff)
 	validity, count := c.validity, 0
 	for i, null := range nulls {
 		bit, row := vector.Bit(null), uint(at+i)
@@ -130,7 +131,7 @@ func (c *column) appendValidity(n int, nulls []bool) {
 }
 
 func (c *column) appendBools(values, nulls []bool) {
-	clear(extend[byte](&c.values, (c.rows+len(values)+7)/8-len(c.values)))
+	clear(extend[byte](c, &c.values, (c.rows+len(values)+7)/8-len(c.values)))
 	for i, x := range values {
 		if x && (nulls == nil || !nulls[i]) {
 			bitutil.SetBit(c.values, c.rows+i)
@@ -147,13 +148,13 @@ func clearNulls[T any](values []T, nulls []bool) {
 }
 
 func appendCopied[T any](c *column, values []T, nulls []bool) {
-	out := extend[T](&c.values, len(values))
+	out := extend[T](c, &c.values, len(values))
 	copy(out, values)
 	clearNulls(out, nulls)
 }
 
 func appendConverted[To, From number](c *column, values []From, nulls []bool) {
-	out := extend[To](&c.values, len(values))
+	out := extend[To](c, &c.values, len(values))
 	convert(out, values)
 	clearNulls(out, nulls)
 }
@@ -175,7 +176,7 @@ func (c *column) appendDecimals(v *vector.Vector, nulls []bool) {
 		appendCopied(c, vector.Values[types.Int128](v), nulls)
 		return
 	}
-	out := extend[types.Int128](&c.values, len(narrow))
+	out := extend[types.Int128](c, &c.values, len(narrow))
 	for i, x := range narrow {
 		out[i] = types.Int128Of(x)
 	}
@@ -183,7 +184,7 @@ func (c *column) appendDecimals(v *vector.Vector, nulls []bool) {
 }
 
 func (c *column) appendIntervals(values []types.Interval, nulls []bool) error {
-	out := extend[arrow.MonthDayNanoInterval](&c.values, len(values))
+	out := extend[arrow.MonthDayNanoInterval](c, &c.values, len(values))
 	for i, x := range values {
 		if max(x.Micros, -x.Micros-1) > math.MaxInt64/1000-1 && (nulls == nil || !nulls[i]) {
 			return fault.New(fault.Data, "an interval of %d hours is too long for Arrow's nanoseconds; cast it to VARCHAR", x.Micros/types.MicrosPerHour)
@@ -197,23 +198,56 @@ func (c *column) appendIntervals(values []types.Interval, nulls []bool) error {
 // extendOffsets returns where the next n rows end, for writing.
 func (c *column) extendOffsets(n int) []int32 {
 	if len(c.offsets) == 0 {
-		extend[int32](&c.offsets, 1)[0] = 0
+		extend[int32](c, &c.offsets, 1)[0] = 0
 	}
-	return extend[int32](&c.offsets, n)
+	return extend[int32](c, &c.offsets, n)
+}
+
+// A dictionary with few and short entries is written by moves of a fixed length, which need no call.
+const (
+	fewEntries = 64
+	shortEntry = 32
+)
+
+// appendShortEntries reports whether it could append a dictionary.
+func (c *column) appendShortEntries(v *vector.Vector) bool {
+	if v.Form() != vector.Dictionary || v.Base().Len() > fewEntries {
+		return false
+	}
+	var padded [fewEntries][shortEntry]byte
+	var lengths [fewEntries]int
+	longest := 0
+	for i, entry := range vector.Values[string](v.Base()) {
+		if v.Base().IsNull(i) {
+			continue
+		}
+		if lengths[i] = copy(padded[i][:], entry); len(entry) > shortEntry {
+			return false
+		}
+		longest = max(longest, len(entry))
+	}
+	at, ends := len(c.values), c.extendOffsets(v.Len())
+	extend[byte](c, &c.values, v.Len()*longest+shortEntry)
+	text := c.values
+	for i, code := range v.Codes() {
+		*(*[shortEntry]byte)(text[at:]) = padded[code]
+		at += lengths[code]
+		ends[i] = int32(at)
+	}
+	c.values = text[:at]
+	return true
 }
 
 func (c *column) appendStrings(v *vector.Vector, nulls []bool) {
+	if c.appendShortEntries(v) {
+		return
+	}
 	values, at := vector.Values[string](v), len(c.values)
 	ends := c.extendOffsets(len(values))
-	extend[byte](&c.values, int(textLength(v, 0, len(values))))
+	extend[byte](c, &c.values, int(textLength(v, 0, len(values))))
 	text := c.values
 	for i, s := range values {
-		switch {
-		case nulls != nil && nulls[i]:
-		case len(s) == 1: // flags are common, and not worth a call
-			text[at] = s[0]
-			at++
-		default:
+		if nulls == nil || !nulls[i] {
 			at += copy(text[at:], s)
 		}
 		ends[i] = int32(at)
@@ -227,11 +261,11 @@ func (c *column) appendUUIDs(values []types.Int128, nulls []bool) {
 			var raw [16]byte
 			binary.BigEndian.PutUint64(raw[:], uint64(x.Hi)^1<<63)
 			binary.BigEndian.PutUint64(raw[8:], x.Lo)
-			rest := raw[:]
+			rest, text := raw[:], extend[byte](c, &c.values, uuidLength)[:0]
 			for _, group := range [...]int{4, 2, 2, 2} {
-				c.values, rest = append(hex.AppendEncode(c.values, rest[:group]), '-'), rest[group:]
+				text, rest = append(hex.AppendEncode(text, rest[:group]), '-'), rest[group:]
 			}
-			c.values = hex.AppendEncode(c.values, rest)
+			hex.AppendEncode(text, rest)
 		}
 		ends[i] = int32(len(c.values))
 	}

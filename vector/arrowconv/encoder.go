@@ -26,8 +26,9 @@ type Output struct {
 	columns []types.Type
 	account *memory.Account
 
-	mu   sync.Mutex
-	idle []*draft
+	mu     sync.Mutex
+	idle   []*draft
+	closed bool
 }
 
 // NewOutput returns an output whose buffers are charged to an account.
@@ -42,6 +43,16 @@ func (m Mapping) NewOutput(columns []types.Field, account *memory.Account) *Outp
 // Schema returns the schema of the records.
 func (o *Output) Schema() *arrow.Schema { return o.schema }
 
+// Close lets other results use the memory of the records, each once it is released.
+func (o *Output) Close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, d := range o.idle {
+		d.pool.Close()
+	}
+	o.idle, o.closed = nil, true
+}
+
 // NewEncoder returns an encoder for one goroutine.
 func (o *Output) NewEncoder() *Encoder { return &Encoder{output: o} }
 
@@ -53,18 +64,23 @@ func (o *Output) newDraft() *draft {
 		o.idle = o.idle[:last]
 		return d
 	}
-	d := &draft{output: o, columns: make([]*column, len(o.columns))}
+	d := &draft{output: o, pool: unlimited.Open("a record"), columns: make([]*column, len(o.columns))}
 	for i, t := range o.columns {
-		d.columns[i] = newColumn(t, o.schema.Field(i).Type)
+		d.columns[i] = newColumn(t, o.schema.Field(i).Type, d.pool)
 	}
 	return d
 }
+
+// unlimited hands out the buffers. They cannot come from the query's account, which
+// recycles what it has when the query ends, while the network may still be sending them.
+var unlimited = memory.NewBudget(math.MaxInt64)
 
 // draft is a record being written. Once it is finished it is the allocator of
 // the record's buffers, which is how it learns that the last reader is done.
 type draft struct {
 	arrowmemory.GoAllocator
 	output          *Output
+	pool            *memory.Account
 	columns         []*column
 	rows            int
 	bytes, reserved int64
@@ -87,7 +103,11 @@ func (d *draft) Free([]byte) {
 	}
 	d.output.mu.Lock()
 	defer d.output.mu.Unlock()
-	d.output.idle = append(d.output.idle, d)
+	if d.output.closed {
+		d.pool.Close()
+	} else {
+		d.output.idle = append(d.output.idle, d)
+	}
 }
 
 func (d *draft) finish() arrow.RecordBatch {
@@ -196,7 +216,15 @@ func measure(v *vector.Vector, from, to int) int64 {
 
 // textLength returns the bytes of the strings in rows [from, to) that are not NULL.
 func textLength(v *vector.Vector, from, to int) int64 {
-	total, values, nulls := 0, vector.Values[string](v)[from:to], v.Nulls()
+	total, nulls := 0, v.Nulls()
+	if nulls == nil && v.Form() == vector.Dictionary {
+		entries := vector.Values[string](v.Base())
+		for _, code := range v.Codes()[from:to] {
+			total += len(entries[code])
+		}
+		return int64(total)
+	}
+	values := vector.Values[string](v)[from:to]
 	if nulls == nil {
 		for _, s := range values {
 			total += len(s)
