@@ -58,7 +58,10 @@ func Default() Pipeline {
 			{Name: "propagate_empty", Rewrite: EachNode(propagateEmpty)},
 		},
 		tidy,
-		Pipeline{{Name: "lift_projections", Rewrite: EachNode(liftProjections)}},
+		Pipeline{
+			{Name: "simplify_mark_tests", Rewrite: EachNode(simplifyMarkTests)},
+			{Name: "lift_projections", Rewrite: EachNode(liftProjections)},
+		},
 		place,
 		Pipeline{
 			{Name: "derive_filters", Rewrite: deriveFilters},

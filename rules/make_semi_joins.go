@@ -11,12 +11,7 @@ import (
 //	Filter(mark, Mark(l, r))           =>  Semi(l, r)
 //	Filter(NOT mark, Mark(l, r))       =>  Anti(l, r)  if the mark is never NULL
 //	Filter(r.x IS NULL, Left(l, r))    =>  Anti(l, r)  if r.x is never NULL in a match
-//
-// The test of a mark that is never NULL also becomes a condition like any other.
 func makeSemiJoins(c *Context, n logical.Node) logical.Node {
-	if join, ok := n.(*logical.Join); ok && join.Test != nil && join.Props().NotNull.Has(join.Mark) {
-		return logical.New(&logical.Join{Kind: logical.MarkJoin, Left: join.Left, Right: join.Right, On: matching(join), Mark: join.Mark})
-	}
 	filter, ok := n.(*logical.Filter)
 	if !ok {
 		return n
