@@ -70,7 +70,9 @@ type Side struct{ Rows, Width float64 }
 
 // JoinCost returns the cost of a join itself. One that is not keyed tries every pair.
 func JoinCost(probe, build Side, output float64, keyed bool) float64 {
-	cost := build.Rows*(buildCost+2*copyCost*build.Width) + output*copyCost*(1+probe.Width/2+build.Width)
+	// Probe rows that match once pass as they are. Where they match more often, both sides are gathered.
+	repeated := max(0, output-probe.Rows)
+	cost := build.Rows*(buildCost+lookupCost(build.Rows)+2*copyCost*build.Width) + output*copyCost*(1+probe.Width/4+build.Width) + repeated*(lookupCost(build.Rows)+copyCost*probe.Width)
 	if keyed {
 		return cost + probe.Rows*lookupCost(build.Rows)
 	}
@@ -83,9 +85,9 @@ func AggregateCost(rows, groups, keyWidth float64, calls int) float64 {
 	return rows*(lookup+float64(calls)*(operatorCost+lookupCost(groups)/8)) + groups*(buildCost+2*copyCost*(keyWidth+float64(calls)))
 }
 
-// ShareCost returns the cost of keeping rows of some width, and reading them so many times.
+// ShareCost returns the cost of keeping rows of some width, and reading them so many times. Many rows need fresh pages.
 func ShareCost(rows, width float64, readers int) float64 {
-	return rows * width * copyCost * (2 + float64(readers)/2)
+	return rows * width * (lookupCost(rows*width/8) + copyCost*float64(readers)/2)
 }
 
 func expressionCost(unit float64, exprs ...logical.Expr) (cost float64) {

@@ -18,6 +18,15 @@ func (e *Estimator) equality(key Key, leftRows, rightRows float64) float64 {
 		return present / max(key.Left.Distinct, key.Right.Distinct)
 	}
 	share := 1 / max(l.domain, r.domain)
+	for _, pair := range [2][2]*Column{{key.Left, key.Right}, {key.Right, key.Left}} {
+		// Of a domain that is mostly unused, such as a calendar, a query picks from the part in use.
+		const unused = 8
+		picked, used := pair[0].origins[0], pair[1].origins[0]
+		unseen := !picked.isFiltered() || picked.scan.passing.None()
+		if picked.domain > unused*used.domain && pair[0].Distinct < used.domain && unseen && picked.values.hasSample() {
+			return present / used.domain
+		}
+	}
 	if !l.values.hasSample() || !r.values.hasSample() || l.values.Type != r.values.Type {
 		return present * share
 	}

@@ -27,7 +27,7 @@ type Column struct {
 	Distinct, Nulls float64
 	// class is shared by the columns that joins have made equal.
 	class logical.ColumnID
-	// origins has a member for each of those columns, the one with the smallest domain first.
+	// origins has a member for each of those columns, the most telling first.
 	origins []*origin
 }
 
@@ -49,6 +49,17 @@ type origin struct {
 	// extremeOf, if not zero, is the size of the groups of which these are the least or greatest values.
 	extremeOf float64
 }
+
+// tellsMore reports whether o says more than other about the values that both have: by a smaller domain, or by a filter.
+func (o *origin) tellsMore(other *origin) bool {
+	const margin = 1.2
+	if o.domain*margin < other.domain || other.domain*margin < o.domain || o.isFiltered() == other.isFiltered() {
+		return o.domain < other.domain
+	}
+	return o.isFiltered()
+}
+
+func (o *origin) isFiltered() bool { return o.scan != nil && o.scan.passing != nil }
 
 // unknownColumn describes a column of which only the number of values is guessed.
 func unknownColumn(id logical.ColumnID, distinct float64) Column {

@@ -40,6 +40,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -199,7 +200,7 @@ func (e *Estimator) aggregate(n *logical.Aggregate) *Estimate {
 			return c
 		}
 		call, size := n.Calls[at], input.Rows/groups
-		c := unknownColumn(id, groups)
+		c, spread := unknownColumn(id, groups), sync.OnceValues(func() (moments, bool) { return aggregated(input, call, size) })
 		switch call.Fn.Role {
 		case function.RoleMin, function.RoleMax:
 			argument := e.describe(input, id, call.Args[0])
@@ -208,11 +209,14 @@ func (e *Estimator) aggregate(n *logical.Aggregate) *Estimate {
 			return c
 		case function.RoleCountRows, function.RoleCount, function.RoleSum:
 			// Whole numbers that lie near their mean are few.
-			if m, known := aggregated(input, call, size); known && call.Fn.Result.IsInteger() {
+			if !call.Fn.Result.IsInteger() {
+				break
+			}
+			if m, known := spread(); known {
 				c = unknownColumn(id, min(groups, 1+8*math.Sqrt(m.variance)))
 			}
 		}
-		c.origins[0].moments = func() (moments, bool) { return aggregated(input, call, size) }
+		c.origins[0].moments = spread
 		return c
 	}}
 }

@@ -195,7 +195,7 @@ func merged(key Key, left, right *Estimate, match Match, alone bool) Column {
 		distinct = min(distinct, max(l.Distinct*match.Left, r.Distinct*match.Right))
 	}
 	class := max(l.class, r.class)
-	if r.origins[0].domain < l.origins[0].domain {
+	if r.origins[0].tellsMore(l.origins[0]) {
 		l, r = r, l
 	}
 	const maxOrigins = 6

@@ -19,8 +19,8 @@ import (
 	"chevron/vector"
 )
 
-// maxEvaluationBytes bounds what an expression may build from a sample.
-const maxEvaluationBytes = 64 << 20
+// An expression is evaluated on a sample only if it has so many parts at most, and builds so many bytes.
+const maxEvaluatedParts, maxEvaluationBytes = 256, 64 << 20
 
 // scanned is the rows that a scan emits, as far as its table's sample shows them.
 type scanned struct {
@@ -124,34 +124,48 @@ func (s *scanned) combinations(rows float64, columns []*Column) float64 {
 		origins = append(origins, o)
 		product, most, left = product*(c.Distinct+min(c.Nulls*rows, 1)), max(most, c.Distinct), min(left, c.Distinct/o.values.distinct)
 	}
-	if count, sure := s.sampledCombinations(origins); sure {
-		return max(most, min(product, count))
+	joint, measured := s.joint(origins)
+	if !measured && joint > 2*most {
+		joint = min(joint, s.sampledCombinations(origins))
 	}
-	joint, _ := s.joint(origins)
-	return max(most, min(product, thin(joint*left, s.tableRows()*left, rows)))
+	return max(most, min(product, thin(max(joint*left, most), s.tableRows()*left, rows)))
 }
 
-// sampledCombinations counts the combinations in the whole sample, and reports whether the table is likely to have no others.
-func (s *scanned) sampledCombinations(origins []*origin) (float64, bool) {
-	const repeats = 5
-	var serials []byte
-	for _, o := range origins {
-		if !o.values.hasSample() || !o.values.complete && o.values.distinct > float64(len(o.values.Sorted))/repeats {
-			return 0, false
+// sampledCombinations estimates from the sample how many combinations the table has.
+func (s *scanned) sampledCombinations(origins []*origin) float64 {
+	var key finding
+	samples, least := make([]*vector.Vector, len(origins)), 1.0
+	for i, o := range origins {
+		if !o.values.hasSample() {
+			return s.tableRows()
 		}
-		serials = fmt.Append(serials, o.values.serial, " ")
+		key.expr.Lo += vector.HashInt(int64(o.values.serial))
+		samples[i], least = o.values.Sample, max(least, o.values.distinct)
 	}
-	rows := origins[0].values.Sample.Len()
-	count := remember(s.statistics, finding{expr: xxh3.Hash128(serials)}, func() (*int, error) {
-		var samples []*vector.Vector
-		for _, o := range origins {
-			samples = append(samples, o.values.Sample)
-		}
-		hashes := new(vector.Hasher).Hash(samples, rows)
-		slices.Sort(hashes)
-		return new(len(slices.Compact(hashes))), nil
-	})
-	return float64(*count), origins[0].values.complete || *count*repeats <= rows
+	return *remember(s.statistics, key, func() (*float64, error) { return new(max(least, s.distinctIn(samples...))), nil })
+}
+
+// distinctIn estimates how many different rows the table has in some sampled columns. The
+// rows seen just once, against those seen twice, tell how many were missed (Chao and Lin 2012).
+func (s *scanned) distinctIn(samples ...*vector.Vector) float64 {
+	hashes := new(vector.Hasher).Hash(samples, samples[0].Len())
+	counts := make(map[uint64]int, len(hashes))
+	for _, hash := range hashes {
+		counts[hash]++
+	}
+	var times [3]float64
+	for _, count := range counts {
+		times[min(count, 3)-1]++
+	}
+	seen, once, share := float64(len(counts)), times[0], float64(len(hashes))/s.tableRows()
+	switch {
+	case once == 0 || share >= 1:
+		return seen
+	case s.known.summary() == nil && once > float64(len(hashes))/4:
+		// Neighbouring rows repeat each other more than the table does, and a sample of morsels is full of them.
+		return seen + once*(1-share)/share
+	}
+	return seen + once*once/(2*times[1]+once*share/(1-share))
 }
 
 var errNoSample = errors.New("there is no sample")
@@ -185,8 +199,11 @@ func (s *scanned) evaluate(e logical.Expr) (_ *vector.Vector, err error) {
 // queries. It reports whether the expression can be evaluated on the sample.
 func (s *scanned) fingerprint(e logical.Expr) (finding, bool) {
 	var text []byte
-	columns := logical.ColumnsOf(e)
+	columns, parts := logical.ColumnsOf(e), 0
 	refused := s.known == nil || columns.IsEmpty() || logical.Contains(e, func(e logical.Expr) bool {
+		if parts++; parts > maxEvaluatedParts {
+			return true
+		}
 		text = fmt.Appendf(text, "%T/%d", e, len(logical.Operands(e)))
 		switch e := e.(type) {
 		case *logical.ColumnRef:
@@ -273,8 +290,8 @@ func (s *scanned) computed(e logical.Expr, combinations float64) *distribution {
 		}
 		column, rows := statsfile.Describe(results), float64(results.Len())
 		d := &distribution{distinct: max(column.Distinct, 1), nulls: float64(column.Nulls) / rows, lo: 1}
-		if total := s.tableRows(); rows < total {
-			d.distinct = max(d.distinct, min(combinations, extrapolate(d.distinct, rows, rows/total)))
+		if rows < s.tableRows() {
+			d.distinct = max(d.distinct, min(combinations, s.distinctIn(results)))
 		}
 		return s.statistics.sampled(d, column, rows >= s.tableRows()), nil
 	})

@@ -3,6 +3,7 @@ package costing
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -305,7 +306,7 @@ func (e *Estimator) describe(input *Estimate, id logical.ColumnID, expr logical.
 	if used.Len() == 1 {
 		o.domain = domain
 	}
-	o.moments = func() (moments, bool) { return input.moments(expr) }
+	o.moments = sync.OnceValues(func() (moments, bool) { return input.moments(expr) })
 	if limit := possibleResults(expr); limit < o.domain {
 		c.Distinct, o.domain = min(c.Distinct, limit), limit
 	}

@@ -1,6 +1,7 @@
 package statsfile
 
 import (
+	"math"
 	"math/rand/v2"
 	"strings"
 
@@ -13,13 +14,13 @@ const maxSampledBytes = 256
 
 // Collector adds batches to a summary. It serves one goroutine.
 //
-// Without an anchor, it samples one row at random from each run of Stride rows. Which rows those are
+// Without an anchor, it samples each row with a chance of 1 in Stride. Which rows those are
 // depends on the seed alone, so columns that are collected apart still line up.
 type Collector struct {
 	summary *Summary
 	random  *rand.Rand
-	// next is the number of the next row to sample, and run the start of its run.
-	next, run int64
+	// next is the number of the next row to sample.
+	next int64
 
 	values   []*vector.Vector
 	hashers  []vector.Hasher
@@ -34,7 +35,7 @@ func NewCollector(summary *Summary, seed uint64) *Collector {
 		summary: summary, random: rand.New(rand.NewPCG(seed, 0)),
 		hashers: make([]vector.Hasher, len(summary.Columns)), hashes: make([][]uint64, len(summary.Columns)),
 	}
-	c.next = c.random.Int64N(summary.Stride)
+	c.next = c.gap()
 	return c
 }
 
@@ -70,14 +71,18 @@ func (c *Collector) Add(batch *vector.Batch) {
 	}
 }
 
+// gap draws how many rows pass before one is sampled.
+func (c *Collector) gap() int64 {
+	return int64(c.random.ExpFloat64() / -math.Log1p(-1/float64(c.summary.Stride)))
+}
+
 // pick chooses which of the next rows to sample.
 func (c *Collector) pick(rows int) {
 	s := c.summary
 	if c.picked = c.picked[:0]; s.Anchor == nil {
 		for c.next < s.Rows+int64(rows) {
 			c.picked = append(c.picked, int(c.next-s.Rows))
-			c.run += s.Stride
-			c.next = c.run + c.random.Int64N(s.Stride)
+			c.next += 1 + c.gap()
 		}
 		return
 	}

@@ -18,14 +18,31 @@ const minGain = 0.03
 //	Aggregate(by r.name; sum(x.v), Join(x.k = r.k, x, r))
 //	  =>  Aggregate(by r.name; sum(s), Join(x.k = r.k, Aggregate(by x.k; s := sum(x.v), x), r))
 //
+// Where r decides what counts, as in sum(CASE WHEN r.day = 1 THEN x.v END), it decides between partial sums.
 // The join may come from anywhere in the tree of joins below. It needs no key: a
 // partial result that it repeats is counted as often as each of its rows would have been.
 func AggregateEarly(b *logical.Builder, e *costing.Estimator, n logical.Node) logical.Node {
 	further := func(input logical.Node) logical.Node { return AggregateEarly(b, e, input) }
-	if aggregate, ok := n.(*logical.Aggregate); ok {
-		if best := bestSplit(b, e, aggregate); best != nil {
+	rewrite := func(n *logical.Aggregate) logical.Node {
+		if best := bestSplit(b, e, n); best != nil {
 			if rewritten, err := best.apply(b, further); err == nil {
 				return rewritten
+			}
+		}
+		return nil
+	}
+	switch n := n.(type) {
+	case *logical.Aggregate:
+		if rewritten := rewrite(n); rewritten != nil {
+			return rewritten
+		}
+	case *logical.Join:
+		// A join that only asks whether there is a match may as well get distinct rows. Its runtime filters would make that needless.
+		used := logical.ColumnsOf(logical.ExprsOf(n)...).Intersect(n.Right.Props().Output)
+		if _, joins := n.Right.(*logical.Join); joins && !n.Kind.EmitsRight() && !slices.ContainsFunc(logical.ExprsOf(n), logical.IsVolatile) && groupsExactly(b, used) &&
+			(!n.BuildLeft || e.Join(logical.SemiJoin, e.Estimate(n.Right), e.Estimate(n.Left), n.On, 0).Rows > e.Rows(n.Right)/4) {
+			if rewritten := rewrite(logical.New(&logical.Aggregate{Input: n.Right, Keys: used})); rewritten != nil {
+				return logical.WithInputs(n, further(n.Left), rewritten)
 			}
 		}
 	}
@@ -50,7 +67,7 @@ func (p postponement) padsRest() bool { return p.join.Kind == logical.LeftJoin &
 func postponements(n logical.Node) (found []postponement) {
 	join, ok := n.(*logical.Join)
 	if !ok || join.Kind == logical.FullJoin || join.Kind == logical.SingleJoin || join.Nearest != nil || join.IsDependent() ||
-		slices.ContainsFunc(logical.ExprsOf(n), isPinned) {
+		slices.ContainsFunc(logical.ExprsOf(n), logical.IsVolatile) || logical.AnyNeedsGuard(n) {
 		return nil
 	}
 	if join.Kind.EmitsRight() {
@@ -80,9 +97,6 @@ func postponements(n logical.Node) (found []postponement) {
 	return found
 }
 
-// isPinned reports whether an expression must be computed for just the rows that it is now.
-func isPinned(e logical.Expr) bool { return logical.IsVolatile(e) || logical.NeedsGuard(e) }
-
 // split is a way to do part of an aggregate before a join.
 type split struct {
 	postponement
@@ -91,9 +105,9 @@ type split struct {
 	early logical.Node
 	late  []logical.Assignment
 	keys  logical.ColSet
-	// partial has the calls that are split, and whole those that take only waiting columns and ignore repeats.
-	partial, whole []logical.AggregateCall
-	buildsRest     bool
+	// partial and choosing have the calls that are split, and whole those that take only waiting columns and ignore repeats.
+	partial, choosing, whole []logical.AggregateCall
+	buildsRest               bool
 }
 
 func bestSplit(b *logical.Builder, e *costing.Estimator, n *logical.Aggregate) (best *split) {
@@ -126,7 +140,7 @@ func newSplit(b *logical.Builder, n *logical.Aggregate, computed []logical.Assig
 		switch {
 		case logical.IsVolatile(a.Expr):
 			return nil
-		case used.SubsetOf(p.rest.Props().Output) && !logical.NeedsGuard(a.Expr) && (!p.padsRest() || !logical.StrictIn(a.Expr).IsEmpty()):
+		case used.SubsetOf(p.rest.Props().Output) && !logical.NeedsGuard(a.Expr, p.rest) && (!p.padsRest() || !logical.StrictIn(a.Expr).IsEmpty()):
 			early = append(early, a)
 		default:
 			s.late, needed = append(s.late, a), needed.Union(used)
@@ -140,27 +154,50 @@ func newSplit(b *logical.Builder, n *logical.Aggregate, computed []logical.Assig
 			return nil
 		case used.SubsetOf(available) && s.canSplit(call):
 			s.partial = append(s.partial, call)
+		case s.choosesLater(call):
+			s.choosing = append(s.choosing, call)
 		case !used.Intersects(available) && (call.Distinct || call.Fn.Traits.Has(function.IgnoresDuplicates)):
 			s.whole = append(s.whole, call)
 		default:
 			return nil
 		}
 	}
-	s.keys = needed.Intersect(available)
-	for id := range s.keys.All() {
-		// Values that are equal, such as 0.0 and -0.0, may yet give different results later.
-		if t := b.TypeOf(id); t.Layout() == types.Float || t.Layout() == types.Span || t.IsNested() {
-			return nil
-		}
-	}
-	if s.keys.IsEmpty() {
+	if s.keys = needed.Intersect(available); !groupsExactly(b, s.keys) {
 		return nil
 	}
 	return s
 }
 
+// groupsExactly reports whether there are keys, and rows that are equal in them cannot be told apart by them, as 0.0 and -0.0 can.
+func groupsExactly(b *logical.Builder, keys logical.ColSet) bool {
+	for id := range keys.All() {
+		if t := b.TypeOf(id); t.Layout() == types.Float || t.Layout() == types.Span || t.IsNested() {
+			return false
+		}
+	}
+	return !keys.IsEmpty()
+}
+
+// choosesLater reports whether a call's argument is a CASE in which waiting columns choose among values of the rest.
+// Each of those values can be aggregated first, and the choice made between the results.
+func (s *split) choosesLater(call logical.AggregateCall) bool {
+	if len(call.Args) != 1 || call.Filter != nil || !logical.Regroups(call) || s.padsRest() {
+		return false
+	}
+	choice, ok := call.Args[0].(*logical.Case)
+	available := s.early.Props().Output
+	return ok && !logical.ColumnsOf(choice.Conditions...).Intersects(available) && !slices.ContainsFunc(outcomes(choice), func(outcome logical.Expr) bool {
+		return !logical.ColumnsOf(outcome).SubsetOf(available) || logical.NeedsGuard(outcome, s.early)
+	})
+}
+
+func outcomes(choice *logical.Case) []logical.Expr {
+	return append(slices.Clip(choice.Results), choice.Else)
+}
+
 func (s *split) canSplit(call logical.AggregateCall) bool {
-	if call.Distinct || call.OrderBy != nil || slices.ContainsFunc(call.Args, logical.NeedsGuard) || call.Filter != nil && logical.NeedsGuard(call.Filter) {
+	guarded := func(e logical.Expr) bool { return e != nil && logical.NeedsGuard(e, s.early) }
+	if call.Distinct || call.OrderBy != nil || slices.ContainsFunc(call.Args, guarded) || guarded(call.Filter) {
 		return false
 	}
 	// A padded row has no partial result, so the call must be one that it adds nothing to.
@@ -172,7 +209,8 @@ func (s *split) canSplit(call logical.AggregateCall) bool {
 
 // gain returns the cost that the split saves, and picks the side that its join builds on.
 func (s *split) gain(e *costing.Estimator) float64 {
-	const minShrink = 2
+	// A CASE takes about as long as so many calls.
+	const minShrink, choiceCost = 2, 4
 	rest, waiting := e.Estimate(s.early), e.Estimate(s.waiting())
 	rows, calls := e.Rows(s.aggregate.Input), len(s.aggregate.Calls)
 	groups := rest.Groups(s.keys)
@@ -202,7 +240,7 @@ func (s *split) gain(e *costing.Estimator) float64 {
 		return costing.JoinCost(probe, build, output, len(keys) > 0)
 	}
 	finalCost := func(rows float64) float64 {
-		return costing.AggregateCost(rows, e.Rows(s.aggregate), e.Width(s.aggregate.Keys), calls)
+		return costing.AggregateCost(rows, e.Rows(s.aggregate), e.Width(s.aggregate.Keys), calls+choiceCost*len(s.choosing))
 	}
 	joined := rows * groups / rest.Rows
 	before := joinCost(min(rest.Rows*passing, e.Rows(s.join.Inputs()[1-s.side])), rows, built != s.waiting()) + finalCost(rows)
@@ -230,6 +268,32 @@ func (s *split) apply(b *logical.Builder, further func(logical.Node) logical.Nod
 			final.Args = []logical.Expr{b.Ref(partial.ID)}
 		}
 		partials, finals = append(partials, partial), append(finals, final)
+	}
+	for _, call := range s.choosing {
+		partial, final, result, err := b.Regroup(call)
+		if err != nil {
+			return nil, err
+		}
+		choice := call.Args[0].(*logical.Case)
+		chosen := outcomes(choice)
+		for i, outcome := range chosen {
+			if c, ok := outcome.(*logical.Const); ok && c.Value.IsNull() {
+				chosen[i] = logical.NullOf(call.Fn.Result)
+				continue
+			}
+			each := logical.AggregateCall{Fn: call.Fn, Args: []logical.Expr{outcome}}
+			at := slices.IndexFunc(partials, each.Same)
+			if at < 0 {
+				each.ID = b.NewColumn(b.NameOf(call.ID), call.Fn.Result)
+				at, partials = len(partials), append(partials, each)
+			}
+			chosen[i] = b.Ref(partials[at].ID)
+		}
+		last := len(chosen) - 1
+		final.Args = []logical.Expr{logical.Substitute(final.Args[0], map[logical.ColumnID]logical.Expr{
+			partial.ID: &logical.Case{Conditions: choice.Conditions, Results: chosen[:last], Else: chosen[last]},
+		})}
+		finals, results = append(finals, final), append(results, result...)
 	}
 	inputs := make([]logical.Node, 2)
 	inputs[s.side], inputs[1-s.side] = further(s.waiting()), further(logical.New(&logical.Aggregate{Input: s.early, Keys: s.keys, Calls: partials}))

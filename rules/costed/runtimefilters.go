@@ -85,7 +85,7 @@ func descend(n logical.Node, input int, filters []carried) (below []carried) {
 	if len(filters) == 0 {
 		return nil
 	}
-	raises, changesRows := slices.ContainsFunc(logical.ExprsOf(n), logical.NeedsGuard), false
+	raises, changesRows := logical.AnyNeedsGuard(n), false
 	switch n := n.(type) {
 	case *logical.Aggregate, *logical.Window:
 		changesRows = true
@@ -135,7 +135,7 @@ func (p *placer) makeFilters(n *logical.Join) (made []carried) {
 	}
 	probe, build := n.Sides()
 	keys, _ := n.Keys()
-	exposed := slices.ContainsFunc(keys, func(key *logical.Compare) bool { return logical.NeedsGuard(key) })
+	exposed := slices.ContainsFunc(keys, func(key *logical.Compare) bool { return logical.NeedsGuard(key, n) })
 	add := func(op logical.CompareOp, columns []logical.ColumnID, keys []logical.Expr) {
 		p.last++
 		n.Produces = append(n.Produces, logical.RuntimeFilter{ID: p.last, Keys: keys, Op: op})

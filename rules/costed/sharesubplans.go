@@ -13,7 +13,7 @@ import (
 const (
 	maxSharings = 32
 	// minSaving is the nanoseconds that a further pipeline must save to be worth starting.
-	minSaving = 20_000
+	minSaving = 100_000
 )
 
 // ShareSubplans computes once what a plan computes in several places, where keeping the rows costs
@@ -96,7 +96,14 @@ func (s *sharer) share(first logical.Node, alike []logical.Node) logical.Node {
 
 	definition, fresh := s.builder.Copy(merged)
 	id := s.builder.NewShared()
-	// replace returns n with its places read from the definition, and how many they are. The With goes as low as it can.
+	// The With goes to the top, out of other rules' way, unless it reads another and must stay within that.
+	reads := false
+	logical.Walk(definition, func(n logical.Node) bool {
+		_, isRef := n.(*logical.Ref)
+		reads = reads || isRef
+		return !reads
+	})
+	// replace returns n with its places read from the definition, and how many they are.
 	var replace func(n logical.Node) (logical.Node, int)
 	replace = func(n logical.Node) (logical.Node, int) {
 		if u := places[n]; u != nil {
@@ -106,13 +113,13 @@ func (s *sharer) share(first logical.Node, alike []logical.Node) logical.Node {
 			}
 			return logical.New(ref), 1
 		}
-		found := 0
+		found, home := 0, reads || n == s.root
 		n = logical.MapInputs(n, func(input logical.Node) logical.Node {
 			input, count := replace(input)
 			found += count
 			return input
 		})
-		if found == len(places) {
+		if found == len(places) && home {
 			return logical.New(&logical.With{ID: id, Definition: definition, Body: n}), 0
 		}
 		return n, found

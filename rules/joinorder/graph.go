@@ -114,7 +114,7 @@ func (g *graph) collect(n logical.Node, optimize func(logical.Node) logical.Node
 	if !ok {
 		below := g.collect(n.Inputs()[0], optimize)
 		if filter, ok := n.(*logical.Filter); ok {
-			g.addConjuncts(filter.Conjuncts, below, nil)
+			g.addConjuncts(filter.Conjuncts, below, n)
 		}
 		return below
 	}
@@ -122,17 +122,16 @@ func (g *graph) collect(n logical.Node, optimize func(logical.Node) logical.Node
 	left := g.collect(join.Left, optimize)
 	if join.Kind == logical.InnerJoin {
 		both := left | g.collect(join.Right, optimize)
-		g.addConjuncts(join.On, both, join)
+		g.addConjuncts(join.On, both, n)
 		return both
 	}
 	r := &relation{node: optimize(join.Right), join: join, columns: join.Props().Output.Minus(join.Left.Props().Output)}
-	exprs := logical.ExprsOf(join)
-	switch r.requires = g.owners(exprs...); {
+	switch r.requires = g.owners(logical.ExprsOf(join)...); {
 	case join.Kind == logical.SingleJoin && r.requires == 0:
 		r.requires = left
 	case r.requires == 0:
 		r.requires = only(left.first())
-	case join.Kind == logical.SingleJoin || slices.ContainsFunc(exprs, logical.NeedsGuard):
+	case join.Kind == logical.SingleJoin || logical.AnyNeedsGuard(join):
 		r.requires = g.connected(r.requires)
 	}
 	added := g.addRelation(r)
@@ -169,12 +168,13 @@ func (g *graph) connected(relations set) set {
 	return relations
 }
 
-// addConjuncts adds the conjuncts of a filter, or of the given join, over some relations.
-func (g *graph) addConjuncts(conjuncts []logical.Expr, over set, join *logical.Join) {
+// addConjuncts adds the conjuncts of a filter or a join over some relations.
+func (g *graph) addConjuncts(conjuncts []logical.Expr, over set, n logical.Node) {
+	join, _ := n.(*logical.Join)
 	// The keys of a join are computed before any of its conjuncts applies.
 	added := make([]condition, len(conjuncts))
 	for i, conjunct := range conjuncts {
-		c := condition{expr: conjunct, needs: g.owners(conjunct), guarded: logical.NeedsGuard(conjunct)}
+		c := condition{expr: conjunct, needs: g.owners(conjunct), guarded: logical.NeedsGuard(conjunct, n)}
 		compare, ok := conjunct.(*logical.Compare)
 		if ok = ok && (compare.Op == logical.Equal || compare.Op == logical.NotDistinct); ok && c.guarded {
 			if ok = join != nil; ok {
@@ -183,7 +183,7 @@ func (g *graph) addConjuncts(conjuncts []logical.Expr, over set, join *logical.J
 		}
 		if ok {
 			for k, operand := range []logical.Expr{compare.Left, compare.Right} {
-				if c.sides[k] = g.owners(operand); logical.NeedsGuard(operand) {
+				if c.sides[k] = g.owners(operand); logical.NeedsGuard(operand, n) {
 					c.sides[k] = g.connected(c.sides[k])
 				}
 				c.needs |= c.sides[k]
