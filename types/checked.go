@@ -15,9 +15,12 @@ func SubInt64(x, y int64) (int64, bool) {
 }
 
 // MulInt64 returns x*y, and reports whether it fits.
-func MulInt64(x, y int64) (int64, bool) {
+func MulInt64(x, y int64) (int64, bool) { return MulWide(x, y).Int64() }
+
+// MulWide returns x*y, which always fits.
+func MulWide(x, y int64) Int128 {
 	hi, lo := bits.Mul64(uint64(x), uint64(y))
-	return int64(lo), int64(hi)-x>>63&y-y>>63&x == int64(lo)>>63
+	return Int128{lo, int64(hi) - x>>63&y - y>>63&x}
 }
 
 // DivRoundInt64 divides by a positive number, rounding halves away from zero.

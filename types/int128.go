@@ -73,6 +73,9 @@ func (x Int128) SubChecked(y Int128) (Int128, bool) {
 
 // MulChecked returns x*y, and reports whether it fits.
 func (x Int128) MulChecked(y Int128) (Int128, bool) {
+	if x.Hi == int64(x.Lo)>>63 && y.Hi == int64(y.Lo)>>63 {
+		return MulWide(int64(x.Lo), int64(y.Lo)), true
+	}
 	a, b := x.Abs(), y.Abs()
 	if a.Hi != 0 {
 		a, b = b, a

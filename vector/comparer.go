@@ -38,6 +38,9 @@ func ascending(a, b *Vector) func(i, j uint32) int {
 		return func(i, j uint32) int { return cmp.Compare(xs[i], ys[j]) }
 	}
 	switch a.Type().Layout() {
+	case types.Wide:
+		xs, ys := Values[types.Int128](a), Values[types.Int128](b)
+		return func(i, j uint32) int { return xs[i].Compare(ys[j]) }
 	case types.Float:
 		xs, ys := Values[float64](a), Values[float64](b)
 		return func(i, j uint32) int { return types.CompareFloats(xs[i], ys[j]) }

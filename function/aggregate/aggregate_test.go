@@ -196,6 +196,47 @@ func TestSelectionAgreesWithSorting(t *testing.T) {
 	}
 }
 
+func TestOrderingAgreesWithSorting(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, keyType := range []types.Type{types.BigInt, types.Double, types.Varchar, types.Duration} {
+		for flags := range 4 {
+			values := make([]types.Value, 3*minRowsForRadix)
+			for i := range values {
+				values[i] = randomValue(random, keyType)
+			}
+			keys, order := vector.Of(keyType, values...), OrderKey{keyType, flags&1 != 0, flags&2 != 0}
+			ranges := []vector.Range{{Length: 100}, {Offset: 100, Length: uint32(len(values) - 100)}}
+			want := slices.Clone(vector.Sequence(len(values)))
+			slices.SortStableFunc(want[:100], order.comparer(keys))
+			slices.SortStableFunc(want[100:], order.comparer(keys))
+			var buffer []uint32
+			if !slices.Equal(sortRanges(&buffer, ranges, []*vector.Vector{keys}, []OrderKey{order}), want) {
+				t.Errorf("the rows are not in the order %v", order)
+			}
+			if best := bestOfRanges(&buffer, ranges, 7, order.comparer(keys)); !slices.Equal(best, slices.Concat(want[:7], want[100:107])) {
+				t.Errorf("%v are not the first rows in the order %v", best, order)
+			}
+		}
+	}
+}
+
+func TestDictionariesCountAsTheirRows(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	entries := vector.Of(types.Varchar, types.VarcharOf("a"), types.NullOf(types.Varchar), types.VarcharOf("b"), types.VarcharOf("a"))
+	dictionary, groups := vector.New(types.Varchar), make([]uint32, 500)
+	codes := dictionary.ResetDictionary(entries, len(groups))
+	for i := range codes {
+		codes[i], groups[i] = random.Uint32N(4), random.Uint32N(3)
+	}
+	fn := bind(t, "histogram", types.Varchar)
+	got, want := compute(t, fn, 3, batch{groups, []*vector.Vector{dictionary}}), compute(t, fn, 3, batch{groups, []*vector.Vector{dictionary.Clone()}})
+	for group := range 3 {
+		if !got.Value(group).Identical(want.Value(group)) {
+			t.Errorf("the counts are %s, want %s", got.Value(group), want.Value(group))
+		}
+	}
+}
+
 // With this many values, some share the 32 bits of hash that the tally keeps.
 func TestDistinctCounts(t *testing.T) {
 	for _, n := range []int{10, 100, 3000, 300_000} {

@@ -98,6 +98,9 @@ func (c *collector) Clear() {
 
 func (c *collector) Update(groups []uint32, args []*vector.Vector) error {
 	groups, args = c.present.Rows(groups, args[:len(c.columns)], args[:c.required])
+	if c.distinct > 0 {
+		return c.add(c.condense(groups, args))
+	}
 	if err := c.add(groups, args, nil); err != nil {
 		return err
 	}

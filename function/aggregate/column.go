@@ -65,7 +65,15 @@ func (c *column[T]) Save(from, to int, state []*vector.Vector) error {
 }
 
 func (c *column[T]) Finish(from, to int, out *vector.Vector) error {
-	vector.Wrap(out, c.states[from:to], flagsIfAny(c.empty[from:to]))
+	nulls := flagsIfAny(c.empty[from:to])
+	if out.Type().Layout() != types.Wide {
+		vector.Wrap(out, c.states[from:to], nulls)
+		return nil
+	}
+	out.Reset(to - from)
+	copy(vector.Values[T](out), c.states[from:to])
+	out.AddNulls(nulls)
+	out.Narrow()
 	return nil
 }
 

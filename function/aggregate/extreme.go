@@ -39,6 +39,10 @@ func extreme(t types.Type, wanted direction) *function.Aggregate {
 		return associative(t, function.IgnoresDuplicates, math.MaxInt64, leastInts)
 	case layout == types.Int:
 		return associative(t, function.IgnoresDuplicates, math.MinInt64, greatestInts)
+	case layout == types.Wide && wanted == least:
+		return associative(t, function.IgnoresDuplicates, types.MaxInt128, wanted.keepWide)
+	case layout == types.Wide:
+		return associative(t, function.IgnoresDuplicates, types.MinInt128, wanted.keepWide)
 	case layout == types.Float && wanted == least:
 		return associative(t, function.IgnoresDuplicates, math.NaN(), leastFloats)
 	case layout == types.Float:
@@ -64,6 +68,14 @@ func greatestInts(states []int64, groups []uint32, values []int64) {
 	}
 	for i, x := range values[:len(groups)] {
 		states[groups[i]] = max(states[groups[i]], x)
+	}
+}
+
+func (wanted direction) keepWide(states []types.Int128, groups []uint32, values []types.Int128) {
+	for i, x := range values[:len(groups)] {
+		if state := &states[groups[i]]; x.Less(*state) == (wanted == least) {
+			*state = x
+		}
 	}
 }
 

@@ -2,10 +2,11 @@ package aggregate
 
 import (
 	"cmp"
-	"math"
-	"math/rand/v2"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 
+	"chevron/types"
 	"chevron/vector"
 )
 
@@ -37,92 +38,74 @@ func sortRanges(buffer *[]uint32, ranges []vector.Range, keys []*vector.Vector, 
 		return cmp.Compare(i, j)
 	}
 	for _, r := range ranges {
-		slices.SortFunc(rows[r.Offset:][:r.Length], compare)
+		if part := rows[r.Offset:][:r.Length]; len(part) < minRowsForRadix {
+			slices.SortFunc(part, compare)
+		} else {
+			sortByPrefix(part, keys[0], order[0], compare)
+		}
 	}
 	return rows
 }
 
-// bestOfRanges returns, in *buffer, the first n rows of each range in an order, and makes the ranges point into that.
-func bestOfRanges(buffer *[]uint32, ranges []vector.Range, n uint32, order func(i, j uint32) int) []uint32 {
-	stable := func(i, j uint32) int {
-		if c := order(i, j); c != 0 {
-			return c
-		}
-		return cmp.Compare(i, j)
-	}
-	rows, end := sortRanges(buffer, ranges, nil, nil), uint32(0)
-	for i, r := range ranges {
-		best := rows[r.Offset:][:r.Length]
-		if r.Length > n {
-			selectRow(best, int(n)-1, stable)
-			best = best[:n]
-		}
-		slices.SortFunc(best, stable)
-		ranges[i] = vector.Range{Offset: end, Length: uint32(copy(rows[end:], best))}
-		end += ranges[i].Length
-	}
-	return rows[:end]
-}
+const minRowsForRadix = 1 << 10
 
-// selectRow puts at rows[k] what a sort would, with no greater row before it and no lesser one after.
-// Its pivots are random, so that no input makes it slow.
-func selectRow(rows []uint32, k int, compare func(i, j uint32) int) {
-	for len(rows) > 1 {
-		pivot, less, greater := rows[rand.IntN(len(rows))], 0, len(rows)
-		for i := 0; i < greater; {
-			switch order := compare(rows[i], pivot); {
-			case order < 0:
-				rows[i], rows[less] = rows[less], rows[i]
-				i, less = i+1, less+1
-			case order > 0:
-				greater--
-				rows[i], rows[greater] = rows[greater], rows[i]
-			default:
-				i++
-			}
+// sortByPrefix sorts adjoining rows by the 32 most telling bits of their first key, and only those that tie by compare.
+func sortByPrefix(rows []uint32, key *vector.Vector, order OrderKey, compare func(i, j uint32) int) {
+	const digitBits = 11
+	words, spare := prefixes(rows, key, order), make([]int64, len(rows))
+	for shift := 32; shift < 64; shift += digitBits {
+		digit := func(word int64) uint64 { return uint64(word) >> shift % (1 << digitBits) }
+		var starts [1<<digitBits + 1]uint32
+		for _, word := range words {
+			starts[digit(word)+1]++
 		}
-		switch {
-		case k < less:
-			rows = rows[:less]
-		case k < greater:
-			return
-		default:
-			rows, k = rows[greater:], k-greater
+		for i := range 1 << digitBits {
+			starts[i+1] += starts[i]
+		}
+		for _, word := range words {
+			spare[starts[digit(word)]] = word
+			starts[digit(word)]++
+		}
+		words, spare = spare, words
+	}
+	start := 0
+	for i, word := range words {
+		if rows[i] = uint32(word); i+1 == len(words) || words[i+1]>>32 != word>>32 {
+			slices.SortFunc(rows[start:i+1], compare)
+			start = i + 1
 		}
 	}
 }
 
-// selectInt is [selectRow] for integers, with no branch on their values in its loop.
-func selectInt(values []int64, k int) {
-	const fewValues = 12
-	for len(values) > fewValues {
-		a, b, c := values[rand.IntN(len(values))], values[rand.IntN(len(values))], values[len(values)/2]
-		pivot := max(min(a, b), min(max(a, b), c))
-		less := partition(values, pivot)
-		if less == 0 {
-			// The pivot is the least value: set its equals aside instead.
-			if pivot == math.MaxInt64 {
-				return
-			}
-			if less = partition(values, pivot+1); k < less {
-				return
-			}
+// prefixes returns each row under 32 bits that never fall as the rows go on in the order.
+func prefixes(rows []uint32, key *vector.Vector, order OrderKey) []int64 {
+	words, first := make([]int64, len(rows)), rows[0]
+	switch values, ok := key.Int64s(); {
+	case ok:
+		copy(words, values[first:])
+	case key.Type().Layout() == types.Float:
+		for i, x := range vector.Values[float64](key)[first:][:len(rows)] {
+			words[i] = types.FloatKey(x)
 		}
-		if k < less {
-			values = values[:less]
-		} else {
-			values, k = values[less:], k-less
+	case key.Type().Layout() == types.Bytes:
+		for i, text := range vector.Values[string](key)[first:][:len(rows)] {
+			var head [8]byte
+			copy(head[:], text)
+			words[i] = int64(binary.BigEndian.Uint64(head[:]) >> 1)
 		}
 	}
-	slices.Sort(values)
-}
-
-// partition moves the values below pivot to the front, and returns their number.
-func partition(values []int64, pivot int64) int {
-	less := 0
-	for i, x := range values {
-		values[i], values[less] = values[less], x
-		less += vector.Bit(x < pivot)
+	nulls := key.Nulls()
+	if nulls != nil {
+		nulls = nulls[first:]
 	}
-	return less
+	bounds := vector.BoundsOf(words, nulls)
+	shift := max(bits.Len64(bounds.Width())-32, 0)
+	for i, word := range words {
+		prefix := uint32(uint64(word-bounds.Min)>>shift) ^ -uint32(vector.Bit(order.Descending))
+		if nulls != nil && nulls[i] {
+			prefix = -uint32(vector.Bit(!order.NullsFirst))
+		}
+		words[i] = int64(prefix)<<32 | int64(rows[i])
+	}
+	return words
 }

@@ -5,6 +5,7 @@ import (
 
 	"chevron/internal/memory"
 	"chevron/internal/simd"
+	"chevron/types"
 	"chevron/vector"
 )
 
@@ -17,6 +18,7 @@ type tally struct {
 	counts []int64 // for each row held
 
 	hasher                vector.Hasher
+	cells                 []int64
 	pending, fresh, found []uint32
 	stored                []*vector.Vector
 }
@@ -62,7 +64,7 @@ func (c *collector) addDistinct(groups []uint32, columns []*vector.Vector, count
 	}
 	hashes := t.hasher.Hash(columns[:c.distinct], len(groups))
 	for i, group := range groups {
-		hashes[i] = vector.CombineHashes(hashes[i], vector.HashInt(int64(group)))
+		hashes[i] += uint64(group) * groupSpacing
 	}
 	t.pending = append(t.pending[:0], vector.Sequence(len(groups))...)
 	for len(t.pending) > 0 {
@@ -87,7 +89,10 @@ func (c *collector) addDistinct(groups []uint32, columns []*vector.Vector, count
 	return nil
 }
 
-const mismatch = ^uint32(0)
+const (
+	mismatch     = ^uint32(0)
+	groupSpacing = 0x9E3779B1 // odd, so that no two groups add the same to a hash
+)
 
 // probe finds a held row with the hash of each pending row. Where there is none, that row is fresh, and is numbered from next.
 func (t *tally) probe(hashes []uint64, next uint32) {
@@ -134,17 +139,60 @@ func (c *collector) verify(groups []uint32, columns []*vector.Vector) {
 	for i, stored := range t.stored {
 		c.table.Columns[i].Gather(stored, t.found)
 	}
+	found := t.found[:len(t.pending)]
 	for i, row := range t.pending {
-		if c.groups[t.found[i]] != groups[row] {
-			t.found[i] = mismatch
+		if c.groups[found[i]] != groups[row] {
+			found[i] = mismatch
 		}
 	}
-	for column, stored := range t.stored {
-		compare := vector.Comparer(columns[column], stored, false, false)
-		for i, row := range t.pending {
-			if compare(row, uint32(i)) != 0 {
-				t.found[i] = mismatch
+	for i, stored := range t.stored {
+		column := columns[i]
+		plain := flagsIfAny(column.Nulls()) == nil && flagsIfAny(stored.Nulls()) == nil
+		switch {
+		case plain && column.Type().Layout() == types.Int:
+			markUnequal(found, t.pending, vector.Values[int64](column), vector.Values[int64](stored))
+		case plain && column.Type().Layout() == types.Bytes:
+			markUnequal(found, t.pending, vector.Values[string](column), vector.Values[string](stored))
+		default:
+			compare := vector.Comparer(column, stored, false, false)
+			for i, row := range t.pending {
+				if compare(row, uint32(i)) != 0 {
+					found[i] = mismatch
+				}
 			}
 		}
 	}
+}
+
+func markUnequal[T comparable](found, rows []uint32, values, stored []T) {
+	for i, row := range rows {
+		if values[row] != stored[i] {
+			found[i] = mismatch
+		}
+	}
+}
+
+// condense returns one row for each pair of a group and a dictionary entry in a batch, with the number of
+// rows that it stands for. It returns the batch as it is unless the possible pairs are few.
+func (c *collector) condense(groups []uint32, columns []*vector.Vector) ([]uint32, []*vector.Vector, []int64) {
+	v := columns[0]
+	if len(columns) > 1 || v.Form() != vector.Dictionary || 4*c.size*v.Base().Len() > len(groups) {
+		return groups, columns, nil
+	}
+	t, codes, entries := &c.tally, v.Codes(), uint32(v.Base().Len())
+	cells, firsts := vector.Sized(&t.cells, c.size*int(entries)), c.rows[:0]
+	clear(cells)
+	for i, code := range codes {
+		cell := &cells[groups[i]*entries+code]
+		if *cell++; *cell == 1 {
+			firsts = append(firsts, uint32(i))
+		}
+	}
+	c.rows = firsts
+	owners, counts := vector.Sized(&c.owners, len(firsts)), vector.Sized(&c.shown.counts, len(firsts))
+	for i, row := range firsts {
+		owners[i], counts[i] = groups[row], cells[groups[row]*entries+codes[row]]
+	}
+	c.batch.Columns[0].Gather(v, firsts)
+	return owners, c.batch.Columns, counts
 }

@@ -20,11 +20,14 @@ func (c conversion) temporal() method {
 			return civil.FloorMod(micros, types.MicrosPerDay), true
 		}
 	case to == types.Date:
-		traits = function.Increasing
+		if traits = function.Increasing; from.TicksPerSecond() < perSecond {
+			traits |= function.CanFail // coarse units reach further than dates do
+		}
 		convert = func(ticks int64) (int64, bool) {
 			unit := min(from.TicksPerSecond(), perSecond)
 			ticks, _ = retick(ticks, from.TicksPerSecond(), unit)
-			return civil.FloorDiv(ticks, unit*types.SecondsPerDay), true
+			days := civil.FloorDiv(ticks, unit*types.SecondsPerDay)
+			return days, to.IsFinite(days)
 		}
 	case from == types.Date:
 		traits = function.CanFail | ordered

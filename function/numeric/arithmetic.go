@@ -187,18 +187,29 @@ func (op *operator) typeDecimals(scalar *function.Scalar, args []function.Arg) e
 func (op *operator) newExactKernel() function.Kernel {
 	narrow, general := &lanes[int64]{read: int64s}, wideKernel(op.symbol, op.checked)
 	return func(args []*vector.Vector, out *vector.Vector) error {
-		if x, y := args[0], args[1]; x.HoldsInt64s() && y.HoldsInt64s() {
-			if bounds, ok := op.bounds(x.Enclosing(), y.Enclosing()); ok {
-				results := out.ResetNarrow(out.Len())
-				narrow.combine(op.ints, results, args)
-				if !bounds.Fits(out.Type()) {
-					bounds = vector.BoundsOf(results, nil)
-				}
-				if bounds.Fits(out.Type()) {
-					out.SetBounds(bounds)
-					return nil
-				}
+		x, y, t := args[0], args[1], out.Type()
+		if !x.HoldsInt64s() || !y.HoldsInt64s() {
+			return general(args, out)
+		}
+		bounds, fits := op.bounds(x.Enclosing(), y.Enclosing())
+		switch {
+		case fits:
+			results := out.ResetNarrow(out.Len())
+			if narrow.combine(op.ints, results, args); !bounds.Fits(t) {
+				bounds = vector.BoundsOf(results, nil)
 			}
+			if bounds.Fits(t) {
+				out.SetBounds(bounds)
+				return nil
+			}
+		case op.role == function.RoleMultiply && (t == types.HugeInt || t.Precision == types.MaxPrecision):
+			// A product of two int64s has at most 38 digits.
+			xs, ys, products := int64s(x), int64s(y), vector.Values[types.Int128](out)
+			for i := range products {
+				products[i] = types.MulWide(xs[i], ys[i])
+			}
+			out.Narrow()
+			return nil
 		}
 		return general(args, out)
 	}

@@ -84,7 +84,7 @@ func bindCastToType(call *function.Call) (*function.Scalar, error) {
 		return nil, nil
 	}
 	params[0] = params[1]
-	return &function.Scalar{Params: params, Result: params[0], Traits: function.SeesNulls | function.MakesNulls, New: function.Stateless(firstArgument)}, nil
+	return &function.Scalar{Params: params, Result: params[0], Traits: function.SeesNulls, New: function.Stateless(firstArgument)}, nil
 }
 
 func bindConstantOrNull(call *function.Call) (*function.Scalar, error) {
@@ -109,7 +109,7 @@ func bindExtreme(wanted int) binder {
 		if err != nil {
 			return nil, err
 		}
-		return newScalar(call, t, function.SeesNulls|function.MakesNulls, func() function.Kernel {
+		return newScalar(call, t, function.SeesNulls, func() function.Kernel {
 			return (&extreme{wanted: wanted, all: vector.New(t)}).pick
 		}), nil
 	}

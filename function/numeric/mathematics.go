@@ -97,6 +97,18 @@ func power(x, y float64) float64 {
 		return x * x
 	case x == 10 && y == math.Trunc(y) && math.Abs(y) <= 31:
 		return math.Pow10(int(y))
+	case 0x1p-30 < x && x < 0x1p30 && 0 < y && y < 32 && y != 0.5:
+		// No step can leave the range of doubles, which is what math.Pow spends its time on.
+		whole, result := int(y+0.5), 1.0
+		if fraction := y - float64(whole); fraction != 0 {
+			result = math.Exp(fraction * math.Log(x))
+		}
+		for ; whole > 0; whole, x = whole>>1, x*x {
+			if whole&1 == 1 {
+				result *= x
+			}
+		}
+		return result
 	}
 	return math.Pow(x, y)
 }

@@ -15,11 +15,11 @@ var random = []function.Definition{
 	{Name: "random", Usage: "random()", Summary: "A random number from 0 up to 1.", Overloads: generated(types.Double, rand.Float64)},
 	{
 		Name: "uuid", Aliases: []string{"uuidv4", "gen_random_uuid"}, Usage: "uuid()", Summary: "A random UUID, of version 4.",
-		Overloads: generated(types.UUID, func() types.Int128 { return randomUUID(4, rand.Uint64()>>16) }),
+		Overloads: generated(types.UUID, func() types.Int128 { return randomUUID(4, rand.Uint64()) }),
 	},
 	{
 		Name: "uuidv7", Usage: "uuidv7()", Summary: "A random UUID that starts with the time, of version 7.",
-		Overloads: generated(types.UUID, func() types.Int128 { return randomUUID(7, uint64(time.Now().UnixMilli())) }),
+		Overloads: generated(types.UUID, func() types.Int128 { return randomUUID(7, uint64(time.Now().UnixMilli())<<16|rand.Uint64()>>48) }),
 	},
 	{
 		Name: "uuid_extract_version", Usage: "uuid_extract_version(uuid)", Summary: "The version of a UUID.",
@@ -41,9 +41,9 @@ func generated[T types.Element](t types.Type, next func() T) []function.Overload
 	})}
 }
 
-// randomUUID lays out RFC 9562: 48 given bits, the version, 12 random bits, the variant and 62 more.
+// randomUUID lays out RFC 9562: the front half, into which the version goes, then the variant and 62 random bits.
 func randomUUID(version, front uint64) types.Int128 {
-	return types.Int128{Lo: rand.Uint64()>>2 | 1<<63, Hi: int64(front<<16|version<<12|rand.Uint64()>>52) ^ math.MinInt64}
+	return types.Int128{Lo: rand.Uint64()>>2 | 1<<63, Hi: int64(front&^(15<<12)|version<<12) ^ math.MinInt64}
 }
 
 func uuidVersion(id types.Int128) int64 { return id.Hi >> 12 & 15 }

@@ -1,0 +1,112 @@
+package aggregate
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"chevron/vector"
+)
+
+// bestOfRanges returns, in *buffer, the first n rows of each range in an order, and makes the ranges point into that.
+func bestOfRanges(buffer *[]uint32, ranges []vector.Range, n uint32, order func(i, j uint32) int) []uint32 {
+	stable := func(i, j uint32) int {
+		if c := order(i, j); c != 0 {
+			return c
+		}
+		return cmp.Compare(i, j)
+	}
+	rows, end := sortRanges(buffer, ranges, nil, nil), uint32(0)
+	for i, r := range ranges {
+		best := keepBest(rows[r.Offset:][:r.Length], int(n), stable)
+		slices.SortFunc(best, stable)
+		ranges[i] = vector.Range{Offset: end, Length: uint32(copy(rows[end:], best))}
+		end += ranges[i].Length
+	}
+	return rows[:end]
+}
+
+// keepBest moves the first n rows in an order to the front, and returns them. Most rows cost one
+// comparison: with the last of the n best, which is found again whenever as many more have beaten it.
+func keepBest(rows []uint32, n int, compare func(i, j uint32) int) []uint32 {
+	if len(rows) <= n {
+		return rows
+	}
+	selectRow(rows[:n], n-1, compare)
+	kept := n
+	for _, row := range rows[n:] {
+		if compare(row, rows[n-1]) > 0 {
+			continue
+		}
+		if rows[kept], kept = row, kept+1; kept == 2*n {
+			selectRow(rows[:kept], n-1, compare)
+			kept = n
+		}
+	}
+	selectRow(rows[:kept], n-1, compare)
+	return rows[:n]
+}
+
+// selectRow puts at rows[k] what a sort would, with no greater row before it and no lesser one after.
+// Its pivots are random, so that no input makes it slow.
+func selectRow(rows []uint32, k int, compare func(i, j uint32) int) {
+	for len(rows) > 1 {
+		pivot, less, greater := rows[rand.IntN(len(rows))], 0, len(rows)
+		for i := 0; i < greater; {
+			switch order := compare(rows[i], pivot); {
+			case order < 0:
+				rows[i], rows[less] = rows[less], rows[i]
+				i, less = i+1, less+1
+			case order > 0:
+				greater--
+				rows[i], rows[greater] = rows[greater], rows[i]
+			default:
+				i++
+			}
+		}
+		switch {
+		case k < less:
+			rows = rows[:less]
+		case k < greater:
+			return
+		default:
+			rows, k = rows[greater:], k-greater
+		}
+	}
+}
+
+// selectInt is [selectRow] for integers, with no branch on their values in its loop.
+func selectInt(values []int64, k int) {
+	const fewValues = 12
+	for len(values) > fewValues {
+		a, b, c := values[rand.IntN(len(values))], values[rand.IntN(len(values))], values[len(values)/2]
+		pivot := max(min(a, b), min(max(a, b), c))
+		less := partition(values, pivot)
+		if less == 0 {
+			// The pivot is the least value: set its equals aside instead.
+			if pivot == math.MaxInt64 {
+				return
+			}
+			if less = partition(values, pivot+1); k < less {
+				return
+			}
+		}
+		if k < less {
+			values = values[:less]
+		} else {
+			values, k = values[less:], k-less
+		}
+	}
+	slices.Sort(values)
+}
+
+// partition moves the values below pivot to the front, and returns their number.
+func partition(values []int64, pivot int64) int {
+	less := 0
+	for i, x := range values {
+		values[i], values[less] = values[less], x
+		less += vector.Bit(x < pivot)
+	}
+	return less
+}
