@@ -7,6 +7,9 @@ import (
 	"chevron/types"
 )
 
+// isMovable reports whether e may be evaluated at another node, or at several.
+func isMovable(e logical.Expr) bool { return !logical.IsVolatile(e) && !logical.HasSubquery(e) }
+
 // isSafe reports whether e may be evaluated anywhere and any number of times.
 func isSafe(e logical.Expr) bool { return !logical.CanFail(e) && !logical.IsVolatile(e) }
 
@@ -169,7 +172,7 @@ func definitions(n *logical.Project) map[logical.ColumnID]logical.Expr {
 // maxSubstitutedParts keeps an expression from doubling at each projection that it passes.
 const maxSubstitutedParts = 256
 
-// substituted returns e with computed columns spelled out, unless that would repeat a volatile or a large expression.
+// substituted returns e with computed columns spelled out, unless one of them is large or not movable.
 func substituted(e logical.Expr, computed map[logical.ColumnID]logical.Expr) (logical.Expr, bool) {
 	parts := 0
 	unfit := logical.Contains(e, func(e logical.Expr) bool {
@@ -178,7 +181,7 @@ func substituted(e logical.Expr, computed map[logical.ColumnID]logical.Expr) (lo
 			return false
 		}
 		parts--
-		return logical.IsVolatile(computed[ref.ID]) || logical.Contains(computed[ref.ID], func(logical.Expr) bool {
+		return !isMovable(computed[ref.ID]) || logical.Contains(computed[ref.ID], func(logical.Expr) bool {
 			parts++
 			return parts > maxSubstitutedParts
 		})

@@ -14,38 +14,44 @@ import (
 func Default() Pipeline {
 	// These run again wherever other rules have made work for them.
 	var (
-		simplify = Pipeline{
-			{Name: "fold_constants", Rewrite: EachExpr(foldConstants)},
-			{Name: "simplify_expressions", Rewrite: EachExpr(simplifyExpressions)},
-			{Name: "unwrap_comparisons", Rewrite: EachExpr(unwrapComparisons)},
-			{Name: "simplify_conditions", Rewrite: EachNode(simplifyConditions)},
-		}
-		place = Pipeline{
-			{Name: "simplify_outer_joins", Rewrite: simplifyOuterJoins},
-			{Name: "push_filters", Rewrite: pushFilters},
-		}
 		tidy = Pipeline{
 			{Name: "inline_shared_plans", Rewrite: inlineSharedPlans},
 			{Name: "remove_aliases", Rewrite: removeAliases},
 			{Name: "prune_columns", Rewrite: pruneColumns},
 		}
+		simplify = Pipeline{
+			{Name: "fold_constants", Rewrite: EachExpr(foldConstants)},
+			{Name: "simplify_expressions", Rewrite: EachExpr(simplifyExpressions)},
+			{Name: "unwrap_comparisons", Rewrite: EachExpr(unwrapComparisons)},
+			{Name: "simplify_conditions", Rewrite: EachNode(simplifyConditions)},
+			{Name: "simplify_single_joins", Rewrite: EachNode(simplifySingleJoins)},
+		}
+		place = Pipeline{
+			{Name: "simplify_outer_joins", Rewrite: simplifyOuterJoins},
+			{Name: "push_filters", Rewrite: pushFilters},
+		}
 	)
 	return slices.Concat(
+		// Subqueries become joins, with as small a domain as may be.
 		Pipeline{
 			{Name: "factor_disjunctions", Rewrite: EachExpr(factorDisjunctions)},
+			{Name: "push_filters", Rewrite: pushFiltersEarly},
 			{Name: "unnest", Required: true, Rewrite: unnestSubqueries},
 		},
 		tidy,
+
+		// Conditions get their plainest form and go down.
 		simplify,
 		Pipeline{
 			{Name: "factor_disjunctions", Rewrite: EachExpr(factorDisjunctions)},
 			{Name: "flatten_unions", Rewrite: flattenUnions},
-			{Name: "simplify_single_joins", Rewrite: EachNode(simplifySingleJoins)},
 			{Name: "simplify_aggregates", Rewrite: EachNode(simplifyAggregates)},
 			{Name: "aggregates_from_facts", Rewrite: EachNode(aggregatesFromFacts)},
 			{Name: "remove_joins", Rewrite: EachNode(removeJoins)},
 		},
 		place,
+
+		// Where they come to rest they simplify what is there, and some can go further.
 		Pipeline{
 			{Name: "filter_shared_plans", Rewrite: filterSharedPlans},
 			{Name: "inline_cheap_plans", Rewrite: byCost(costed.InlineCheapPlans)},
@@ -56,13 +62,16 @@ func Default() Pipeline {
 		Pipeline{
 			{Name: "invert_functions", Rewrite: invertFunctions},
 			{Name: "propagate_empty", Rewrite: EachNode(propagateEmpty)},
+			{Name: "simplify_mark_tests", Rewrite: EachNode(simplifyMarkTests)},
+			{Name: "merge_projections", Rewrite: EachNode(mergeProjections)},
+			{Name: "split_distinct_aggregates", Rewrite: EachNode(splitDistinctAggregates)},
+			{Name: "inline_cheap_plans", Rewrite: byCost(costed.InlineCheapPlans)},
 		},
 		tidy,
-		Pipeline{
-			{Name: "simplify_mark_tests", Rewrite: EachNode(simplifyMarkTests)},
-			{Name: "lift_projections", Rewrite: EachNode(liftProjections)},
-		},
+		Pipeline{{Name: "lift_projections", Rewrite: EachNode(liftProjections)}},
 		place,
+
+		// Scans learn all that follows from them, and needless work goes.
 		Pipeline{
 			{Name: "derive_filters", Rewrite: deriveFilters},
 			{Name: "gather_in_lists", Rewrite: EachExpr(gatherInLists)},
@@ -70,11 +79,14 @@ func Default() Pipeline {
 			{Name: "prefix_ranges", Rewrite: EachNode(prefixRanges)},
 			{Name: "bound_disjunctions", Rewrite: EachNode(boundDisjunctions)},
 			{Name: "transfer_filters", Rewrite: transferFilters},
-			{Name: "merge_projections", Rewrite: EachNode(mergeProjections)},
 			{Name: "reduce_group_keys", Rewrite: EachNode(reduceGroupKeys)},
-			{Name: "split_distinct_aggregates", Rewrite: EachNode(splitDistinctAggregates)},
+			{Name: "merge_projections", Rewrite: EachNode(mergeProjections)},
 			{Name: "remove_sorts", Rewrite: EachNode(removeSorts)},
 			{Name: "prune_columns", Rewrite: pruneColumns},
+		},
+
+		// Estimates pick among the plans that are left. Runtime filters come last, since they fix the shape.
+		Pipeline{
 			{Name: "order_joins", Rewrite: byCost(joinorder.Reorder)},
 			{Name: "share_subplans", Rewrite: byCost(costed.ShareSubplans)},
 			{Name: "ignore_duplicates", Rewrite: ignoreDuplicates},

@@ -14,6 +14,17 @@ func pushFilters(_ *Context, root logical.Node) logical.Node {
 	return pushdown{everywhere: true}.into(root, nil)
 }
 
+// pushFiltersEarly is [pushFilters] for a plan that is not yet unnested, where it
+// narrows what a domain will be taken from: the left of a LATERAL, or the input of a select list.
+func pushFiltersEarly(c *Context, root logical.Node) logical.Node {
+	return pushFilters(c, EachExpr(func(c *Context, e logical.Expr) logical.Expr {
+		if subquery, ok := e.(*logical.Subquery); ok {
+			return withPlan(subquery, pushFilters(c, subquery.Plan))
+		}
+		return e
+	})(c, root))
+}
+
 // pushInto returns n with more conjuncts, each as far down as it can go.
 func pushInto(n logical.Node, conjuncts []logical.Expr) logical.Node {
 	return pushdown{}.into(n, conjuncts)
@@ -29,10 +40,10 @@ func (p pushdown) into(n logical.Node, conjuncts []logical.Expr) logical.Node {
 	if len(conjuncts) == 0 && !p.everywhere {
 		return n
 	}
-	var passes func(e logical.Expr) bool
+	passes := func(logical.Expr) bool { return false }
 	switch n := n.(type) {
 	case *logical.Scan:
-		moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr { return e })
+		moved, kept := divide(conjuncts, where(func(e logical.Expr) bool { return isOver(e, n) }))
 		return filtered(withConjuncts(n, withoutRepeats(slices.Concat(n.Filters, moved))), kept)
 	case *logical.Filter:
 		pushed := p.into(n.Input, slices.Concat(n.Conjuncts, conjuncts))
@@ -65,12 +76,7 @@ func (p pushdown) into(n logical.Node, conjuncts []logical.Expr) logical.Node {
 	case *logical.Unnest:
 		passes = func(e logical.Expr) bool { return isOver(e, n.Input) && (n.KeepEmpty || !logical.CanFail(e)) }
 	}
-	moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr {
-		if passes == nil || !passes(e) {
-			return nil
-		}
-		return e
-	})
+	moved, kept := divide(conjuncts, where(passes))
 	return filtered(logical.MapInputs(n, func(input logical.Node) logical.Node { return p.into(input, moved) }), kept)
 }
 
@@ -87,7 +93,7 @@ func filtered(n logical.Node, conjuncts []logical.Expr) logical.Node {
 // and those that stay, for which it gives nil. One that can fail overtakes no other.
 func divide(conjuncts []logical.Expr, restate func(logical.Expr) logical.Expr) (moved, kept []logical.Expr) {
 	for _, conjunct := range conjuncts {
-		if !logical.IsVolatile(conjunct) && (len(kept) == 0 || !logical.CanFail(conjunct)) {
+		if isMovable(conjunct) && (len(kept) == 0 || !logical.CanFail(conjunct)) {
 			if restated := restate(conjunct); restated != nil {
 				moved = append(moved, logical.Conjuncts(restated)...)
 				continue
@@ -96,6 +102,16 @@ func divide(conjuncts []logical.Expr, restate func(logical.Expr) logical.Expr) (
 		kept = append(kept, conjunct)
 	}
 	return moved, kept
+}
+
+// where returns the argument of [divide] that moves, as they are, the conjuncts that pass a test.
+func where(passes func(logical.Expr) bool) func(logical.Expr) logical.Expr {
+	return func(e logical.Expr) logical.Expr {
+		if passes(e) {
+			return e
+		}
+		return nil
+	}
 }
 
 func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.Node {
@@ -114,7 +130,7 @@ func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.No
 	keepsLeft := n.KeepsLeft() || inner && len(n.On) == 0 && n.Right.Props().MinRows > 0
 	for _, e := range conjuncts {
 		switch {
-		case n.Kind == logical.FullJoin || logical.IsVolatile(e):
+		case n.Kind == logical.FullJoin || !isMovable(e):
 			above = append(above, e)
 		case entersBelowJoin(e, n.Left):
 			left = append(left, e)
@@ -126,7 +142,7 @@ func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.No
 			above = append(above, e)
 		}
 	}
-	for keepsLeft && len(above) > 0 && isOver(above[0], n.Left) && !logical.IsVolatile(above[0]) {
+	for keepsLeft && len(above) > 0 && isOver(above[0], n.Left) && isMovable(above[0]) {
 		left, above = append(left, above[0]), above[1:]
 	}
 	return filtered(withConjuncts(logical.WithInputs(n, p.into(n.Left, left), p.into(n.Right, right)), withoutRepeats(on)), above)
@@ -141,7 +157,7 @@ func isKeyOrSafe(e logical.Expr) bool {
 // rows that the join would drop. One that can fail may only if another join needs it as its condition.
 func entersBelowJoin(e logical.Expr, input logical.Node) bool {
 	columns := logical.ColumnsOf(e)
-	if !columns.SubsetOf(input.Props().Output) || logical.IsVolatile(e) {
+	if !columns.SubsetOf(input.Props().Output) || !isMovable(e) {
 		return false
 	}
 	return !logical.CanFail(e) || spansJoin(columns, input)

@@ -96,9 +96,7 @@ func EachExpr(rewrite func(c *Context, e logical.Expr) logical.Expr) Rewrite {
 			case *logical.ColumnRef, *logical.Const:
 				return e
 			case *logical.Subquery:
-				if plan := visit(part.Plan); plan != part.Plan {
-					e = &logical.Subquery{Kind: part.Kind, Plan: plan, Value: part.Value}
-				}
+				e = withPlan(part, visit(part.Plan))
 			}
 			e = logical.MapOperands(e, visitExpr)
 			if rewritten := rewrite(c, e); rewritten != e {
@@ -111,4 +109,11 @@ func EachExpr(rewrite func(c *Context, e logical.Expr) logical.Expr) Rewrite {
 		}
 		return visit(root)
 	}
+}
+
+func withPlan(e *logical.Subquery, plan logical.Node) logical.Expr {
+	if plan == e.Plan {
+		return e
+	}
+	return &logical.Subquery{Kind: e.Kind, Plan: plan, Value: e.Value}
 }
