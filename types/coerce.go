@@ -159,12 +159,15 @@ func meetNested(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
 	}
 	fields := slices.Clone(a.Fields())
 	for i, source := range Sources(a, b) {
-		other, ok := b.Fields()[i], true
 		if source < 0 {
-			fields = append(fields, other)
-		} else if fields[source].Type, ok = rule(fields[source].Type, other.Type); !ok {
+			fields = append(fields, b.Fields()[i])
+			continue
+		}
+		t, ok := rule(fields[source].Type, b.Fields()[i].Type)
+		if !ok {
 			return Type{}, false
 		}
+		fields[source].Type = t
 	}
 	switch a.Kind {
 	case KindList:
