@@ -114,7 +114,7 @@ func (l *lowerer) fail(err error) {
 
 // profiled returns the stream of an operator that stands for n in the profile.
 func (l *lowerer) profiled(n logical.Node, kind string, operator exec.Operator, columns []logical.ColumnID, inputs ...stream) stream {
-	profile := &exec.Profile{Kind: kind, Estimated: l.estimate(n), Describe: func() string { return logical.Printer{Builder: l.Builder}.Node(n) }}
+	profile := &exec.Profile{Kind: kind, Estimate: func() float64 { return l.estimate(n) }, Describe: func() string { return logical.Printer{Builder: l.Builder}.Node(n) }}
 	for _, input := range inputs {
 		profile.Children = append(profile.Children, input.profile)
 	}

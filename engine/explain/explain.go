@@ -52,10 +52,10 @@ func (r *Report) linesOf(step int) (lines []planLine) {
 
 // estimateOf is a whole number that JSON can hold, whatever the estimator made of a huge join.
 func estimateOf(p *exec.Profile) int64 {
-	if math.IsNaN(p.Estimated) {
+	if math.IsNaN(p.Estimate()) {
 		return 0
 	}
-	return int64(min(math.Round(p.Estimated), 1e18))
+	return int64(min(math.Round(p.Estimate()), 1e18))
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -16,8 +16,9 @@ type Profile struct {
 	// Table is set for a scan.
 	Table string
 	// Children has the inputs: for a join, probe and then build.
-	Children  []*Profile
-	Estimated float64
+	Children []*Profile
+	// Estimate returns the rows that were expected. Like Describe, it costs nothing until it is called.
+	Estimate func() float64
 
 	// Rows counts the rows emitted, and RowsRead those that a scan had left after pruning.
 	Rows, RowsRead atomic.Int64
