@@ -40,7 +40,7 @@ func encode(t testing.TB, fields []types.Field, data columns, options ...parquet
 	for i, field := range fields {
 		batch.Columns = append(batch.Columns, vector.Of(field.Type, data[i]...))
 	}
-	output := arrowconv.Mapping{}.NewOutput(fields, nil)
+	output := arrowconv.Mapping{Zone: "UTC"}.NewOutput(fields, nil)
 	var file bytes.Buffer
 	writer := must(pqarrow.NewFileWriter(output.Schema(), &file, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps()))
 	write := func(record arrow.RecordBatch) error { return writer.WriteBuffered(record) }

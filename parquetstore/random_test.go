@@ -59,7 +59,7 @@ func (g generator) valuesOfKey(t types.Type) func(key int64) types.Value {
 		prefix := oneOf(g, "", "", "é", strings.Repeat("long ", 30))
 		return func(key int64) types.Value { return types.ValueOf(t, strings.TrimLeft(prefix+fmt.Sprint(key), "0")) }
 	case types.Float:
-		odd := oneOf(g, 1, math.NaN(), math.Inf(-1))
+		odd := oneOf(g, 1, float64(math.Float32frombits(0x7FC00000)), math.Inf(-1)) // a NaN that a FLOAT holds exactly
 		return func(key int64) types.Value {
 			if key%47 == 2 {
 				return types.ValueOf(t, odd)

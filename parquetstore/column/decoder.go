@@ -12,6 +12,7 @@ import (
 type Decoder struct {
 	bases  *Bases
 	window []uint32
+	starts [2][]uint64 // masks over levels
 
 	// kept holds segments, and scratch the pages of the leaf being decoded.
 	kept, scratch *memory.Account

@@ -82,12 +82,15 @@ func (b *leafBuilder) findNulls() (err error) {
 				return err
 			}
 		}
-		nulls, slot, defined := b.nulls[p.at:p.at+p.slots], b.leaf.Slot, b.leaf.Defined
-		for _, level := range p.Definition[p.from:p.to] {
-			if level >= slot {
-				nulls[0], nulls = level < defined, nulls[1:]
+		definition := p.Definition[p.from:p.to]
+		if p.slots < len(definition) {
+			slots, err := allocLanes(b.scratch, len(definition), 1)
+			if err != nil {
+				return err
 			}
+			definition = simd.Compress(slots, simd.Of(definition), definedFrom(&b.starts[0], definition, b.leaf.Slot)).Bytes()
 		}
+		flagNulls(b.nulls[p.at:], definition, b.leaf)
 	}
 	return nil
 }
@@ -207,10 +210,11 @@ func (b *leafBuilder) coded() (Decoded, error) {
 	return &Coded{Codes: &Integers{lanes: lanes, bounds: bounds}, Base: coding.base}, nil
 }
 
-// setWhere sets the flagged codes to the highest one.
-func setWhere[T uint8 | uint16 | uint32](codes []T, flags []bool, highest T) {
-	for i, flag := range flags {
-		codes[i] = max(codes[i], highest*T(vector.Bit(flag)))
+// setWhere replaces the flagged codes, without a branch to mispredict.
+func setWhere[T uint8 | uint16 | uint32](codes []T, flags []bool, code T) {
+	codes = codes[:len(flags)]
+	for i, flag := range simd.Of(flags).Bytes() {
+		codes[i] ^= (codes[i] ^ code) & -T(flag)
 	}
 }
 

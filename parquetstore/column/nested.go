@@ -4,48 +4,15 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
 
 	"chevron/internal/memory"
+	"chevron/internal/simd"
 	"chevron/parquetstore/schema"
 	"chevron/types"
 	"chevron/vector"
 )
-
-// levels is the levels of all the entries of a leaf in a stripe. They give the shape of every node above it.
-type levels struct {
-	repetition, definition []byte
-	leafSlots              int
-}
-
-func (r *chunkReader) levels(account *memory.Account) (*levels, error) {
-	entries := 0
-	for i := range r.parts {
-		entries += r.parts[i].to - r.parts[i].from
-	}
-	both, err := memory.AllocZeroed[byte](account, 2*entries)
-	if err != nil {
-		return nil, err
-	}
-	l, at := &levels{both[:entries], both[entries:], r.slots}, 0
-	for _, p := range r.parts {
-		if p.Repetition != nil {
-			copy(l.repetition[at:], p.Repetition[p.from:p.to])
-		}
-		if definition := l.definition[at : at+p.to-p.from]; p.Definition != nil {
-			copy(definition, p.Definition[p.from:])
-		} else {
-			vector.Fill(definition, r.leaf.Defined)
-		}
-		at += p.to - p.from
-	}
-	return l, nil
-}
-
-// starts reports whether an entry starts a slot of a node.
-func (l *levels) starts(entry int, node *schema.Node) bool {
-	return l.repetition[entry] <= node.Repetition && l.definition[entry] >= node.Slot
-}
 
 var errShape = errors.New("the levels of its parts do not agree")
 
@@ -62,15 +29,17 @@ func (d *Decoder) nested(ctx context.Context, stripe *Stripe, node *schema.Node,
 	if err != nil {
 		return nil, nil, err
 	}
-	nulls, count, err := l.nulls(d.kept, node)
-	if err != nil {
-		return nil, nil, err
-	}
+	starts := l.starts(&d.starts[0], node)
+	count := simd.Count(starts)
 	if slots >= 0 && count != slots {
 		return nil, nil, errShape
 	}
+	nulls, err := l.nulls(d.kept, node, starts)
+	if err != nil {
+		return nil, nil, err
+	}
 	if node.Type.Layout() == types.Repeated {
-		offsets, err := l.offsets(d.kept, node, count)
+		offsets, err := listOffsets(d.kept, starts, l.starts(&d.starts[1], node.Children[0]))
 		return &list{offsets, nulls, first}, l, err
 	}
 	s := &record{nulls, []Decoded{first}}
@@ -84,38 +53,22 @@ func (d *Decoder) nested(ctx context.Context, stripe *Stripe, node *schema.Node,
 	return s, l, nil
 }
 
-// nulls returns the number of slots of a node, and which are NULL, or nil if none is.
-func (l *levels) nulls(account *memory.Account, node *schema.Node) (nulls []bool, slots int, err error) {
-	if nulls, err = memory.Alloc[bool](account, len(l.definition)); err != nil {
-		return nil, 0, err
-	}
-	for entry, level := range l.definition {
-		nulls[slots] = level < node.Defined
-		slots += vector.Bit(l.starts(entry, node))
-	}
-	if !slices.Contains(nulls[:slots], true) {
-		memory.Free(account, nulls)
-		return nil, slots, nil
-	}
-	return nulls[:slots], slots, nil
-}
-
-// offsets returns where the elements of each slot of a list start, and then where the last ends.
-func (l *levels) offsets(account *memory.Account, node *schema.Node, slots int) ([]uint32, error) {
-	if len(l.definition) > math.MaxUint32 {
-		return nil, errShape
-	}
-	offsets, err := memory.Alloc[uint32](account, slots+1)
+// listOffsets returns where the elements of each list start, and then where the last ends,
+// given the masks of the entries that start a list and that start an element.
+func listOffsets(account *memory.Account, lists, elements []uint64) ([]uint32, error) {
+	offsets, err := memory.Alloc[uint32](account, simd.Count(lists)+1)
 	if err != nil {
 		return nil, err
 	}
-	slot, elements := 0, uint32(0)
-	for entry := range l.definition {
-		offsets[slot] = elements
-		slot += vector.Bit(l.starts(entry, node))
-		elements += uint32(vector.Bit(l.starts(entry, node.Children[0])))
+	slot, before := 0, 0
+	for i, word := range lists {
+		for ; word != 0; word &= word - 1 {
+			offsets[slot] = uint32(before + bits.OnesCount64(elements[i]&(word&-word-1)))
+			slot++
+		}
+		before += bits.OnesCount64(elements[i])
 	}
-	if offsets[slots] = elements; offsets[0] != 0 {
+	if offsets[slot] = uint32(before); offsets[0] != 0 || before > math.MaxUint32 {
 		return nil, errShape
 	}
 	return offsets, nil

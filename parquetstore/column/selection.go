@@ -35,7 +35,9 @@ func (s *Selection) Reset(account *memory.Account, size int) error {
 func fillMask(mask []uint64, n int) []uint64 {
 	mask = mask[:simd.Words(n)]
 	vector.Fill(mask, ^uint64(0))
-	mask[len(mask)-1] >>= -n & (simd.Group - 1)
+	if n > 0 {
+		mask[len(mask)-1] >>= -n & (simd.Group - 1)
+	}
 	return mask
 }
 

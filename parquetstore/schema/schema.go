@@ -13,8 +13,8 @@ import (
 	"chevron/types"
 )
 
-// maxDepth limits nesting, so that a level fits a byte.
-const maxDepth = 100
+// MaxDepth limits nesting, and so levels, which then fit a byte.
+const MaxDepth = 100
 
 // Schema is the columns of a file.
 type Schema struct {
@@ -99,8 +99,8 @@ func unflatten(elements []format.SchemaElement, depth int) (e *element, rest []f
 	if len(elements) == 0 {
 		return nil, nil, errors.New("its schema is cut short")
 	}
-	if depth > maxDepth {
-		return nil, nil, fault.New(fault.Exhausted, "its schema is nested more than %d deep", maxDepth)
+	if depth > MaxDepth {
+		return nil, nil, fault.New(fault.Exhausted, "its schema is nested more than %d deep", MaxDepth)
 	}
 	e, rest = &element{SchemaElement: &elements[0]}, elements[1:]
 	for range e.NumChildren.V {

@@ -67,10 +67,14 @@ func (n *Node) Decode(account *memory.Account, plain []byte, count int) (Values,
 		}
 		return Values{Lanes: simd.Over(plain[:count*n.Length], n.Length)}, nil
 	case bitPacked:
-		return mapped(account, count, func(i int) int32 { return int32(plain[i/8] >> (i % 8) & 1) })
+		values, err := memory.Alloc[int32](account, count)
+		for i := range values {
+			values[i] = int32(plain[i>>3] >> (i & 7) & 1)
+		}
+		return Values{Lanes: simd.Of(values)}, err
 	case unsigned:
 		if n.Physical == format.Int32 {
-			return mapped(account, count, func(i int) int64 { return int64(binary.LittleEndian.Uint32(plain[4*i:])) })
+			return widened[int64, uint32](account, plain, count)
 		}
 		return integers(account, count, func(i int) types.Int128 { return types.Int128{Lo: binary.LittleEndian.Uint64(plain[8*i:])} })
 	case milliseconds, nanoseconds:
@@ -78,8 +82,7 @@ func (n *Node) Decode(account *memory.Account, plain []byte, count int) (Values,
 	case julian:
 		return mapped(account, count, func(i int) int64 { return julianMicroseconds(plain[12*i:]) })
 	case single:
-		floats := simd.As[float32](simd.Over(plain, 4))
-		return mapped(account, count, func(i int) float64 { return float64(floats[i]) })
+		return widened[float64, float32](account, plain, count)
 	case half:
 		halves := simd.As[float16.Float16](simd.Over(plain, 2))
 		return mapped(account, count, func(i int) float64 { return float64(halves[i].Float32()) })
@@ -105,6 +108,14 @@ func mapped[T any](account *memory.Account, count int, value func(i int) T) (Val
 	values, err := memory.Alloc[T](account, count)
 	for i := range values {
 		values[i] = value(i)
+	}
+	return Values{Lanes: simd.Of(values)}, err
+}
+
+func widened[To int64 | float64, From uint32 | float32](account *memory.Account, plain []byte, count int) (Values, error) {
+	values, err := memory.Alloc[To](account, count)
+	for i, x := range simd.As[From](simd.Of(plain))[:len(values)] {
+		values[i] = To(x)
 	}
 	return Values{Lanes: simd.Of(values)}, err
 }
