@@ -46,24 +46,28 @@ func composing(call *function.Call, traits function.Trait, brackets string) (*fu
 			params[i] = types.Varchar
 		}
 	}
-	separators := ",,"
-	if brackets == "{}" {
+	separators, keyed := ",,", brackets == "{}"
+	if keyed {
 		separators = ",:"
 	}
 	newKernel := func(*function.Site) function.Kernel {
 		var buffer []byte
+		columns := make([]column, len(params))
 		return func(args []*vector.Vector, out *vector.Vector) (err error) {
+			for i, arg := range args {
+				columns[i] = column{vector.Values[string](arg), arg.Nulls(), params[i] == types.Varchar}
+			}
 			results := vector.Values[string](out)
 			for row := 0; row < len(results) && err == nil; row++ {
 				buffer = append(buffer[:0], brackets[:len(brackets)/2]...)
-				for i, arg := range args {
-					if brackets == "{}" && i%2 == 0 && arg.IsNull(row) {
+				for i := range columns {
+					if keyed && i%2 == 0 && columns[i].isNull(row) {
 						return fault.New(fault.Data, "a key of json_object cannot be NULL")
 					}
 					if i > 0 {
 						buffer = append(buffer, separators[i%2])
 					}
-					buffer = appendArgument(buffer, arg, row)
+					buffer = columns[i].append(buffer, row)
 				}
 				buffer = append(buffer, brackets[len(brackets)/2:]...)
 				results[row], err = out.KeepClaimed(buffer)
@@ -74,15 +78,23 @@ func composing(call *function.Call, traits function.Trait, brackets string) (*fu
 	return &function.Scalar{Params: params, Result: types.JSON, Traits: traits, New: newKernel}, nil
 }
 
-func appendArgument(dst []byte, arg *vector.Vector, row int) []byte {
-	switch text := vector.Values[string](arg)[row]; {
-	case arg.IsNull(row):
+// column is an argument that holds JSON, or text to be quoted.
+type column struct {
+	texts  []string
+	nulls  []bool
+	quoted bool
+}
+
+func (c *column) isNull(row int) bool { return c.nulls != nil && c.nulls[row] }
+
+func (c *column) append(dst []byte, row int) []byte {
+	switch {
+	case c.isNull(row):
 		return append(dst, "null"...)
-	case arg.Type() == types.Varchar:
-		return cast.AppendJSONString(dst, text)
-	default:
-		return appendValue(dst, value{Raw: text})
+	case c.quoted:
+		return cast.AppendJSONString(dst, c.texts[row])
 	}
+	return appendValue(dst, value{Raw: c.texts[row]})
 }
 
 func appendPretty(dst []byte, v value) []byte { return appendIndented(dst, v, "\n") }

@@ -53,14 +53,14 @@ type reading struct {
 	result                types.Type
 	byIndex, pathOptional bool
 	// write sets a row of out for a value, which exists unless the result is a boolean.
-	write func(r *reader, out *vector.Vector, row int, v value) error
+	write func(r *reader, out *vector.Vector, row int, v *value) error
 }
 
 func (f reading) bind(call *function.Call) (*function.Scalar, error) {
 	r := reader{reading: f}
 	site := func(site *function.Site) function.Kernel {
 		own := r
-		own.site, own.known.Compile = site, parseSingularPath
+		own.site, own.known.Compile = site, parseLocator
 		return own.read
 	}
 	pathLists := types.List(types.Varchar)
@@ -80,9 +80,13 @@ func (f reading) bind(call *function.Call) (*function.Scalar, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.paths, r.listed = []path{p}, p.isPlural()
+		if r.listed = p.isPlural(); r.listed {
+			r.plural = p
+		} else {
+			r.constant = []locator{p.locator()}
+		}
 	} else if r.listed = scalar.Params[1] == pathLists; r.listed {
-		r.paths, err = constantPaths(call)
+		r.constant, err = constantPaths(call)
 	}
 	if r.listed {
 		scalar.Result = types.List(f.result)
@@ -98,14 +102,19 @@ func parseSingularPath(source string) (path, error) {
 	return p, err
 }
 
-func constantPaths(call *function.Call) (paths []path, err error) {
+func parseLocator(source string) (locator, error) {
+	p, err := parseSingularPath(source)
+	return p.locator(), err
+}
+
+func constantPaths(call *function.Call) (paths []locator, err error) {
 	list := call.Args[1].Value
 	if list == nil || slices.ContainsFunc(list.Members(), func(v types.Value) bool { return v.IsNull() || v.Type != types.Varchar }) {
 		return nil, fault.New(fault.Invalid, "the list of paths given to %s must be constant, and without NULLs", call.Name)
 	}
-	paths = make([]path, len(list.Members()))
+	paths = make([]locator, len(list.Members()))
 	for i := 0; i < len(paths) && err == nil; i++ {
-		paths[i], err = parseSingularPath(types.As[string](list.Members()[i]))
+		paths[i], err = parseLocator(types.As[string](list.Members()[i]))
 	}
 	return paths, err
 }
@@ -113,47 +122,49 @@ func constantPaths(call *function.Call) (paths []path, err error) {
 // reader is one goroutine's use of a [reading].
 type reader struct {
 	reading
-	paths  []path // if they are constant
-	listed bool
+	// A call has at most one of a plural path, which gives a list, and constant paths, which give one if listed.
+	plural   path
+	constant []locator
+	listed   bool
 
-	site   *function.Site
-	known  function.Memo[path]
-	out    *vector.Vector
-	buffer []byte
+	site    *function.Site
+	known   function.Memo[locator]
+	out     *vector.Vector
+	current value
+	buffer  []byte
 }
 
-func (r *reader) read(args []*vector.Vector, out *vector.Vector) error {
+func (r *reader) read(args []*vector.Vector, out *vector.Vector) (err error) {
 	r.out = out
-	for i, text := range vector.Values[string](args[0]) {
-		v, err := parse(text, args[0].Type())
-		switch {
+	texts, t := vector.Values[string](args[0]), args[0].Type()
+	for i := 0; i < len(texts) && err == nil; i++ {
+		switch r.current, err = parse(texts[i], t); {
 		case err != nil:
 		case r.listed:
-			err = r.readList(v, i)
+			err = r.readList(r.current, i)
 		default:
-			if v, err = r.locate(v, args, i); err == nil {
-				err = r.set(out, i, v)
+			if err = r.locate(args, i); err == nil {
+				err = r.set(out, i)
 			}
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
-func (r *reader) locate(document value, args []*vector.Vector, row int) (value, error) {
+// locate moves from the current document to the value that a row asks for.
+func (r *reader) locate(args []*vector.Vector, row int) (err error) {
+	var l locator
 	switch {
 	case len(args) == 1:
-		return document, nil
-	case r.paths != nil:
-		return r.paths[0].one(document), nil
+	case r.constant != nil:
+		l = r.constant[0]
 	case args[1].Type() == types.BigInt:
-		s := indexStep(vector.Values[int64](args[1])[row])
-		return s.member(document), nil
+		l = locator{{step: indexStep(vector.Values[int64](args[1])[row])}}
+	default:
+		l, err = r.known.Get(vector.Values[string](args[1])[row])
 	}
-	p, err := r.known.Get(vector.Values[string](args[1])[row])
-	return p.one(document), err
+	l.follow(&r.current)
+	return err
 }
 
 func (r *reader) readList(document value, row int) (err error) {
@@ -165,30 +176,33 @@ func (r *reader) readList(document value, row int) (err error) {
 			return err
 		}
 		elements.Resize(elements.Len() + 1)
-		return r.set(elements, elements.Len()-1, v)
+		r.current = v
+		return r.set(elements, elements.Len()-1)
 	}
-	for i := 0; i < len(r.paths) && err == nil; i++ {
-		if p := r.paths[i]; p.isPlural() {
-			err = p.each(r.site.Context, document, add)
-		} else {
-			err = add(p.one(document))
-		}
+	if r.plural != nil {
+		err = r.plural.each(r.site.Context, document, add)
+	}
+	for i := 0; i < len(r.constant) && err == nil; i++ {
+		v := document
+		r.constant[i].follow(&v)
+		err = add(v)
 	}
 	vector.Values[vector.Range](r.out)[row] = vector.Range{Offset: uint32(first), Length: uint32(elements.Len() - first)}
 	return err
 }
 
-func (r *reader) set(out *vector.Vector, row int, v value) error {
-	if !v.Exists() && r.result != types.Boolean {
+// set makes a row of out the result for the current value.
+func (r *reader) set(out *vector.Vector, row int) error {
+	if r.current.Raw == "" && r.result != types.Boolean {
 		out.SetNull(row)
 		return nil
 	}
-	return r.write(r, out, row, v)
+	return r.write(r, out, row, &r.current)
 }
 
-func writeJSON(r *reader, out *vector.Vector, row int, v value) (err error) {
+func writeJSON(r *reader, out *vector.Vector, row int, v *value) (err error) {
 	result := &vector.Values[string](out)[row]
-	if r.buffer = appendValue(r.buffer[:0], v); string(r.buffer) == v.Raw {
+	if r.buffer = appendValue(r.buffer[:0], *v); string(r.buffer) == v.Raw {
 		*result = v.Raw
 	} else {
 		*result, err = r.out.KeepClaimed(r.buffer)
@@ -196,7 +210,7 @@ func writeJSON(r *reader, out *vector.Vector, row int, v value) (err error) {
 	return err
 }
 
-func writeText(r *reader, out *vector.Vector, row int, v value) error {
+func writeText(r *reader, out *vector.Vector, row int, v *value) error {
 	switch v.Type {
 	case gjson.Null:
 		out.SetNull(row)
@@ -208,7 +222,7 @@ func writeText(r *reader, out *vector.Vector, row int, v value) error {
 	return nil
 }
 
-func writeScalar(r *reader, out *vector.Vector, row int, v value) error {
+func writeScalar(r *reader, out *vector.Vector, row int, v *value) error {
 	if v.Type == gjson.Null || v.Type == gjson.JSON {
 		out.SetNull(row)
 		return nil
@@ -216,13 +230,13 @@ func writeScalar(r *reader, out *vector.Vector, row int, v value) error {
 	return writeJSON(r, out, row, v)
 }
 
-func writeExists(_ *reader, out *vector.Vector, row int, v value) error {
+func writeExists(_ *reader, out *vector.Vector, row int, v *value) error {
 	vector.Values[bool](out)[row] = v.Exists()
 	return nil
 }
 
-func writeType(_ *reader, out *vector.Vector, row int, v value) error {
-	vector.Values[string](out)[row] = typeOf(v)
+func writeType(_ *reader, out *vector.Vector, row int, v *value) error {
+	vector.Values[string](out)[row] = typeOf(*v)
 	return nil
 }
 
@@ -251,11 +265,11 @@ func typeOf(v value) string {
 	return "DOUBLE"
 }
 
-func writeKeys(_ *reader, out *vector.Vector, row int, v value) error {
+func writeKeys(_ *reader, out *vector.Vector, row int, v *value) error {
 	keys := out.Child(0)
 	first := keys.Len()
 	if v.IsObject() {
-		members(v, func(key, _ value) {
+		members(*v, func(key, _ value) {
 			keys.Resize(keys.Len() + 1)
 			vector.Values[string](keys)[keys.Len()-1] = key.Str
 		})
@@ -264,7 +278,7 @@ func writeKeys(_ *reader, out *vector.Vector, row int, v value) error {
 	return nil
 }
 
-func writeLength(_ *reader, out *vector.Vector, row int, v value) error {
-	vector.Values[types.Int128](out)[row] = types.Int128Of(int64(arrayLength(v)))
+func writeLength(_ *reader, out *vector.Vector, row int, v *value) error {
+	vector.Values[types.Int128](out)[row] = types.Int128Of(int64(arrayLength(*v)))
 	return nil
 }

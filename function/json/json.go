@@ -75,7 +75,22 @@ func quotedLength(text string) int {
 	return len(text)
 }
 
-func isInteger(number string) bool { return strings.Trim(number, "-0123456789") == "" }
+// numberLength returns the bytes of the number that text starts with, and whether it is an integer.
+func numberLength(text string) (length int, integer bool) {
+	for integer = true; length < len(text); length++ {
+		if c := text[length]; c == '.' || c == '+' || c|0x20 == 'e' {
+			integer = false
+		} else if c != '-' && c-'0' > 9 {
+			break
+		}
+	}
+	return length, integer
+}
+
+func isInteger(number string) bool {
+	length, integer := numberLength(number)
+	return integer && length == len(number)
+}
 
 // appendValue writes a value in the one spelling of results.
 func appendValue(dst []byte, v value) []byte {
@@ -90,7 +105,7 @@ func appendValue(dst []byte, v value) []byte {
 				dst = cast.AppendJSONString(dst, gjson.Parse(token).Str)
 			}
 		case c == '-' || '0' <= c && c <= '9':
-			length = len(text) - len(strings.TrimLeft(text, "+-.0123456789eE"))
+			length, _ = numberLength(text)
 			dst = appendNumber(dst, text[:length])
 		case c > ' ':
 			dst = append(dst, c)

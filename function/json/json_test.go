@@ -11,6 +11,7 @@ import (
 // FuzzPath checks that whatever is read from or written to a document is JSON.
 func FuzzPath(f *testing.F) {
 	f.Add(`{"a": [1, {"b\"": 2e1}], "": null}`, `$..a[#-1]."b\""`)
+	f.Add(`{"a*": {"é|@": 1, "0": [2]}, "ab": 3}`, `$."a*".é|@`)
 	f.Add(`[[], {}]`, `/1/x~1y`)
 	f.Fuzz(func(t *testing.T, text, source string) {
 		p, pathErr := parsePath(source)
@@ -31,6 +32,14 @@ func FuzzPath(f *testing.F) {
 		}
 		check(appendPretty(nil, document))
 		if !p.isPlural() {
+			got, want := document, document
+			p.locator().follow(&got)
+			for _, s := range p {
+				want = s.member(want)
+			}
+			if got.Raw != want.Raw {
+				t.Fatalf("%q at %q is %q, want %q", text, source, got.Raw, want.Raw)
+			}
 			check((&edit{creates: true, overwrites: true, replacement: document}).append(nil, document, p))
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"chevron/fault"
 )
 
@@ -144,12 +146,41 @@ func (s *step) member(v value) (found value) {
 	return found
 }
 
-// one returns the value that a path which is not plural leads to.
-func (p path) one(v value) value {
-	for i := range p {
-		v = p[i].member(v)
+// locator finds the value at a path that is not plural.
+type locator []leg
+
+// leg is some steps by key, as one path of gjson's, or else a single step.
+type leg struct {
+	keys string
+	step step
+}
+
+func (p path) locator() (l locator) {
+	for _, s := range p {
+		// To gjson, a key that starts with a digit may be an index.
+		if s.arrays || s.key == "" || s.key[0] < 'A' {
+			l = append(l, leg{step: s})
+		} else if last := len(l) - 1; last >= 0 && l[last].keys != "" {
+			l[last].keys += "." + gjson.Escape(s.key)
+		} else {
+			l = append(l, leg{keys: gjson.Escape(s.key)})
+		}
 	}
-	return v
+	return l
+}
+
+// follow changes a document to the value in it.
+func (l locator) follow(v *value) {
+	for i := range l {
+		switch {
+		case v.Type != gjson.JSON:
+			*v = value{}
+		case l[i].keys != "":
+			*v = gjson.Get(v.Raw, l[i].keys)
+		default:
+			*v = l[i].step.member(*v)
+		}
+	}
 }
 
 // each calls visit for the values that the path leads to, until that fails. A recursive step goes level by level.

@@ -96,10 +96,16 @@ func (r radix) overloads() []function.Overload {
 }
 
 func (r radix) appendBytes(dst []byte, s string) ([]byte, error) {
-	for _, c := range vector.AsBytes(s) {
-		for shift := 8 - r; shift >= 0; shift -= r {
-			dst = append(dst, digits[c>>shift&(1<<r-1)])
+	if r == binaryDigits {
+		for _, c := range vector.AsBytes(s) {
+			for shift := 7; shift >= 0; shift-- {
+				dst = append(dst, '0'+c>>shift&1)
+			}
 		}
+		return dst, nil
+	}
+	for _, c := range vector.AsBytes(s) {
+		dst = append(dst, digits[c>>4], digits[c&15])
 	}
 	return dst, nil
 }

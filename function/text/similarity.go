@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math/bits"
 	"slices"
 
 	"chevron/fault"
@@ -38,11 +39,12 @@ var similarityFunctions = []function.Definition{
 
 // pair is the two strings being compared, and the memory to do it in.
 type pair struct {
-	site  *function.Site
-	a, b  []rune
-	cells []int32
-	taken []bool
-	marks []uint8 // all zero between rows
+	site   *function.Site
+	a, b   []rune
+	cells  []int32
+	taken  []uint64
+	places [256]uint64 // all zero between rows
+	marks  []uint8     // all zero between rows
 }
 
 func comparing[R types.Element](result types.Type, traits function.Trait, measure func(*pair) (R, error)) function.Overload {
@@ -53,17 +55,19 @@ func measuring[R types.Element](measure func(*pair) (R, error)) func(*function.S
 	return func(site *function.Site) function.Kernel {
 		p := &pair{site: site}
 		return function.Each2(func(_ function.Row, a, b string) (R, error) {
-			p.a, p.b = appendRunes(p.a[:0], a), appendRunes(p.b[:0], b)
+			p.a, p.b = runesOf(&p.a, a), runesOf(&p.b, b)
 			return measure(p)
 		})
 	}
 }
 
-func appendRunes(dst []rune, s string) []rune {
+func runesOf(buffer *[]rune, s string) []rune {
+	runes, count := vector.Sized(buffer, len(s)), 0
 	for _, r := range s {
-		dst = append(dst, r)
+		runes[count] = r
+		count++
 	}
-	return dst
+	return runes[:count]
 }
 
 // interrupted is asked for each character of a quadratic job, and now and then looks whether the query has ended.
@@ -163,31 +167,58 @@ func (p *pair) jaccard() (float64, error) {
 	return float64(counts[3]) / float64(counts[1]+counts[2]+counts[3]), nil
 }
 
+// jaro pairs each character of b with the first equal one of a that is within reach and not yet taken.
 func (p *pair) jaro() (float64, error) {
-	taken, matches := vector.Sized(&p.taken, len(p.a)), p.cells[:0]
+	width := (len(p.a) + 63) / 64
+	taken, matches := vector.Sized(&p.taken, width), p.cells[:0]
 	clear(taken)
+	// For a short string, places has a bit for each position at which it has a character with some low byte.
+	if width == 1 {
+		for i, x := range p.a {
+			p.places[uint8(x)] |= 1 << (i & 63)
+		}
+	}
 	reach := max(max(len(p.a), len(p.b))/2-1, 0)
 	for j, y := range p.b {
 		if err := p.interrupted(j); err != nil {
 			return 0, err
 		}
-		for i := max(j-reach, 0); i < min(j+reach+1, len(p.a)); i++ {
-			if p.a[i] == y && !taken[i] {
-				taken[i], matches = true, append(matches, y)
-				break
-			}
+		if at := p.firstFree(y, max(j-reach, 0), min(j+reach+1, len(p.a))); at >= 0 {
+			taken[at/64] |= 1 << (at & 63)
+			matches = append(matches, y)
 		}
+	}
+	for _, x := range p.a {
+		p.places[uint8(x)] = 0
 	}
 	if p.cells = matches; len(matches) == 0 {
 		return 0, nil
 	}
 	count, misplaced := float64(len(matches)), 0
-	for i, x := range p.a {
-		if taken[i] {
-			misplaced, matches = misplaced+vector.Bit(x != matches[0]), matches[1:]
+	for w, set := range taken {
+		for ; set != 0; set &= set - 1 {
+			misplaced, matches = misplaced+vector.Bit(p.a[64*w+bits.TrailingZeros64(set)] != matches[0]), matches[1:]
 		}
 	}
 	return (count/float64(len(p.a)) + count/float64(len(p.b)) + (count-float64(misplaced/2))/count) / 3, nil
+}
+
+// firstFree returns the first position in [from, to) at which a has a character that is not taken, or -1.
+func (p *pair) firstFree(c rune, from, to int) int {
+	if len(p.taken) == 1 {
+		for free := p.places[uint8(c)] &^ p.taken[0] >> from << from; bits.TrailingZeros64(free) < to; free &= free - 1 {
+			if at := bits.TrailingZeros64(free); p.a[at] == c {
+				return at
+			}
+		}
+		return -1
+	}
+	for at := from; at < to; at++ {
+		if p.a[at] == c && p.taken[at/64]>>(at&63)&1 == 0 {
+			return at
+		}
+	}
+	return -1
 }
 
 func (p *pair) jaroWinkler() (float64, error) {

@@ -1,9 +1,10 @@
 // Package regex matches regular expressions of RE2's syntax, in linear time.
 //
-// Package regexp parses them and finds where they match. Whether they match,
-// which is all that a filter asks and settles most rows, is decided first and
-// many times faster: by a search for a literal that any match must contain, and
-// then by an automaton that takes one table look-up for each character.
+// Package regexp parses them, and can find any match, but takes its time. So a
+// literal that every match must contain is looked for first. Whether there is a
+// match, which is all that a filter asks, is then left to an automaton that takes
+// one table look-up for each character; and where it is, for simple patterns, to
+// a search that takes whole runs of characters.
 package regex
 
 import (
@@ -27,10 +28,10 @@ type Pattern struct {
 	required  string
 	literal   bool // the pattern is required and nothing else
 	automaton *automaton
+	runner    *runner // if the pattern is simple enough
 	finder    *regexp.Regexp
 	// afterRune, if matches depend on what precedes them, matches any character and then the pattern as group 1.
 	afterRune *regexp.Regexp
-	span      [2]int
 }
 
 // Compile reads a pattern.
@@ -68,6 +69,7 @@ func compile(source string, options Options) (*Pattern, error) {
 		return nil, err
 	}
 	p.automaton = newAutomaton(program)
+	p.runner = newRunner(tree, p.automaton.anchored)
 	if looksBack(program) {
 		p.afterRune, err = regexp.Compile("(?s:.)(" + tree.String() + ")")
 	}
@@ -125,11 +127,15 @@ func (m Match) Group(s string, group int) (string, bool) {
 
 // Find returns the leftmost match that starts at a byte of s or later, or nil. It dies at the next call.
 func (p *Pattern) Find(s string, from int) (m Match) {
-	switch {
-	case p.literal:
-		if at := strings.Index(s[from:], p.required); at >= 0 {
-			m = append(p.span[:0], at, at+len(p.required))
+	if !strings.Contains(s[from:], p.required) {
+		return nil
+	}
+	if p.runner != nil {
+		if m, decided := p.runner.find(s, from); decided {
+			return m
 		}
+	}
+	switch {
 	case from > 0 && p.afterRune != nil:
 		_, width := utf8.DecodeLastRuneInString(s[:from])
 		from -= width

@@ -49,9 +49,9 @@ func TestRandomPatternsAgreeWithRegexp(t *testing.T) {
 		}
 		return s
 	}
-	tokens := strings.Fields(`a b ab é k . * + ? | ( ) (a|b) [^a] \b \B ^ $ (?m) (?i) (?s) \pL \s {2} *?`)
+	tokens := strings.Fields(`a b ab é k . * + ? | ( ) (a|b) [^a] \b \B ^ $ (?m) (?i) (?s) \pL \s {2} {1,2}? *? (b)? (a*) [ab]+`)
 	letters := []string{"a", "b", "A", "é", "É", " ", "\n", "\u212a", "1"}
-	for range 3000 {
+	for range 6000 {
 		checkAgainstRegexp(t, draw(tokens, 7), "", draw(letters, 4), draw(letters, 8), draw(letters, 12))
 	}
 }
@@ -64,6 +64,10 @@ func TestPatternWithMoreStatesThanAreKept(t *testing.T) {
 	}
 	tail := strings.Repeat("b", 16) + "c"
 	checkAgainstRegexp(t, `a[ab]{16}c`, text.String()+"a"+tail, text.String()+"b"+tail)
+}
+
+func TestPatternThatBacktracksWithoutEnd(t *testing.T) {
+	checkAgainstRegexp(t, `(a*)a*a*a*a*a*a*(b|c)`, strings.Repeat("a", 3000)+" ab")
 }
 
 func FuzzPattern(f *testing.F) {
