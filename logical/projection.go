@@ -20,6 +20,12 @@ func (p *Projection) Add(name string, e Expr) ColumnID {
 	return assignment.ID
 }
 
+// Copy returns a new column with the value of one of the input's.
+func (p *Projection) Copy(id ColumnID) ColumnID {
+	p.computed = append(p.computed, p.builder.Assign(p.builder.NameOf(id), p.builder.Ref(id)))
+	return p.computed[len(p.computed)-1].ID
+}
+
 // Reuse is [Projection.Add], unless an expression written alike has a column already.
 func (p *Projection) Reuse(name string, e Expr) ColumnID {
 	for _, assignment := range p.computed {

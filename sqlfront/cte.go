@@ -75,6 +75,15 @@ func (b *binder) commonTable(s *scope, name string) (relation, bool) {
 	return r, true
 }
 
+func (s *scope) commonTableNames() (names []string) {
+	for ; s != nil; s = s.parent {
+		if s.cte != nil && s.cte.syntax != nil {
+			names = append(names, s.cte.name)
+		}
+	}
+	return names
+}
+
 // withLeadingAliases names the columns of a WITH entry, whose list may be longer than its query's.
 func (b *binder) withLeadingAliases(r relation, aliases []string) relation {
 	return b.asTable(r, "", aliases[:min(len(aliases), len(r.columns))])

@@ -114,6 +114,9 @@ func (b *binder) namedTable(s *scope, n *ast.BaseTableRef) *namespace {
 		ownName.Table, _, _ = strings.Cut(path.Base(name.Table), ".")
 	default:
 		found = b.resolve(name)
+		if fault.CodeOf(b.err) == fault.NotFound && !hasSuggestion(b.err) {
+			b.err = fault.New(fault.NotFound, "%w%s", b.err, fault.DidYouMean(name.Table, s.commonTableNames()))
+		}
 	}
 	switch {
 	case b.err != nil:
@@ -166,7 +169,7 @@ func (b *binder) resolve(name catalog.Name) Relation {
 		return found
 	}
 	found, err := b.env.Catalog.Resolve(b.ctx, name)
-	if fault.CodeOf(err) == fault.NotFound && !strings.Contains(err.Error(), "did you mean") {
+	if fault.CodeOf(err) == fault.NotFound && !hasSuggestion(err) {
 		if names, listErr := b.env.Catalog.List(b.ctx); listErr == nil {
 			err = fault.New(fault.NotFound, "%w%s", err, fault.DidYouMean(name.String(), mapped(names, catalog.Name.String)))
 		}
@@ -176,6 +179,8 @@ func (b *binder) resolve(name catalog.Name) Relation {
 	}
 	return found
 }
+
+func hasSuggestion(err error) bool { return strings.Contains(err.Error(), "did you mean") }
 
 func (b *binder) tableAt(name catalog.Name, at *ast.AtClause) catalog.Table {
 	versioned, ok := b.env.Catalog.(VersionedCatalog)

@@ -11,7 +11,7 @@ import (
 // The limits on what is parsed.
 const (
 	maxScriptBytes = 16 << 20
-	// maxTokens does not count the members of long lists of literals.
+	// maxTokens is for a whole script, and does not count the members of long lists of literals.
 	maxTokens   = 400_000
 	maxBrackets = 1000
 	// maxRecursion bounds how deep the parser may be led by tokens of any kind.

@@ -91,7 +91,7 @@ func parseScript(ctx context.Context, script string, account *memory.Account) (s
 	if err != nil {
 		return nil, syntaxError(err)
 	}
-	for {
+	for allowance := maxTokens; ; {
 		end := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Kind == token.Terminator || t.Kind == token.EndOfInput })
 		if end < 0 {
 			return statements, nil
@@ -105,7 +105,7 @@ func parseScript(ctx context.Context, script string, account *memory.Account) (s
 				tokens[i].Span.Start -= from
 			}
 			statement := &Statement{Text: strings.TrimSpace(script[from:to]), offset: from}
-			if err := statement.parse(ctx, tokens[:end], account); err != nil {
+			if err := statement.parse(ctx, tokens[:end], account, &allowance); err != nil {
 				return nil, statement.locate(err)
 			}
 			statements = append(statements, statement)
@@ -114,7 +114,8 @@ func parseScript(ctx context.Context, script string, account *memory.Account) (s
 	}
 }
 
-func (s *Statement) parse(ctx context.Context, tokens []token.Token, account *memory.Account) (err error) {
+// parse takes the tokens that it gives the parser from the script's allowance.
+func (s *Statement) parse(ctx context.Context, tokens []token.Token, account *memory.Account, allowance *int) (err error) {
 	if err := checkNesting(tokens); err != nil {
 		return err
 	}
@@ -123,9 +124,9 @@ func (s *Statement) parse(ctx context.Context, tokens []token.Token, account *me
 		return err
 	}
 	lists := findLiteralLists(tokens)
-	s.tree, err = parseTree(ctx, lists.cutFrom(text), len(tokens)-lists.tokens, account)
+	s.tree, err = parseTree(ctx, lists.cutFrom(text), len(tokens)-lists.tokens, account, allowance)
 	if err == nil && !lists.restore(s.tree) {
-		s.tree, err = parseTree(ctx, text, len(tokens), account)
+		s.tree, err = parseTree(ctx, text, len(tokens), account, allowance)
 	}
 	if err != nil {
 		return err
@@ -133,9 +134,9 @@ func (s *Statement) parse(ctx context.Context, tokens []token.Token, account *me
 	return s.numberParameters()
 }
 
-func parseTree(ctx context.Context, text string, tokens int, account *memory.Account) (ast.Stmt, error) {
-	if tokens > maxTokens {
-		return nil, fault.New(fault.Exhausted, "the statement has %d tokens, and the limit is %d; put long lists in a temporary table", tokens, maxTokens)
+func parseTree(ctx context.Context, text string, tokens int, account *memory.Account, allowance *int) (ast.Stmt, error) {
+	if *allowance -= tokens; *allowance < 0 {
+		return nil, fault.New(fault.Exhausted, "the SQL text has more than %d tokens; put long lists in a temporary table", maxTokens)
 	}
 	bytes := int64(tokens) * parserBytesPerToken
 	if err := account.Reserve(bytes); err != nil {

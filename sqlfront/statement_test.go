@@ -55,6 +55,7 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 		{"FROM t WHERE sum(a) > 1", "sum", fault.Invalid, "cannot be used in WHERE"},
 		{"SELECT a::intger FROM t", "intger", fault.NotFound, `did you mean "integer"?`},
 		{"FROM t, missing", "missing", fault.NotFound, "no table"},
+		{"WITH sales AS (FROM t) FROM sale", "", fault.NotFound, `did you mean "sales"?`},
 		{"EXPLAIN (VERBOSE) FROM t", "VERBOSE", fault.Unsupported, "no option"},
 		{"CREATE TEMP TABLE u (a INT) SORTED BY (a)", "SORTED", fault.Unsupported, "SORTED BY"},
 		{"CREATE STATISTICS ON a, zz FROM t", "zz", fault.NotFound, "no column"},
