@@ -282,7 +282,7 @@ func checkFacts(t *testing.T, facts *catalog.Facts, data columns) {
 			continue
 		}
 		lo, hi := slices.MinFunc(values, types.Value.Compare), slices.MaxFunc(values, types.Value.Compare)
-		if !column.Min.IsNull() && lo.Compare(column.Min) < 0 || hi.Compare(column.Max) > 0 || column.Attained && !(lo.Identical(column.Min) && hi.Identical(column.Max)) {
+		if !column.Min.IsNull() && lo.Compare(column.Min) < 0 || hi.Compare(column.Max) > 0 || column.Attained && (!lo.Identical(column.Min) || !hi.Identical(column.Max)) {
 			t.Fatalf("column %d runs from %s to %s, but the facts are %+v", c, lo, hi, column)
 		}
 	}

@@ -39,7 +39,7 @@ func (c *Condition) Judge(bounds vector.Bounds, rows int) Verdict {
 		return Some
 	}
 	anyIn, anyOut := false, shared != bounds
-	for done := uint64(0); done <= shared.Width() && !(anyIn && anyOut); done += simd.Group {
+	for done := uint64(0); done <= shared.Width() && (!anyIn || !anyOut); done += simd.Group {
 		asked := ^uint64(0) >> (simd.Group - 1 - min(shared.Width()-done, simd.Group-1))
 		found := simd.Window(c.Members.Words, uint64(shared.Min-c.Members.Min)+done) & asked
 		anyIn, anyOut = anyIn || found != 0, anyOut || found != asked

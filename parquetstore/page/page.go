@@ -26,6 +26,9 @@ import (
 	"chevron/parquetstore/schema"
 )
 
+// oldDictionary is how version 1 names the encoding of both a dictionary and its indexes.
+const oldDictionary = format.PlainDictionary //nolint:staticcheck // most files still use it
+
 // Header comes before each page.
 type Header struct {
 	Type             format.PageType    `thrift:"1,required"`
@@ -105,7 +108,7 @@ func (d Decoder) Dictionary(h *Header, body []byte) (schema.Values, error) {
 	if err := h.verify(body); err != nil {
 		return schema.Values{}, err
 	}
-	if encoding := h.Dictionary.Encoding; encoding != format.Plain && encoding != format.PlainDictionary {
+	if encoding := h.Dictionary.Encoding; encoding != format.Plain && encoding != oldDictionary {
 		return schema.Values{}, d.unsupported(encoding)
 	}
 	plain, err := decompress(d.Account, d.Codec, body, int(h.UncompressedSize))
@@ -136,7 +139,7 @@ func (d Decoder) Data(h *Header, body []byte) (*Data, error) {
 	}
 	switch {
 	case count == 0:
-	case encoding != format.RLEDictionary && encoding != format.PlainDictionary:
+	case encoding != format.RLEDictionary && encoding != oldDictionary:
 		data.Values, err = d.values(encoding, encoded, count)
 	case len(encoded) == 0:
 		err = schema.ErrShort

@@ -121,7 +121,7 @@ func (h *hint) judgeValues(z *footer.Zone) column.Verdict {
 	r, known := h.within, !z.Min.IsNull()
 	if r != nil {
 		switch {
-		case r.OnlyNulls, known && (above(z.Min, r) || below(z.Max, r)) && !(z.NaN && !above(nan, r) && !below(nan, r)):
+		case r.OnlyNulls, known && (above(z.Min, r) || below(z.Max, r)) && (!z.NaN || isOutside(nan, r)):
 			return column.None
 		case h.exact && (r.Lo.IsNull() || known && !below(z.Min, r)) && (r.Hi.IsNull() || known && !z.NaN && !above(z.Max, r)):
 			return column.All
@@ -139,6 +139,8 @@ func (h *hint) judgeValues(z *footer.Zone) column.Verdict {
 }
 
 var nan = types.DoubleOf(math.NaN())
+
+func isOutside(value types.Value, r *catalog.Range) bool { return below(value, r) || above(value, r) }
 
 // below reports whether a value comes before all of a range.
 func below(value types.Value, r *catalog.Range) bool {
