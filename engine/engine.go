@@ -24,6 +24,7 @@ import (
 	"chevron/function/builtin"
 	"chevron/internal/memory"
 	"chevron/internal/spill"
+	"chevron/lakehouse"
 	"chevron/parquetstore"
 	"chevron/physical/exec"
 	"chevron/rules"
@@ -58,27 +59,16 @@ type Options struct {
 
 // Engine answers queries over a lake. It is safe for concurrent use.
 type Engine struct {
-	options    Options
-	budget     *memory.Budget
-	store      *parquetstore.Store
+	options Options
+	budget  *memory.Budget
+	store   *parquetstore.Store
+	// The tables are those of lakehouse, or if that is nil of lake.
+	lakehouse  *lakehouse.Lake
 	lake       catalog.Catalog
 	parser     *sqlfront.Parser
 	statistics *costing.Statistics
 	scheduler  *exec.Scheduler
 	spill      *spill.Space
-}
-
-// Open returns an engine whose tables are the Parquet files and the sub-folders of dir.
-func Open(dir string, options Options) (*Engine, error) {
-	e := New(nil, options)
-	e.store = parquetstore.New(parquetstore.Options{Budget: e.budget, CacheSize: options.CacheSize})
-	lake, err := e.store.Folder(dir)
-	if err != nil {
-		e.Close()
-		return nil, err
-	}
-	e.lake = lake
-	return e, nil
 }
 
 // New returns an engine over any catalog.
@@ -105,6 +95,9 @@ func (e *Engine) Functions() *function.Registry { return e.options.Functions }
 
 // Close releases the cache. No query may be running.
 func (e *Engine) Close() {
+	if e.lakehouse != nil {
+		e.lakehouse.Close()
+	}
 	if e.store != nil {
 		e.store.Close()
 	}

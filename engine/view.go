@@ -21,6 +21,7 @@ import (
 // moment, and one snapshot of each table that its user may read. It serves one goroutine.
 type view struct {
 	*Engine
+	lake     catalog.Catalog
 	user     User
 	settings settings
 	scratch  scratch
@@ -33,7 +34,7 @@ type view struct {
 func (s *Session) newView() *view {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &view{Engine: s.engine, user: s.user, settings: s.settings, scratch: s.scratch.share(), resolved: map[catalog.Name]sqlfront.Relation{}}
+	return &view{Engine: s.engine, lake: s.engine.lakeFor(s.user), user: s.user, settings: s.settings, scratch: s.scratch.share(), resolved: map[catalog.Name]sqlfront.Relation{}}
 }
 
 func (v *view) close() { v.scratch.release() }
@@ -132,13 +133,17 @@ func (v *view) resolveStored(ctx context.Context, name catalog.Name) (relation s
 	return relation, nil
 }
 
-// open is the only way to a table of the lake.
 func (v *view) open(ctx context.Context, name catalog.Name) (catalog.Table, error) {
+	return v.guarded(name, func() (catalog.Table, error) { return v.lake.Open(ctx, name) })
+}
+
+// guarded is the only way to a table of the lake by its name.
+func (v *view) guarded(name catalog.Name, open func() (catalog.Table, error)) (catalog.Table, error) {
 	// Checked before, so that no error tells of a hidden table, and after, in case the lake has aliases.
 	if !v.user.Tables.Has(name) {
 		return nil, errNoTable
 	}
-	table, err := v.lake.Open(ctx, name)
+	table, err := open()
 	if err == nil && !v.user.Tables.Has(table.Name()) {
 		return nil, errNoTable
 	}

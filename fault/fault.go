@@ -26,6 +26,7 @@ const (
 	Denied                    // the user may not do this
 	Canceled                  // the caller gave up
 	Timeout                   // a deadline passed
+	Unavailable               // an object store or a catalog does not answer
 )
 
 // Error is an error with a [Code] and, if it points at SQL text, a position.

@@ -26,6 +26,7 @@ var statusCodes = map[fault.Code]codes.Code{
 	fault.Denied:        codes.PermissionDenied,
 	fault.Canceled:      codes.Canceled,
 	fault.Timeout:       codes.DeadlineExceeded,
+	fault.Unavailable:   codes.Unavailable,
 }
 
 func (s *service) statusOf(method string, err error) error {

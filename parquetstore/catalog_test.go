@@ -55,10 +55,10 @@ func TestTablesOfAFolder(t *testing.T) {
 func TestTablesThatCannotBeRead(t *testing.T) {
 	l := openLake(t, t.TempDir(), 0)
 	one := single(t, 1)
-	for _, path := range []string{"twice.parquet", "twice/a", "mixed/a", "delta/a", "delta/_delta_log/0.json", "iceberg/data/a", "iceberg/metadata/v1.metadata.json"} {
+	for _, path := range []string{"twice.parquet", "twice/a", "mixed/a", "delta/a", "delta/_delta_log/00000000000000000000.json", "iceberg/data/a", "iceberg/metadata/v1.metadata.json"} {
 		l.write(path, one)
 	}
-	l.write("mixed/b", encode(t, []types.Field{{Name: "y", Type: types.Boolean}}, columns{{types.BoolOf(true)}}))
+	l.write("mixed/b", encode(t, []types.Field{{Name: "x", Type: types.Boolean}}, columns{{types.BoolOf(true)}}))
 	l.write("short.parquet", one[:len(one)-1])
 	l.write("blank.parquet", nil)
 	l.write("empty/_SUCCESS", nil)
@@ -68,7 +68,7 @@ func TestTablesThatCannotBeRead(t *testing.T) {
 	}{
 		"twise":   {fault.NotFound, []string{`did you mean "twice"`}},
 		"twice":   {fault.Invalid, []string{`"twice.parquet" or "twice"`}},
-		"mixed":   {fault.Unsupported, []string{"mixed/a", "mixed/b"}},
+		"mixed":   {fault.Invalid, []string{"mixed/a", "mixed/b"}},
 		"delta":   {fault.Unsupported, []string{"Delta Lake"}},
 		"iceberg": {fault.Unsupported, []string{"Iceberg"}},
 		"short":   {fault.Corrupt, []string{"short.parquet", "still being written"}},

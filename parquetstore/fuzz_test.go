@@ -27,6 +27,7 @@ type oneFile struct {
 
 func (oneFile) URL(path string) string   { return path }
 func (oneFile) Verify(object.Info) error { return nil }
+func (oneFile) Remote() bool             { return false }
 
 func (f oneFile) Stat(_ context.Context, path string) (object.Info, error) {
 	return object.Info{Path: path, Size: int64(len(f.content)), Fresh: true}, nil

@@ -2,124 +2,231 @@ package parquetstore
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"path"
-	"runtime"
 	"slices"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"chevron/catalog"
 	"chevron/fault"
+	"chevron/parquetstore/footer"
 	"chevron/parquetstore/object"
 	"chevron/parquetstore/scan"
 	"chevron/types"
+	"chevron/vector"
 )
 
-// snapshot is a table as one listing found it. It implements [catalog.Table].
-type snapshot struct {
-	scanner *scan.Scanner
-	name    catalog.Name
-	listing []object.Info
-	columns []types.Field
-	files   []*scan.File
-	facts   catalog.Facts
+// Manifest describes a table by what is known before any of its files is opened.
+type Manifest struct {
+	Name    catalog.Name
+	Columns []types.Field
+	Parts   []*Part
+	// Version is [catalog.Facts.Version].
+	Version string
+	// Objects is where the files are, or most of them.
+	Objects object.Store
+	// Prune, if set, drops parts in which no row passes a filter on one column, for reasons that zones cannot express.
+	Prune func(parts []uint32, column int, filter *catalog.Filter) []uint32
 }
 
-// snapshot returns the table of some files: the one from last time if they are as they were.
-func (c *Catalog) snapshot(ctx context.Context, root object.Info, listing []object.Info) (catalog.Table, error) {
-	url := c.objects.URL(root.Path)
-	if last, ok := c.store.snapshots.Get(url); ok && slices.Equal(last.listing, listing) {
+// Part is a file of a table, which is opened by the first scan that cannot rule it out.
+type Part struct {
+	// Rows counts the rows that are in the table if RowsExact, and is otherwise a guess.
+	catalog.Part
+	RowsExact bool
+	// Zones is nil, or has for each column what is known of it or nil. They count deleted rows too.
+	Zones []*footer.Zone
+	Open  func(ctx context.Context) (*scan.File, error)
+
+	file atomic.Pointer[scan.File]
+}
+
+// ConstantZone returns the zone of a column that has one value in every row of a part.
+func ConstantZone(value types.Value) *footer.Zone {
+	switch {
+	case value.IsNull():
+		return &footer.Zone{Rows: 1, Nulls: 1}
+	case value.Type.IsNested():
+		return nil
+	}
+	return &footer.Zone{Min: value, Max: value, Rows: 1, Attained: true}
+}
+
+// Snapshot is one state of a table. It implements [catalog.Table].
+type Snapshot struct {
+	manifest Manifest
+	scanner  *scan.Scanner
+	facts    catalog.Facts
+	outlines []func() *scan.Outline
+	// firstRowIDs has one for each part.
+	firstRowIDs []int64
+	// listing has the files of a plain dataset as they were found. Any other table checks a file each time that it scans it.
+	listing []object.Info
+	// outdated says that a scan has found a file changed.
+	outdated atomic.Bool
+}
+
+// NewSnapshot returns the table that a manifest describes.
+func (s *Store) NewSnapshot(manifest Manifest) *Snapshot {
+	t := &Snapshot{manifest: manifest, scanner: &s.scanner}
+	t.gatherFacts()
+	for column := range manifest.Columns {
+		t.outlines = append(t.outlines, sync.OnceValue(func() *scan.Outline { return t.outline(column) }))
+	}
+	return t
+}
+
+// Remember returns the snapshot that was last kept under a key if it is of the given
+// version, and otherwise builds and keeps one. Nothing is kept of the version "".
+func (s *Store) Remember(key, version string, build func() (*Snapshot, error)) (*Snapshot, error) {
+	return s.remember(key, func(last *Snapshot) bool { return last.facts.Version == version }, build)
+}
+
+func (s *Store) remember(key string, isCurrent func(*Snapshot) bool, build func() (*Snapshot, error)) (*Snapshot, error) {
+	if last, ok := s.snapshots.Get(key); ok && !last.outdated.Load() && isCurrent(last) {
 		return last, nil
 	}
-	s := &snapshot{scanner: &c.store.scanner, name: catalog.Name{Schema: catalog.DefaultSchema, Table: tableName(root)}, listing: listing}
-	if len(listing) == 0 {
-		return nil, fault.New(fault.NotFound, "table %q has no data files", s.name)
+	t, err := build()
+	if err == nil && t.facts.Version != "" {
+		s.snapshots.Miss(key).Fill(t.footprint(), func() *Snapshot { return t })
 	}
-	var err error
-	if s.files, err = c.openFiles(ctx, listing); err != nil {
-		return nil, err
-	}
-	if err := s.bindColumns(); err != nil {
-		return nil, err
-	}
-	s.gatherFacts(url, root)
-	if s.facts.Version != "" {
-		size := int64(0)
-		for _, file := range s.files {
+	return t, err
+}
+
+// footprint estimates the memory that the snapshot takes once all its files are open.
+func (t *Snapshot) footprint() (size int64) {
+	const partBytes, unopenedColumnBytes = 512, 512
+	for _, part := range t.manifest.Parts {
+		size += partBytes + int64(len(t.manifest.Columns))*int64(unsafe.Sizeof(scan.Source{}))
+		if file := part.file.Load(); file != nil {
 			size += file.Footer.Footprint()
+		} else {
+			size += int64(len(t.manifest.Columns)) * unopenedColumnBytes
 		}
-		c.store.snapshots.Miss(url).Fill(size, func() *snapshot { return s })
 	}
-	return s, nil
+	return size
 }
 
-func (c *Catalog) openFiles(ctx context.Context, listing []object.Info) ([]*scan.File, error) {
-	files := make([]*scan.File, len(listing))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for i, info := range listing {
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if err = ctx.Err(); err == nil {
-				files[i] = new(scan.File)
-				files[i].Footer, err = c.store.footers.Open(ctx, c.objects, info)
+// Name implements [catalog.Table].
+func (t *Snapshot) Name() catalog.Name { return t.manifest.Name }
+
+// Columns implements [catalog.Table].
+func (t *Snapshot) Columns() []types.Field { return t.manifest.Columns }
+
+// Facts implements [catalog.Table].
+func (t *Snapshot) Facts() *catalog.Facts { return &t.facts }
+
+func (t *Snapshot) outline(column int) *scan.Outline {
+	columnType := t.manifest.Columns[column].Type
+	zones, constants := make([]*footer.Zone, len(t.manifest.Parts)), []types.Value{}
+	for i, part := range t.manifest.Parts {
+		if part.Zones == nil || part.Zones[column] == nil {
+			continue
+		}
+		z := part.Zones[column]
+		if zones[i] = z; z.AllNull() {
+			constants = append(constants, types.NullOf(columnType))
+		} else if z.Attained && z.Nulls == 0 && !z.NaN && z.Min.Identical(z.Max) {
+			constants = append(constants, z.Min)
+		}
+	}
+	switch {
+	case !slices.ContainsFunc(zones, func(z *footer.Zone) bool { return z != nil }):
+		return &scan.Outline{}
+	case len(constants) < len(zones):
+		return &scan.Outline{Zones: zones}
+	}
+	return &scan.Outline{Zones: zones, Constants: vector.Of(columnType, constants...).Freeze()}
+}
+
+// Scan implements [catalog.Table].
+func (t *Snapshot) Scan(ctx context.Context, request *catalog.ScanRequest) (catalog.Scan, error) {
+	files, err := t.open(ctx, t.prune(request))
+	if err != nil {
+		return nil, err
+	}
+	planned, err := t.scanner.Plan(ctx, t, files, request)
+	return noticingScan{planned, t}, err
+}
+
+// prune returns the positions of the parts that may have rows for a request.
+func (t *Snapshot) prune(request *catalog.ScanRequest) []uint32 {
+	var parts []uint32
+	if request.Parts == nil {
+		parts = slices.Clone(vector.Sequence(len(t.manifest.Parts)))
+	}
+	for _, part := range slices.Sorted(slices.Values(request.Parts)) {
+		parts = append(parts, uint32(part))
+	}
+	columnTypes := make([]types.Type, len(request.Columns))
+	for i, column := range request.Columns {
+		columnTypes[i] = column.Type(t)
+	}
+filters:
+	for _, filter := range request.Filters {
+		var outlines []*scan.Outline
+		for _, c := range filter.Columns {
+			column := request.Columns[c]
+			if column.Index == catalog.RowID || len(column.Path) > 0 {
+				continue filters
 			}
+			outlines = append(outlines, t.outlines[column.Index]())
+		}
+		parts = scan.Prune(parts, filter, columnTypes, outlines, request.BatchSize)
+		if t.manifest.Prune != nil && len(filter.Columns) == 1 {
+			parts = t.manifest.Prune(parts, request.Columns[filter.Columns[0]].Index, filter)
+		}
+	}
+	return parts
+}
+
+// open returns the files of some parts.
+func (t *Snapshot) open(ctx context.Context, parts []uint32) ([]*scan.File, error) {
+	files := make([]*scan.File, len(parts))
+	var unopened []int
+	for i, part := range parts {
+		// A file of a table format keeps its content, but not always its version: a backup that links to it changes that.
+		if files[i] = t.manifest.Parts[part].file.Load(); files[i] == nil || t.listing == nil && files[i].Footer.Verify() != nil {
+			unopened = append(unopened, i)
+		}
+	}
+	return files, object.ForEach(ctx, t.manifest.Objects, len(unopened), func(ctx context.Context, i int) error {
+		position := parts[unopened[i]]
+		part := t.manifest.Parts[position]
+		file, err := part.Open(ctx)
+		if err != nil {
 			return err
-		})
-	}
-	return files, group.Wait()
+		}
+		if part.RowsExact && file.Rows() != part.Rows {
+			return fault.New(fault.Corrupt, "file %q has %d rows, but table %q lists it with %d", file.Footer.Path, file.Rows(), t.Name(), part.Rows)
+		}
+		file.FirstRowID, files[unopened[i]] = t.firstRowIDs[position], file
+		if !file.Footer.Fresh {
+			part.file.Store(file)
+		}
+		return nil
+	})
 }
 
-// bindColumns takes the columns from the first file, and requires them of the others.
-func (s *snapshot) bindColumns() error {
-	first := s.files[0].Footer
-	s.columns = first.Schema.Fields()
-	for _, file := range s.files {
-		if !slices.Equal(file.Footer.Schema.Fields(), s.columns) {
-			return fault.New(fault.Unsupported, "files %q and %q of table %q have different columns", first.Path, file.Footer.Path, s.name)
-		}
-		for _, node := range file.Footer.Schema.Columns {
-			file.Columns = append(file.Columns, scan.Source{Node: node})
-		}
-	}
-	return nil
+// noticingScan marks its snapshot as outdated when a file turns out to have changed, so that the retry gets a new one.
+type noticingScan struct {
+	catalog.Scan
+	snapshot *Snapshot
 }
 
-func (s *snapshot) gatherFacts(url string, root object.Info) {
-	s.facts = catalog.Facts{RowsExact: true, Columns: make([]catalog.ColumnFacts, len(s.columns))}
-	identities, rowID := []byte(url), int64(0)
-	for _, file := range s.files {
-		part := catalog.Part{Path: path.Base(root.Path), Version: file.Footer.Version, Rows: file.Rows()}
-		if root.Folder {
-			part.Path = strings.TrimPrefix(file.Footer.Path, root.Path+"/")
-		}
-		s.facts.Parts, s.facts.Rows = append(s.facts.Parts, part), s.facts.Rows+part.Rows
-		file.FirstRowID, rowID = rowID, rowID+file.Footer.Rows
-		identities = append(append(identities, 0), file.Footer.Identity.Value()...)
-	}
-	if !slices.ContainsFunc(s.listing, func(info object.Info) bool { return info.Fresh }) {
-		digest := sha256.Sum256(identities)
-		s.facts.Version = hex.EncodeToString(digest[:16])
-	}
-	for i := range s.columns {
-		s.facts.Columns[i] = scan.ColumnFacts(s.files, i)
-	}
+func (s noticingScan) NewReader() catalog.Reader {
+	return noticingReader{s.Scan.NewReader(), s.snapshot}
 }
 
-func (s *snapshot) Name() catalog.Name     { return s.name }
-func (s *snapshot) Columns() []types.Field { return s.columns }
-func (s *snapshot) Facts() *catalog.Facts  { return &s.facts }
+type noticingReader struct {
+	catalog.Reader
+	snapshot *Snapshot
+}
 
-func (s *snapshot) Scan(ctx context.Context, request *catalog.ScanRequest) (catalog.Scan, error) {
-	files := s.files
-	if request.Parts != nil {
-		files = make([]*scan.File, len(request.Parts))
-		for i, part := range slices.Sorted(slices.Values(request.Parts)) {
-			files[i] = s.files[part]
-		}
+func (r noticingReader) Read(ctx context.Context, morsel int, emit func(*vector.Batch) error) (int64, error) {
+	rows, err := r.Reader.Read(ctx, morsel, emit)
+	if err != nil && fault.CodeOf(err) == fault.Changed {
+		r.snapshot.outdated.Store(true)
 	}
-	return s.scanner.Plan(ctx, s, files, request)
+	return rows, err
 }

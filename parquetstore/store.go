@@ -1,6 +1,7 @@
 // Package parquetstore serves folders of Parquet files as tables.
 //
-// This package finds tables and takes snapshots of them. Under it, from the bottom up:
+// This package finds tables and takes snapshots of them. A [Snapshot] is a list of parts, which
+// partition values or a table format's statistics rule out before their footers are looked at. Under it, from the bottom up:
 //
 //	object  storage: listing, and reads that are tied to a version
 //	cache   a bounded cache that a long scan does not flush
@@ -40,20 +41,24 @@ type CacheStats = cache.Stats
 const (
 	metadataShare    = 16
 	minMetadataBytes = 32 << 20
+	textBytes        = 1 << 20
 )
 
 // Store holds what a server remembers of Parquet files: footers and decoded columns.
 type Store struct {
+	budget  *memory.Budget
 	footers *footer.Cache
-	// snapshots has the last snapshot of each table, by its URL.
-	snapshots *cache.Cache[string, *snapshot]
+	// snapshots has the last snapshot of each table, by where it is and how it is read.
+	snapshots *cache.Cache[string, *Snapshot]
+	texts     *cache.Cache[string, string]
 	scanner   scan.Scanner
 }
 
 // New returns an empty store.
 func New(options Options) *Store {
 	metadataBytes := max(options.Budget.Limit()/metadataShare, minMetadataBytes)
-	s := &Store{footers: footer.NewCache(metadataBytes), snapshots: cache.New[string, *snapshot](metadataBytes, nil)}
+	s := &Store{budget: options.Budget, footers: footer.NewCache(metadataBytes), snapshots: cache.New[string, *Snapshot](metadataBytes, nil)}
+	s.texts = cache.New[string, string](textBytes, nil)
 	if options.CacheSize > 0 {
 		s.scanner.Cache = cache.New[scan.SegmentKey, column.Decoded](options.CacheSize, options.Budget.Open("the column cache"))
 	}

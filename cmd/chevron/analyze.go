@@ -27,10 +27,11 @@ func newAnalyzeCommand() *cobra.Command {
 		Short: "Gather statistics for better plans",
 		Long: "Gather the statistics of the named tables, or of all, into DIR/" + costing.SidecarFolder + " or --stats-dir.\n" +
 			"Only files that are new or changed are read. A running server uses the result at once.",
-		Args: withUsage(cobra.MinimumNArgs(1)),
+		Args: withUsage(f.needsFolder(cobra.MinimumNArgs(1))),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt)
 			defer stop()
+			args = f.withFolder(args)
 			e, err := f.open(args[0])
 			if err != nil {
 				return err

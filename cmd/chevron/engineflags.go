@@ -2,15 +2,14 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"chevron/costing"
 	"chevron/engine"
 )
 
@@ -18,6 +17,7 @@ const minMemoryLimit = 16 << 20
 
 // engineFlags is the flags of every command that opens a lake.
 type engineFlags struct {
+	lakeFlags
 	memoryLimit, cacheSize, spillLimit byteSize
 	spillDir, statsDir                 string
 }
@@ -27,11 +27,16 @@ func (f *engineFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.cacheSize, "cache-size", "the most of it that decoded columns take; 0 turns the cache off (default half)")
 	flags.StringVar(&f.spillDir, "spill-dir", "", "folder for what does not fit in memory (default the system's temporary folder)")
 	flags.Var(&f.spillLimit, "spill-limit", "the most that is put there (default 100GB)")
-	flags.StringVar(&f.statsDir, "stats-dir", "", "folder of the statistics (default DIR/_chevron)")
+	flags.StringVar(&f.statsDir, "stats-dir", "", "folder of the statistics (default DIR/_chevron, or for S3 in the user's cache folder)")
+	f.lakeFlags.register(flags)
 }
 
 // open returns the engine of a lake, and fits the Go runtime to its memory limit.
-func (f *engineFlags) open(dir string) (*engine.Engine, error) {
+func (f *engineFlags) open(dirs ...string) (*engine.Engine, error) {
+	config, err := f.config(dirs)
+	if err != nil {
+		return nil, err
+	}
 	limit := f.memoryLimit.or(defaultMemoryLimit())
 	cacheSize := f.cacheSize.or(limit / 2)
 	switch {
@@ -41,8 +46,8 @@ func (f *engineFlags) open(dir string) (*engine.Engine, error) {
 		return nil, fmt.Errorf("--cache-size is %s, but is part of the memory limit of %s", &f.cacheSize, humanize.Bytes(uint64(limit)))
 	}
 	tuneCollector(limit)
-	return engine.Open(dir, engine.Options{
-		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, filepath.Join(dir, costing.SidecarFolder)),
+	return engine.OpenLake(context.Background(), config, engine.Options{
+		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, defaultStatsDir(config)),
 		SpillDir: f.spillDir, SpillLimit: max(f.spillLimit.or(engine.DefaultSpillLimit), 1), // the engine takes 0 for its default
 	})
 }

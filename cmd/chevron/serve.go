@@ -10,6 +10,7 @@ import (
 	_ "net/http/pprof" // registers on the default mux, which is served only with --pprof
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -38,11 +39,12 @@ type serveFlags struct {
 func newServeCommand() *cobra.Command {
 	var f serveFlags
 	command := &cobra.Command{
-		Use:   "serve DIR",
+		Use:   "serve [DIR...]",
 		Short: "Serve a folder over Arrow Flight SQL",
-		Long:  "Serve DIR over Arrow Flight SQL. Each NAME.parquet and each sub-folder is a table, also when it appears later.",
-		Args:  withUsage(cobra.ExactArgs(1)),
-		RunE:  func(command *cobra.Command, args []string) error { return f.serve(command.Context(), args[0]) },
+		Long: "Serve DIR over Arrow Flight SQL. Each NAME.parquet and each sub-folder is a table, also when it appears later.\n" +
+			"DIR may be s3://BUCKET/PREFIX. Of several, each is a schema, called as its folder is or given as NAME=DIR.",
+		Args: withUsage(f.needsFolder(cobra.MinimumNArgs(1))),
+		RunE: func(command *cobra.Command, args []string) error { return f.serve(command.Context(), args) },
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -54,7 +56,7 @@ func newServeCommand() *cobra.Command {
 	return command
 }
 
-func (f *serveFlags) serve(ctx context.Context, dir string) error {
+func (f *serveFlags) serve(ctx context.Context, dirs []string) error {
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	options := flightsvc.Options{IdleTimeout: f.idleTimeout, Version: version()}
@@ -71,7 +73,7 @@ func (f *serveFlags) serve(ctx context.Context, dir string) error {
 	if err := f.permit(address, options); err != nil {
 		return err
 	}
-	e, err := f.open(dir)
+	e, err := f.open(dirs...)
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (f *serveFlags) serve(ctx context.Context, dir string) error {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close() //nolint:errcheck // the server closes it first, unless it never starts
-	slog.Info("listening", "address", listener.Addr().String(), "lake", dir, "tls", options.TLS != nil, "auth", options.Auth != nil,
+	slog.Info("listening", "address", listener.Addr().String(), "lake", strings.Join(dirs, " "), "tls", options.TLS != nil, "auth", options.Auth != nil,
 		"memory_limit", humanize.Bytes(uint64(e.Budget().Limit())))
 	if f.pprof != "" {
 		if err := serveProfiles(f.pprof); err != nil {

@@ -36,7 +36,7 @@ func newSQLCommand() *cobra.Command {
 		Example: `  chevron sql lake "SELECT count(*) FROM orders"
   chevron sql lake "FROM orders WHERE total > 100" -o large.parquet
   chevron sql grpc+tls://lake.example.com:32010 --user alice`,
-		Args: withUsage(cobra.RangeArgs(1, 2)),
+		Args: withUsage(f.needsFolder(cobra.RangeArgs(1, 2))),
 		RunE: f.run,
 	}
 	flags := command.Flags()
@@ -59,6 +59,7 @@ func newSQLCommand() *cobra.Command {
 }
 
 func (f *sqlFlags) run(command *cobra.Command, args []string) error {
+	args = f.withFolder(args)
 	ctx, script := command.Context(), command.InOrStdin()
 	switch {
 	case len(args) == 2 && f.file != "":

@@ -26,9 +26,10 @@ func newStatsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "stats DIR TABLE",
 		Short: "Show what the planner knows of a table",
-		Args:  withUsage(cobra.ExactArgs(2)),
+		Args:  withUsage(f.needsFolder(cobra.ExactArgs(2))),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
+			args = f.withFolder(args)
 			e, err := f.open(args[0])
 			if err != nil {
 				return err

@@ -77,6 +77,12 @@ func (c *Cache[K, V]) Get(key K) (value V, ok bool) {
 	return e.value, true
 }
 
+// Has reports whether a key is there, which does not count as a use.
+func (c *Cache[K, V]) Has(key K) bool {
+	_, ok := c.index.Load(key)
+	return ok
+}
+
 // Vacancy is a key that was missed, and may now be filled.
 type Vacancy[K comparable, V any] struct {
 	cache *Cache[K, V]
@@ -200,6 +206,9 @@ func (c *Cache[K, V]) remove(e *entry[K, V]) {
 	c.bytes.Add(-e.size)
 	c.account.Release(e.size)
 }
+
+// Bytes returns the size of the entries.
+func (c *Cache[K, V]) Bytes() int64 { return c.bytes.Load() }
 
 // Stats returns the counts so far.
 func (c *Cache[K, V]) Stats() Stats {

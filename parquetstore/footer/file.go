@@ -161,7 +161,9 @@ func (f *File) Read(ctx context.Context, account *memory.Account, extent Extent)
 	if err != nil {
 		return nil, err
 	}
-	buffer = buffer[:extent.Size]
+	if buffer = buffer[:extent.Size]; f.copyPrefetched(ctx, extent, buffer) {
+		return buffer, nil
+	}
 	return buffer, f.objects.Read(ctx, f.Info, extent.Offset, buffer)
 }
 

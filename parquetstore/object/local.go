@@ -3,12 +3,14 @@ package object
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,7 +28,10 @@ const (
 )
 
 // Local is a folder of the file system. A version is a file's size, change time and inode.
-type Local struct{ root string }
+type Local struct {
+	root     string
+	listings listings
+}
 
 // NewLocal returns the store of a folder, which must exist.
 func NewLocal(folder string) (*Local, error) {
@@ -40,11 +45,14 @@ func NewLocal(folder string) (*Local, error) {
 	case !info.IsDir():
 		return nil, fault.New(fault.Invalid, "%q is a file; name the folder that holds it", folder)
 	}
-	return &Local{root}, nil
+	return &Local{root: root}, nil
 }
 
 // URL implements [Store].
-func (l *Local) URL(path string) string { return l.root + "/" + path }
+func (l *Local) URL(path string) string { return strings.TrimSuffix(l.root, "/") + "/" + path }
+
+// Remote implements [Store].
+func (l *Local) Remote() bool { return false }
 
 // Stat implements [Store]. It follows symbolic links, and does not see devices, pipes or sockets.
 func (l *Local) Stat(_ context.Context, path string) (Info, error) {
@@ -54,9 +62,9 @@ func (l *Local) Stat(_ context.Context, path string) (Info, error) {
 	case err != nil && !isAbsent(err):
 		return Info{}, unreadable(path, err)
 	case err == nil && kind == unix.S_IFDIR:
-		return Info{Path: path, Folder: true}, nil
+		return Info{Path: path, Folder: true, Version: fmt.Sprintf("%x-%x", status.Dev, status.Ino)}, nil
 	case err != nil || kind != unix.S_IFREG:
-		return Info{}, fault.New(fault.NotFound, "there is no file %q", path)
+		return Info{}, Missing(path)
 	}
 	age, window := time.Since(time.Unix(status.Ctim.Unix())), freshFor
 	if status.Ctim.Nsec == 0 {
@@ -66,27 +74,26 @@ func (l *Local) Stat(_ context.Context, path string) (Info, error) {
 		// Once the tick is over, any write shows in the version, so this query cannot read a mixture.
 		time.Sleep(clockTick - age)
 	}
-	return Info{Path: path, Size: status.Size, Version: versionOf(&status), Fresh: age < window}, nil
+	return Info{Path: path, Size: status.Size, Version: versionOf(&status), Modified: status.Mtim.Nano() / 1e6, Fresh: age < window}, nil
 }
 
 // List implements [Store].
 func (l *Local) List(ctx context.Context, folder string, wanted func(name string) bool) ([]Info, error) {
-	directory, err := os.Open(l.URL(folder))
+	return l.list(ctx, folder, func(entry fs.DirEntry) bool { return wanted(entry.Name()) })
+}
+
+// list looks at each child only after asking whether it is wanted.
+func (l *Local) list(ctx context.Context, folder string, wanted func(fs.DirEntry) bool) ([]Info, error) {
+	entries, err := os.ReadDir(l.URL(folder))
 	if err != nil {
 		return nil, failed(folder, errors.Unwrap(err))
 	}
-	defer directory.Close() //nolint:errcheck // it was only read
-	names, err := directory.Readdirnames(0)
-	if err != nil {
-		return nil, failed(folder, errors.Unwrap(err))
-	}
-	slices.Sort(names)
-	children := make([]Info, 0, len(names))
-	for _, name := range names {
-		if !wanted(name) {
+	children := make([]Info, 0, len(entries))
+	for _, entry := range entries {
+		if !wanted(entry) {
 			continue
 		}
-		switch info, err := l.Stat(ctx, path.Join(folder, name)); {
+		switch info, err := l.Stat(ctx, path.Join(folder, entry.Name())); {
 		case err == nil:
 			children = append(children, info)
 		case fault.CodeOf(err) != fault.NotFound:
@@ -118,7 +125,7 @@ func (l *Local) Read(_ context.Context, object Info, offset int64, buffer []byte
 		})
 	}
 	// A write is stamped before its bytes can be seen, so the version is checked after the read.
-	if changed := verify(object, func(status *unix.Stat_t) error { return unix.Fstat(descriptor, status) }); changed != nil {
+	if changed := l.verify(object, func(status *unix.Stat_t) error { return unix.Fstat(descriptor, status) }); changed != nil {
 		return changed
 	}
 	if err != nil {
@@ -129,18 +136,21 @@ func (l *Local) Read(_ context.Context, object Info, offset int64, buffer []byte
 
 // Verify implements [Store].
 func (l *Local) Verify(object Info) error {
-	return verify(object, func(status *unix.Stat_t) error { return unix.Stat(l.URL(object.Path), status) })
+	return l.verify(object, func(status *unix.Stat_t) error { return unix.Stat(l.URL(object.Path), status) })
 }
 
-func verify(object Info, stat func(*unix.Stat_t) error) error {
+func (l *Local) verify(object Info, stat func(*unix.Stat_t) error) error {
 	var status unix.Stat_t
-	if err := uninterrupted(func() error { return stat(&status) }); err != nil {
+	err := uninterrupted(func() error { return stat(&status) })
+	if err == nil && versionOf(&status) == object.Version {
+		return nil
+	}
+	// Should a change ever go unannounced, as a new mount does, the retry must not meet it again.
+	l.listings.forget()
+	if err != nil {
 		return failed(object.Path, err)
 	}
-	if versionOf(&status) != object.Version {
-		return Changed(object.Path)
-	}
-	return nil
+	return Changed(object.Path)
 }
 
 func versionOf(status *unix.Stat_t) string {

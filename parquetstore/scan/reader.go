@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -25,6 +26,9 @@ type reader struct {
 	stripe *column.Stripe
 	// segments has the request's columns, as far as they have been fetched.
 	segments []column.Segment
+	// conversions serves the columns that the file holds as another type. failure is their error.
+	conversions []convertedSegment
+	failure     error
 	// lookup says that pruning left only a small part of the stripe.
 	lookup bool
 	spare  footer.Zone
@@ -95,6 +99,9 @@ func (r *reader) readStripe(ctx context.Context, emit func(*vector.Batch) error)
 		for c, out := range r.batch.Columns {
 			r.segments[c].Gather(out, picks)
 		}
+		if r.failure != nil {
+			return rowsRead, r.failure
+		}
 		if err := emit(r.batch); err != nil {
 			return rowsRead, err
 		}
@@ -130,7 +137,7 @@ func (r *reader) prune(ctx context.Context) error {
 				segment.Prune(&r.selection, f.hint.integers)
 			}
 		case nil:
-			if leaf == nil || !leaf.IsLeaf() {
+			if leaf == nil || !leaf.IsLeaf() || r.conversion(f.hint.column) != nil {
 				continue
 			}
 			if err := r.pruneByIndexes(ctx, f.hint, leaf); err != nil {
@@ -184,7 +191,7 @@ func (r *reader) filter(ctx context.Context) error {
 			}
 		}
 		cost, err := f.apply(&r.selection, r.segments, r.request.BatchSize)
-		if err != nil {
+		if err = cmp.Or(r.failure, err); err != nil {
 			return err
 		}
 		f.record(rows, r.selection.Count(), cost+fetchCost)
@@ -206,15 +213,15 @@ func (r *reader) key(node *schema.Node) SegmentKey {
 
 // cached returns the segment of a column if it needs no decoding, and otherwise nil.
 func (r *reader) cached(c int, node *schema.Node) column.Segment {
-	switch {
+	switch first, counts := r.file.counter(r.request.Columns[c]); {
 	case r.segments[c] != nil:
-	case r.request.Columns[c].Index == catalog.RowID:
-		r.segments[c] = column.Counter{First: r.file.FirstRowID + r.firstRow()}
+	case counts:
+		r.segments[c] = column.Counter{First: first + r.firstRow()}
 	case node == nil:
 		r.segments[c] = column.Constant{Value: r.file.source(r.request.Columns[c]).Constant}
 	case r.scanner.Cache != nil:
 		if segment, ok := r.scanner.Cache.Get(r.key(node)); ok {
-			r.segments[c] = segment
+			r.segments[c] = r.converted(c, segment)
 		}
 	}
 	return r.segments[c]
@@ -235,10 +242,11 @@ func (r *reader) fetch(ctx context.Context, c int) (decoded bool, err error) {
 				return false, err
 			}
 			vacancy.Fill(segment.Size(), segment.Clone)
-			r.segments[c] = segment
+			r.segments[c] = r.converted(c, segment)
 			return true, nil
 		}
 	}
-	r.segments[c], err = r.decoder.Decode(ctx, r.stripe, node, &r.selection)
+	segment, err := r.decoder.Decode(ctx, r.stripe, node, &r.selection)
+	r.segments[c] = r.converted(c, segment)
 	return true, err
 }

@@ -34,10 +34,14 @@ type File struct {
 	FirstRowID int64
 }
 
-// Source is a node of a file's schema, of the column's type, or if Node is nil a value for every row.
+// Source is a node of a file's schema, or if Node is nil a value for every row. [Bind] finds them.
 type Source struct {
 	Node     *schema.Node
 	Constant types.Value
+	// RowNumber says that the column has the position of each row in the file, in place of a constant.
+	RowNumber bool
+	// conversion is nil if the node is of the column's type.
+	conversion *conversion
 }
 
 // source returns where a column, which is not the row id, comes from.
@@ -45,6 +49,8 @@ func (f *File) source(c catalog.Column) Source {
 	s := f.Columns[c.Index]
 	for _, member := range c.Path {
 		switch {
+		case s.conversion != nil:
+			s = s.conversion.member(s.Node, member)
 		case s.Node != nil:
 			s.Node = s.Node.Children[member]
 		case s.Constant.IsNull():
@@ -56,10 +62,18 @@ func (f *File) source(c catalog.Column) Source {
 	return s
 }
 
+// counter reports whether a column numbers the rows, and what it has for the first of the file.
+func (f *File) counter(c catalog.Column) (first int64, counts bool) {
+	if c.Index == catalog.RowID {
+		return f.FirstRowID, true
+	}
+	return 0, f.Columns[c.Index].RowNumber
+}
+
 // zone returns what is certain about a column in a row group. It may use spare for that.
 func (f *File) zone(c catalog.Column, group *footer.RowGroup, spare *footer.Zone) *footer.Zone {
-	if c.Index == catalog.RowID {
-		first := f.FirstRowID + group.FirstRow
+	if first, counts := f.counter(c); counts {
+		first += group.FirstRow
 		*spare = footer.Zone{Min: types.BigIntOf(first), Max: types.BigIntOf(first + group.Rows - 1), Rows: group.Rows, Attained: true}
 		return spare
 	}
@@ -68,6 +82,8 @@ func (f *File) zone(c catalog.Column, group *footer.RowGroup, spare *footer.Zone
 		*spare = footer.Zone{Rows: group.Rows, Nulls: group.Rows}
 	case s.Node == nil:
 		*spare = footer.Zone{Min: s.Constant, Max: s.Constant, Rows: group.Rows, Attained: true}
+	case s.Node.IsLeaf() && s.conversion != nil:
+		*spare = s.conversion.zone(group.Chunks[s.Node.Leaf].Zone)
 	case s.Node.IsLeaf():
 		return &group.Chunks[s.Node.Leaf].Zone
 	default:
@@ -143,7 +159,7 @@ func (s *Scanner) Plan(ctx context.Context, table catalog.Table, files []*File, 
 			p.starts, rows = append(p.starts, i+1), 0
 		}
 	}
-	return p, ctx.Err()
+	return p.withPrefetch(ctx, hints), ctx.Err()
 }
 
 func (p *plan) Morsels() int { return len(p.starts) - 1 }

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/lakehouse"
+	"chevron/lakehouse/format"
+	"chevron/parquetstore"
+	"chevron/sqlfront"
+	"chevron/types"
+)
+
+// Open returns an engine whose tables are the Parquet files and the sub-folders of dir, which may be on S3.
+func Open(dir string, options Options) (*Engine, error) {
+	return OpenLake(context.Background(), lakehouse.Config{Roots: []lakehouse.Root{{Location: dir}}}, options)
+}
+
+// OpenLake returns an engine over several folders, single tables and an Iceberg catalog.
+func OpenLake(ctx context.Context, config lakehouse.Config, options Options) (_ *Engine, err error) {
+	for _, root := range config.Roots {
+		if err := requireFreeSchema(root.Schema); err != nil {
+			return nil, err
+		}
+	}
+	for _, table := range config.Tables {
+		if err := requireFreeSchema(table.Name.Schema); err != nil {
+			return nil, err
+		}
+	}
+	e := New(nil, options)
+	e.store = parquetstore.New(parquetstore.Options{Budget: e.budget, CacheSize: options.CacheSize})
+	if e.lakehouse, err = lakehouse.Open(ctx, e.store, config); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func requireFreeSchema(name string) error {
+	if slices.Contains([]string{systemSchema, informationSchema, sqlfront.TemporarySchema, catalog.DefaultCatalog}, strings.ToLower(name)) {
+		return fault.New(fault.Invalid, "the schema name %q is reserved; give another, as NAME=PATH", name)
+	}
+	return nil
+}
+
+// lakeFor returns the lake as one statement of a user sees it.
+func (e *Engine) lakeFor(user User) catalog.Catalog {
+	if e.lakehouse == nil {
+		return e.lake
+	}
+	return e.lakehouse.View(user.Tables.Has)
+}
+
+// OpenFiles implements [sqlfront.FileCatalog].
+func (v *view) OpenFiles(ctx context.Context, request sqlfront.FileRequest) (catalog.Table, error) {
+	lake, ok := v.lake.(*lakehouse.View)
+	if !ok {
+		return nil, fault.New(fault.Unsupported, "this engine has no files to read by their path")
+	}
+	// A statement sees one snapshot, however often it names the files.
+	key := catalog.Name{Schema: "\x00" + request.Function, Table: fmt.Sprintf("%q %v", request.Paths, request.Options)}
+	if relation, found := v.resolved[key]; found {
+		return relation.Table, nil
+	}
+	table, err := lake.OpenFiles(ctx, request.Function, request.Paths, request.Options)
+	if err == nil {
+		v.resolved[key] = sqlfront.Relation{Table: table}
+	}
+	return table, err
+}
+
+// ResolveAt implements [sqlfront.VersionedCatalog].
+func (v *view) ResolveAt(ctx context.Context, name catalog.Name, version sqlfront.Version) (catalog.Table, error) {
+	lake, ok := v.lake.(*lakehouse.View)
+	if !ok || v.scratch[strings.ToLower(name.Table)] != nil && (name.Schema == "" || strings.EqualFold(name.Schema, sqlfront.TemporarySchema)) {
+		return nil, fault.New(fault.Invalid, "table %q has no history; only Iceberg and Delta Lake tables do", name)
+	}
+	number := types.As[int64](version.Value)
+	at := format.At{Version: &number}
+	if version.ByTime {
+		at = format.At{Time: new(time.UnixMicro(number))}
+	}
+	qualified := catalog.Name{Schema: cmp.Or(name.Schema, v.settings.schema), Table: name.Table}
+	table, err := v.guarded(qualified, func() (catalog.Table, error) { return lake.OpenAt(ctx, qualified, at) })
+	if fault.CodeOf(err) == fault.NotFound {
+		err = v.notFound(ctx, name)
+	}
+	return table, err
+}

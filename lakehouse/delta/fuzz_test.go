@@ -1,0 +1,31 @@
+package delta
+
+import (
+	"testing"
+
+	"chevron/lakehouse/format"
+)
+
+// FuzzCommit checks that any commit gives an error or a manifest whose parts fit its columns.
+func FuzzCommit(f *testing.F) {
+	f.Add([]byte(`{"protocol": {"minReaderVersion": 1}}
+{"metaData": {"partitionColumns": ["k"], "schemaString": "{\"type\":\"struct\",\"fields\":[{\"name\":\"k\",\"type\":\"date\"},{\"name\":\"v\",\"type\":\"decimal(5,2)\"},{\"name\":\"l\",\"type\":{\"type\":\"array\",\"elementType\":\"long\"}}]}"}}
+{"add": {"path": "a", "partitionValues": {"k": "2020-01-01"}, "stats": "{\"numRecords\":1,\"minValues\":{\"v\":1.5},\"maxValues\":{\"v\":2}}", "deletionVector": {"pathOrInlineDv": "HelloWorld"}}}`))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		actions, _ := parseActions(content)
+		s := &state{Table: &format.Table{}, files: map[fileID]*add{}}
+		for _, a := range actions {
+			if s.apply(a); a.Add != nil && a.Add.DeletionVector != nil {
+				decodeZ85(a.Add.DeletionVector.PathOrInlineDv)
+			}
+		}
+		manifest, _ := s.manifest()
+		for _, part := range manifest.Parts {
+			for i, z := range part.Zones {
+				if z != nil && !z.Min.IsNull() && (z.Min.Type != manifest.Columns[i].Type || z.Min.Compare(z.Max) > 0) {
+					t.Fatalf("column %v has the zone %v", manifest.Columns[i], z)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,197 @@
+// Package format has what the readers of table formats share: where a table is, which state of it is wanted, and its deleted rows.
+package format
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table/dv"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/parquetstore"
+	"chevron/parquetstore/footer"
+	"chevron/parquetstore/object"
+	"chevron/parquetstore/scan"
+	"chevron/types"
+)
+
+// Table is a table to be opened.
+type Table struct {
+	Name  catalog.Name
+	Store *parquetstore.Store
+	// Objects holds the table, in Folder.
+	Objects object.Store
+	Folder  string
+	// Locate finds a file outside the folder by its URL, or refuses it.
+	Locate func(url string) (object.Store, string, error)
+	At     At
+}
+
+// At picks a state of a table. At most one field is set, and the zero value is the present.
+type At struct {
+	// Version is a version of a Delta Lake table, or the id of an Iceberg snapshot.
+	Version *int64
+	Time    *time.Time
+	// Reference is an Iceberg branch or tag.
+	Reference string
+}
+
+func (a At) String() string {
+	switch {
+	case a.Version != nil:
+		return fmt.Sprint("version ", *a.Version)
+	case a.Time != nil:
+		return fmt.Sprint("time ", a.Time.UnixMicro())
+	}
+	return "reference " + a.Reference
+}
+
+// DecimalType reads the name of a decimal type, such as decimal(10, 2).
+func DecimalType(name string) (types.Type, bool) {
+	var precision, scale int
+	_, err := fmt.Sscanf(strings.ToLower(strings.ReplaceAll(name, " ", "")), "decimal(%d,%d)", &precision, &scale)
+	if err != nil || scale < 0 || precision < max(scale, 1) || precision > types.MaxPrecision {
+		return types.Type{}, false
+	}
+	return types.Decimal(precision, scale), true
+}
+
+// Zone returns what a table's records say of a column in a file, leaving out what cannot be true, or nil if they say nothing.
+func Zone(rows, nulls int64, least, greatest types.Value, mayHaveNaN bool) *footer.Zone {
+	z := &footer.Zone{Rows: rows, Nulls: footer.UnknownNulls, NaN: mayHaveNaN}
+	isNaN := !greatest.IsNull() && greatest.Type.Layout() == types.Float && math.IsNaN(types.As[float64](greatest))
+	if !greatest.IsNull() && !isNaN && least.Compare(greatest) <= 0 {
+		z.Min, z.Max = least, greatest
+	}
+	if nulls >= 0 && (nulls < rows || nulls == rows && z.Min.IsNull()) {
+		z.Nulls = nulls
+	} else if z.Min.IsNull() {
+		return nil
+	}
+	return z
+}
+
+// CleanURL spells a location in one way: an absolute path, or s3://bucket/key. It leaves other schemes alone.
+func CleanURL(url string) string {
+	scheme, rest, _ := strings.Cut(url, ":")
+	switch strings.ToLower(scheme) {
+	case "file":
+		return path.Clean(strings.TrimPrefix(rest, "//localhost"))
+	case "s3", "s3a", "s3n":
+		return "s3://" + strings.Trim(rest, "/")
+	}
+	if strings.HasPrefix(url, "/") {
+		return path.Clean(url)
+	}
+	return url
+}
+
+// Within returns the path of a URL under a folder, both clean.
+func Within(url, folder string) (string, bool) {
+	if url == folder {
+		return "", true
+	}
+	return strings.CutPrefix(url, strings.TrimSuffix(folder, "/")+"/")
+}
+
+// File is a version of a file that a table refers to.
+type File struct {
+	Objects object.Store
+	object.Info
+}
+
+// Find returns the file at a URL, or at a path that is relative to the table's folder.
+func (t *Table) Find(ctx context.Context, location string) (file File, err error) {
+	url, home := CleanURL(location), CleanURL(t.Objects.URL(t.Folder))
+	if first, _, _ := strings.Cut(url, "/"); first != "" && !strings.HasSuffix(first, ":") {
+		url = CleanURL(home + "/" + url)
+	}
+	relative, isOwn := Within(url, home)
+	if file.Objects, file.Path = t.Objects, strings.TrimPrefix(t.Folder+"/"+relative, "/"); !isOwn {
+		if file.Objects, file.Path, err = t.Locate(url); err != nil {
+			return File{}, fault.New(fault.CodeOf(err), "table %q refers to a file that cannot be read: %w", t.Name, err)
+		}
+	}
+	file.Info, err = file.Objects.Stat(ctx, file.Path)
+	if fault.CodeOf(err) == fault.NotFound || file.Folder {
+		err = t.Damaged("its file %q is missing, perhaps since old files were cleaned up", location)
+	}
+	return file, err
+}
+
+// Read returns the content of the file at a location.
+func (t *Table) Read(ctx context.Context, location string) ([]byte, error) {
+	file, err := t.Find(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return object.ReadAll(ctx, file.Objects, file.Info)
+}
+
+// Footer opens the Parquet file at a location.
+func (t *Table) Footer(ctx context.Context, location string) (*footer.File, error) {
+	file, err := t.Find(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return t.Store.Footer(ctx, file.Objects, file.Info)
+}
+
+// OpenPart opens the Parquet file at a location as a part of a table with the given columns.
+func (t *Table) OpenPart(ctx context.Context, location string, columns []scan.Target) (*scan.File, error) {
+	opened, err := t.Footer(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return parquetstore.BindFile(opened, columns)
+}
+
+// Damaged returns an error about the table's own records.
+func (t *Table) Damaged(format string, args ...any) error {
+	return fault.New(fault.Corrupt, "table %q is damaged: "+format, append([]any{t.Name}, args...)...)
+}
+
+// Unsupported returns the error for something that the table uses.
+func (t *Table) Unsupported(format string, args ...any) error {
+	return fault.New(fault.Unsupported, "table %q uses "+format+", which is not supported", append([]any{t.Name}, args...)...)
+}
+
+// Delete takes the rows at some positions of a file out of its table.
+func (t *Table) Delete(file *scan.File, positions iter.Seq[uint64]) error {
+	for position := range positions {
+		if position >= uint64(file.Footer.Rows) {
+			return t.Damaged("it deletes row %d of %q, which has %d", position, file.Footer.Path, file.Footer.Rows)
+		}
+		if file.Deleted == nil {
+			file.Deleted = &catalog.Bitmap{Words: make([]uint64, (file.Footer.Rows+63)/64)}
+		}
+		file.Deleted.Words[position/64] |= 1 << (position % 64)
+	}
+	return nil
+}
+
+// DeleteByVector is [Table.Delete] for a deletion vector in a file, which both formats frame alike: with its length and a checksum.
+func (t *Table) DeleteByVector(ctx context.Context, file *scan.File, location string, extent footer.Extent, count int64) error {
+	holder, err := t.Find(ctx, location)
+	if err != nil {
+		return err
+	}
+	if extent.Offset < 0 || extent.Size < 0 || extent.Size > holder.Size-extent.Offset {
+		return t.Damaged("a deletion vector lies outside %q", holder.Path)
+	}
+	framed := make([]byte, extent.Size)
+	if err := holder.Objects.Read(ctx, holder.Info, extent.Offset, framed); err != nil {
+		return err
+	}
+	positions, err := dv.DeserializeDV(framed, count)
+	if err != nil {
+		return t.Damaged("%q: %w", holder.Path, err)
+	}
+	return t.Delete(file, positions.Positions())
+}

@@ -1,0 +1,136 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	icecatalog "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/catalog/rest"
+	"github.com/apache/iceberg-go/table"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/lakehouse/format"
+	"chevron/parquetstore"
+)
+
+// Catalog is a REST catalog. Each namespace is a schema, whose name has dots if it is nested.
+type Catalog struct{ client icecatalog.Catalog }
+
+// Connect returns the catalog at a URL. The properties are those of Iceberg's REST client, such as warehouse, token and credential.
+func Connect(ctx context.Context, url string, properties map[string]string) (*Catalog, error) {
+	all := iceberg.Properties{}
+	maps.Copy(all, properties)
+	all["type"], all["uri"] = string(icecatalog.REST), url
+	// The client keeps its context, to renew its token.
+	client, err := icecatalog.Load(context.WithoutCancel(ctx), "chevron", all)
+	if err != nil {
+		return nil, unavailable(ctx, err)
+	}
+	return &Catalog{client}, nil
+}
+
+func unavailable(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, rest.ErrUnauthorized) || errors.Is(err, rest.ErrForbidden):
+		return fault.New(fault.Denied, "the Iceberg catalog refuses the server: %w", err)
+	}
+	return fault.New(fault.Unavailable, "the Iceberg catalog cannot be read: %w", err)
+}
+
+// Tables lists the tables of every namespace.
+func (c *Catalog) Tables(ctx context.Context) (names []catalog.Name, _ error) {
+	namespaces, err := c.namespaces(ctx, nil)
+	if err != nil {
+		return nil, unavailable(ctx, err)
+	}
+	for _, namespace := range namespaces {
+		for identifier, err := range c.client.ListTables(ctx, namespace) {
+			if err != nil {
+				return nil, unavailable(ctx, err)
+			}
+			names = append(names, catalog.Name{Schema: strings.Join(namespace, "."), Table: icecatalog.TableNameFromIdent(identifier)})
+		}
+	}
+	return names, nil
+}
+
+// namespaces lists those at any depth under a parent. A catalog without nesting may refuse the question, or ignore the parent.
+func (c *Catalog) namespaces(ctx context.Context, parent table.Identifier) (all []table.Identifier, _ error) {
+	children, err := c.client.ListNamespaces(ctx, parent)
+	if len(parent) > 0 && (errors.Is(err, icecatalog.ErrNoSuchNamespace) || errors.Is(err, rest.ErrBadRequest)) {
+		return nil, nil
+	}
+	for _, child := range children {
+		if err == nil && len(child) > len(parent) && slices.Equal(child[:len(parent)], parent) {
+			var below []table.Identifier
+			below, err = c.namespaces(ctx, child)
+			all = append(append(all, child), below...)
+		}
+	}
+	return all, err
+}
+
+// Open returns a snapshot of a table, whose Objects and Folder it sets, or fails with the code NotFound.
+func (c *Catalog) Open(ctx context.Context, t *format.Table) (*parquetstore.Snapshot, error) {
+	loaded, err := c.load(ctx, t.Name)
+	if fault.CodeOf(err) == fault.NotFound {
+		if t.Name, err = c.respell(ctx, t.Name); err == nil {
+			loaded, err = c.load(ctx, t.Name)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	metadata := loaded.Metadata()
+	if t.Objects, t.Folder, err = t.Locate(format.CleanURL(metadata.Location())); err != nil {
+		return nil, err
+	}
+	versionOf := func(key string) string {
+		var snapshot int64
+		if current := metadata.CurrentSnapshot(); current != nil {
+			snapshot = current.SnapshotID
+		}
+		return parquetstore.VersionOf(fmt.Sprintln(key, loaded.MetadataLocation(), metadata.TableUUID(), metadata.LastUpdatedMillis(), snapshot, metadata.CurrentSchema().ID))
+	}
+	return open(ctx, t, versionOf, func() (table.Metadata, error) { return metadata, nil })
+}
+
+func (c *Catalog) load(ctx context.Context, name catalog.Name) (*table.Table, error) {
+	identifier := append(strings.Split(name.Schema, "."), name.Table)
+	// A name must not steer the request to another of the catalog's paths.
+	if slices.ContainsFunc(identifier, func(level string) bool { return strings.Trim(level, ".") == "" || strings.ContainsAny(level, "/\x1f") }) {
+		return nil, missing(name)
+	}
+	loaded, err := c.client.LoadTable(ctx, identifier)
+	switch {
+	case errors.Is(err, icecatalog.ErrNoSuchTable) || errors.Is(err, icecatalog.ErrNoSuchNamespace) || errors.Is(err, rest.ErrBadRequest):
+		return nil, missing(name)
+	case err != nil:
+		return nil, unavailable(ctx, err)
+	}
+	return loaded, nil
+}
+
+// respell returns the name of the table that a name means in another letter case.
+func (c *Catalog) respell(ctx context.Context, name catalog.Name) (catalog.Name, error) {
+	names, err := c.Tables(ctx)
+	for _, other := range names {
+		if strings.EqualFold(other.Schema, name.Schema) && strings.EqualFold(other.Table, name.Table) {
+			return other, nil
+		}
+	}
+	return name, cmp.Or(err, missing(name))
+}
+
+func missing(name catalog.Name) error {
+	return fault.New(fault.NotFound, "table %q does not exist", name)
+}

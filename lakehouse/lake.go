@@ -1,0 +1,196 @@
+// Package lakehouse joins folders, buckets, single tables and an Iceberg catalog into the one catalog that a server has.
+//
+// It tells plain datasets from tables in the Delta Lake and Iceberg formats, which its sub-packages turn into
+// snapshots for parquetstore to scan, and it keeps the paths that queries name within what is served.
+package lakehouse
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/lakehouse/format"
+	"chevron/lakehouse/iceberg"
+	"chevron/parquetstore"
+	"chevron/parquetstore/object"
+	"chevron/parquetstore/object/s3store"
+)
+
+// Config says what a lake is made of. A location is a local path or s3://BUCKET/PREFIX.
+type Config struct {
+	// Roots has folders of tables, each a schema. A name without a schema is
+	// looked for in the default one, and in the first root if none is called that.
+	Roots []Root
+	// Tables has single tables, which hide others of the same name.
+	Tables []Table
+	// IcebergCatalog is the URL of a REST catalog, whose namespaces are the schemas that no root is.
+	IcebergCatalog    string
+	IcebergProperties map[string]string
+	// FirstSchema takes the columns of a plain dataset from its first file, rather than from all.
+	FirstSchema bool
+	S3          s3store.Options
+}
+
+// Root is a folder in which each NAME.parquet and each sub-folder is a table.
+type Root struct{ Schema, Location string }
+
+// Table is a Parquet file, a folder in any format, or an Iceberg metadata file.
+type Table struct {
+	Name     catalog.Name
+	Location string
+}
+
+// Lake is what a server serves. It is safe for concurrent use.
+type Lake struct {
+	store   *parquetstore.Store
+	storage *storage
+	// places has the single tables, and then the roots.
+	places      []*place
+	rest        *iceberg.Catalog
+	firstSchema bool
+}
+
+// place is a root or a single table.
+type place struct {
+	// name has no Table for a root.
+	name    catalog.Name
+	objects object.Store
+	// file is the one file that is served, or "" for all.
+	file string
+	// urls has where objects is: as it was given, and with symbolic links followed.
+	urls []string
+}
+
+func (p *place) isRoot() bool { return p.name.Table == "" }
+
+// Open returns a lake, once it has seen that its parts can be reached. It must be closed.
+func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lake, err error) {
+	l = &Lake{store: store, storage: newStorage(config.S3), firstSchema: config.FirstSchema}
+	for _, table := range config.Tables {
+		if table.Name.Table == "" {
+			return nil, fault.New(fault.Invalid, "the table at %q has no name", table.Location)
+		}
+		if err := l.add(ctx, table.Name, table.Location); err != nil {
+			return nil, err
+		}
+	}
+	for _, root := range config.Roots {
+		if err := l.add(ctx, catalog.Name{Schema: root.Schema}, root.Location); err != nil {
+			return nil, err
+		}
+	}
+	if config.IcebergCatalog != "" {
+		if l.rest, err = iceberg.Connect(ctx, config.IcebergCatalog, config.IcebergProperties); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// Close stops watching folders.
+func (l *Lake) Close() { l.storage.close() }
+
+func sameName(a, b catalog.Name) bool {
+	return strings.EqualFold(a.Schema, b.Schema) && strings.EqualFold(a.Table, b.Table)
+}
+
+func (l *Lake) add(ctx context.Context, name catalog.Name, location string) error {
+	name.Schema = cmp.Or(name.Schema, catalog.DefaultSchema)
+	if slices.ContainsFunc(l.places, func(p *place) bool { return sameName(p.name, name) }) {
+		return fault.New(fault.Invalid, "two locations are called %q; give %q another name, as NAME=PATH", cmp.Or(name.Table, name.Schema), location)
+	}
+	url, err := absolute(location)
+	if err != nil {
+		return err
+	}
+	p := &place{name: name}
+	if !p.isRoot() {
+		if url, p.file, err = l.splitFile(ctx, url); err != nil {
+			return err
+		}
+	}
+	if p.objects, err = l.storage.folder(url); err != nil {
+		return err
+	}
+	p.urls = []string{url}
+	if bucket, isS3 := p.objects.(*s3store.Store); !isS3 {
+		real, err := filepath.EvalSymlinks(url)
+		if err != nil {
+			return err
+		}
+		p.urls = append(p.urls, real)
+	} else if p.file == "" {
+		if err := bucket.Check(ctx); err != nil {
+			return err
+		}
+	}
+	l.places = append(l.places, p)
+	if !p.isRoot() {
+		return nil
+	}
+	kind, err := parquetstore.FormatOf(ctx, p.objects, "")
+	if err == nil && kind != parquetstore.Plain {
+		err = fault.New(fault.Invalid, "%q is one table in the %s format, not a folder of tables; serve it with --table NAME=PATH", location, kind)
+	}
+	return err
+}
+
+// splitFile returns the folder of a single table, and the path in it of the file that url names, if it names one.
+func (l *Lake) splitFile(ctx context.Context, url string) (folder, file string, _ error) {
+	objects, inStore, err := l.storage.anywhere(url)
+	if err != nil {
+		return "", "", err
+	}
+	switch info, err := objects.Stat(ctx, inStore); {
+	case info.Folder || fault.CodeOf(err) == fault.Denied: // the rights to a prefix may not cover its own name
+		return url, "", nil
+	case fault.CodeOf(err) == fault.NotFound:
+		return "", "", fault.New(fault.NotFound, "there is no file or folder %q", url)
+	case err != nil:
+		return "", "", err
+	}
+	home := folderOfFile(inStore)
+	return format.CleanURL(objects.URL(home)), strings.TrimPrefix(inStore[len(home):], "/"), nil
+}
+
+// folderOfFile returns the folder of the table that a Parquet file or an Iceberg metadata file is.
+func folderOfFile(file string) string {
+	if folder := parentOf(file); !parquetstore.IsIcebergMetadata(file) || path.Base(folder) != parquetstore.IcebergMetadata {
+		return folder
+	}
+	return parentOf(parentOf(file))
+}
+
+// parentOf returns the folder of a path of a store, which is "" at the top.
+func parentOf(file string) string { return path.Dir("/" + file)[1:] }
+
+// served yields each place that serves a clean URL, with its path there.
+func (l *Lake) served(url string) iter.Seq2[*place, string] {
+	return func(yield func(*place, string) bool) {
+		for _, p := range l.places {
+			for _, home := range slices.Compact(slices.Clone(p.urls)) {
+				if path, ok := format.Within(url, home); ok && (p.file == "" || path == p.file) && !yield(p, path) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// locate finds a file that a table of a served folder refers to.
+func (l *Lake) locate(url string) (object.Store, string, error) {
+	for p, path := range l.served(url) {
+		return p.objects, path, nil
+	}
+	return nil, "", outside(url)
+}
+
+func outside(location string) error {
+	return fault.New(fault.Denied, "%q is outside the folders that are served", location)
+}

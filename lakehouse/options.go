@@ -1,0 +1,137 @@
+package lakehouse
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"chevron/fault"
+	"chevron/lakehouse/format"
+	"chevron/parquetstore"
+	"chevron/types"
+)
+
+// options is the named arguments of a function that reads files.
+type options struct {
+	format parquetstore.Format
+	parquetstore.DatasetOptions
+	at format.At
+	// metadataVersion picks an Iceberg metadata file.
+	metadataVersion string
+}
+
+// option takes up an argument, which has been cast to its type unless that is NULL, and reports whether it could.
+type option struct {
+	types.Type
+	set func(o *options, value types.Value) bool
+}
+
+func optionOf[T types.Element](t types.Type, set func(o *options, value T)) option {
+	return option{t, func(o *options, value types.Value) bool {
+		set(o, types.As[T](value))
+		return true
+	}}
+}
+
+var (
+	versionOption = optionOf(types.BigInt, func(o *options, version int64) { o.at.Version = &version })
+	timeOption    = optionOf(types.TimestampTZ, func(o *options, micros int64) { o.at.Time = new(time.UnixMicro(micros)) })
+)
+
+// functions has the format and the options, by DuckDB's names, of each function.
+var functions = map[string]struct {
+	format  parquetstore.Format
+	options map[string]option
+}{
+	"read_parquet": {parquetstore.Plain, map[string]option{
+		"union_by_name":       optionOf(types.Boolean, func(o *options, on bool) { o.FirstSchema = !on }),
+		"hive_partitioning":   optionOf(types.Boolean, func(o *options, on bool) { o.NoPartitions = !on }),
+		"hive_types_autocast": optionOf(types.Boolean, func(o *options, on bool) { o.TextPartitions = !on }),
+		"binary_as_string":    optionOf(types.Boolean, func(o *options, on bool) { o.BinaryAsString = on }),
+		"file_row_number":     optionOf(types.Boolean, func(o *options, on bool) { o.RowNumber = nameIf(on, "file_row_number") }),
+		"filename":            {types.Null, setFileName},
+		"hive_types":          {types.Null, setPartitionTypes},
+	}},
+	"iceberg_scan": {parquetstore.Iceberg, map[string]option{
+		"snapshot_from_id":        versionOption,
+		"snapshot_from_timestamp": timeOption,
+		"ref":                     optionOf(types.Varchar, func(o *options, name string) { o.at.Reference = name }),
+		"version":                 optionOf(types.Varchar, func(o *options, version string) { o.metadataVersion = version }),
+		"allow_moved_paths":       optionOf(types.Boolean, func(*options, bool) {}), // a table that has moved is always followed
+	}},
+	"delta_scan": {parquetstore.Delta, map[string]option{"version": versionOption, "timestamp": timeOption}},
+}
+
+func parseOptions(function string, arguments map[string]types.Value, firstSchema bool) (*options, error) {
+	known := functions[function].options
+	o := &options{format: functions[function].format, DatasetOptions: parquetstore.DatasetOptions{FirstSchema: firstSchema}}
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		option, ok := known[name]
+		if !ok {
+			return nil, fault.New(fault.Unsupported, "%s has no option %q; it takes %s", function, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+		value := arguments[name]
+		if ok = !value.IsNull(); ok && option.Type != types.Null && option.Type != value.Type {
+			value, ok = parquetstore.ParseValue(value.String(), option.Type)
+		}
+		if !ok || !option.set(o, value) {
+			return nil, fault.New(fault.Invalid, "the option %s of %s cannot be %s", name, function, arguments[name])
+		}
+	}
+	if at := o.at; at.Version != nil && at.Time != nil || at.Reference != "" && (at.Version != nil || at.Time != nil) {
+		return nil, fault.New(fault.Invalid, "%s takes one way to pick a past state, not several", function)
+	}
+	return o, nil
+}
+
+func nameIf(on bool, name string) string {
+	if on {
+		return name
+	}
+	return ""
+}
+
+// setFileName takes a flag, or a name for the column.
+func setFileName(o *options, value types.Value) bool {
+	on, isFlag := types.ParseBool(value.String())
+	if o.FileName = nameIf(on, "filename"); value.Type == types.Varchar {
+		o.FileName = value.String()
+	}
+	return isFlag || o.FileName != ""
+}
+
+// setPartitionTypes takes a struct of the names of types.
+func setPartitionTypes(o *options, value types.Value) bool {
+	if value.Type.Kind != types.KindStruct {
+		return false
+	}
+	o.PartitionTypes = map[string]types.Type{}
+	for i, field := range value.Type.Fields() {
+		t, ok := partitionType(value.Members()[i].String())
+		if !ok {
+			return false
+		}
+		o.PartitionTypes[strings.ToLower(field.Name)] = t
+	}
+	return true
+}
+
+var typeAliases = map[string]types.Type{
+	"INT": types.Integer, "INT4": types.Integer, "INT8": types.BigInt, "LONG": types.BigInt, "BOOL": types.Boolean, "REAL": types.Real,
+	"TEXT": types.Varchar, "STRING": types.Varchar, "DATETIME": types.Timestamp, "TIMESTAMPTZ": types.TimestampTZ,
+}
+
+func partitionType(name string) (types.Type, bool) {
+	name = strings.ToUpper(strings.TrimSpace(name))
+	for kind := types.KindBoolean; kind < types.KindInterval; kind++ {
+		if t := (types.Type{Kind: kind}); kind != types.KindDecimal && t.String() == name {
+			return t, true
+		}
+	}
+	if t, ok := format.DecimalType(name); ok {
+		return t, true
+	}
+	t, ok := typeAliases[name]
+	return t, ok
+}

@@ -1,0 +1,248 @@
+package lakehouse
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/lakehouse/format"
+	"chevron/lakehouse/iceberg"
+	"chevron/parquetstore"
+	"chevron/parquetstore/object"
+	"chevron/types"
+)
+
+// OpenFiles returns the table of a call of read_parquet, iceberg_scan or delta_scan.
+// The paths must lie, with symbolic links followed, in tables that are served and that the view may read.
+func (v *View) OpenFiles(ctx context.Context, function string, paths []string, arguments map[string]types.Value) (catalog.Table, error) {
+	options, err := parseOptions(function, arguments, v.firstSchema)
+	if err != nil {
+		return nil, err
+	}
+	name := catalog.Name{Table: paths[0]}
+	if len(paths) > 1 {
+		name.Table += ", ..."
+	}
+	return v.settled(ctx, func(ctx context.Context) (*parquetstore.Snapshot, error) {
+		var matches []*match
+		for _, location := range paths {
+			m, err := v.resolve(ctx, location)
+			switch {
+			case err != nil:
+				return nil, err
+			case options.format != parquetstore.Plain && (m.format != options.format || len(paths) > 1):
+				return nil, fault.New(fault.Invalid, "%s takes one table in the %s format, which %q is not", function, options.format, name)
+			case m.format == parquetstore.Plain:
+				matches = append(matches, m)
+			case options.format == parquetstore.Plain && len(paths)+len(arguments) > 1:
+				return nil, parquetstore.NotPlain(location, m.format)
+			case options.metadataVersion != "":
+				return iceberg.OpenVersion(ctx, v.tableAt(m.place, name, m.root, options.at), options.metadataVersion)
+			default:
+				return openFormat(ctx, m.format, v.tableAt(m.place, name, m.root, options.at), m.root)
+			}
+		}
+		return v.store.OpenDataset(ctx, datasetOf(name, matches, options.DatasetOptions))
+	})
+}
+
+// match is what a path or a pattern stands for: plain files, or the root of a table in another format.
+type match struct {
+	place  *place
+	format parquetstore.Format
+	files  []object.Info
+	root   object.Info
+}
+
+func datasetOf(name catalog.Name, matches []*match, options parquetstore.DatasetOptions) parquetstore.Dataset {
+	d := parquetstore.Dataset{Name: name, Objects: matches[0].place.objects, DatasetOptions: options}
+	several := union{Store: d.Objects}
+	spans := slices.ContainsFunc(matches, func(m *match) bool { return m.place.objects != d.Objects })
+	for _, m := range matches {
+		several.stores = append(several.stores, m.place.objects)
+		for _, file := range m.files {
+			if spans {
+				file.Path = m.place.objects.URL(file.Path)
+			}
+			d.Files = append(d.Files, file)
+		}
+	}
+	if spans {
+		d.Objects = several
+	}
+	return d
+}
+
+// resolve finds a path or a pattern. One that is relative starts at the default root or, failing that, at the working folder.
+func (v *View) resolve(ctx context.Context, location string) (*match, error) {
+	url, err := absolute(location)
+	if err != nil {
+		return nil, err
+	}
+	urls := []string{url}
+	if root := v.defaultRoot(); root != nil && url != format.CleanURL(location) {
+		urls = []string{format.CleanURL(root.objects.URL(path.Clean(location))), url}
+	}
+	failure := outside(location)
+	for _, url := range urls {
+		for p, pattern := range v.served(url) {
+			if slices.Contains(strings.Split(pattern, "/"), "..") { // S3 itself gives it no meaning, but stores like it may
+				continue
+			}
+			if m, err := v.match(ctx, p, pattern); m != nil || err != nil {
+				return m, err
+			}
+			failure = fault.New(fault.NotFound, "no file matches %q", location)
+		}
+	}
+	return nil, failure
+}
+
+// exists reports whether a path of a place is one that the view's user can know of.
+func (v *View) exists(p *place, file string) bool {
+	if file == "" || file == p.file {
+		return p.isRoot() || v.mayRead(p.name)
+	}
+	names := strings.Split(file, "/")
+	if slices.ContainsFunc(names, func(name string) bool { return !parquetstore.IsVisible(name) }) {
+		return false
+	}
+	if !p.isRoot() {
+		return v.mayRead(p.name)
+	}
+	return v.mayRead(catalog.Name{Schema: p.name.Schema, Table: parquetstore.TableName(object.Info{Path: names[0], Folder: true})})
+}
+
+// confine reports whether a path exists for the user once symbolic links are followed too. It fails if they lead out of what is served.
+func (v *View) confine(p *place, file string) (bool, error) {
+	if !v.exists(p, file) || p.objects.Remote() || file == p.file {
+		return v.exists(p, file), nil
+	}
+	real, err := filepath.EvalSymlinks(p.objects.URL(file))
+	if err != nil {
+		// Behind a link that leads outside, an absent file gets the same answer as one that is there.
+		_, err = v.confine(p, parentOf(file))
+		return false, err
+	}
+	failure := outside(file)
+	for owner, path := range v.served(real) {
+		if failure = nil; v.exists(owner, path) {
+			return true, nil
+		}
+	}
+	return false, failure
+}
+
+// match returns what a pattern stands for in a place, or nil if nothing.
+func (v *View) match(ctx context.Context, p *place, pattern string) (*match, error) {
+	// The part before any wildcard is looked up, and the rest matched. A name may itself have such characters.
+	root, err := v.stat(ctx, p, pattern)
+	if root == nil && err == nil && strings.ContainsAny(pattern, "*?[{") {
+		folder, _ := doublestar.SplitPattern(pattern)
+		if !doublestar.ValidatePattern(pattern) {
+			return nil, fault.New(fault.Invalid, "the pattern %q has an unclosed bracket", pattern)
+		}
+		root, err = v.stat(ctx, p, path.Clean("/" + folder)[1:])
+	} else {
+		pattern = ""
+	}
+	if root == nil {
+		return nil, err
+	}
+	m := &match{place: p, root: *root}
+	if m.format, err = formatOf(ctx, p.objects, *root); err != nil {
+		return nil, err
+	}
+	if m.format != parquetstore.Plain && pattern != "" {
+		return nil, parquetstore.NotPlain(root.Path, m.format)
+	}
+	if m.format != parquetstore.Plain {
+		return m, nil
+	}
+	if err := requirePlainAbove(ctx, p, root.Path); err != nil {
+		return nil, err
+	}
+	if m.files, err = v.files(ctx, p, *root, pattern); len(m.files) == 0 {
+		return nil, err
+	}
+	return m, err
+}
+
+// stat returns what is at a path, or nil if for the user nothing is.
+func (v *View) stat(ctx context.Context, p *place, file string) (*object.Info, error) {
+	if ok, err := v.confine(p, file); !ok {
+		return nil, err
+	}
+	switch info, err := p.objects.Stat(ctx, file); {
+	case fault.CodeOf(err) == fault.NotFound:
+		return nil, nil
+	case err != nil:
+		return nil, err
+	default:
+		return &info, nil
+	}
+}
+
+// requirePlainAbove fails for a path inside a table of another format.
+func requirePlainAbove(ctx context.Context, p *place, file string) error {
+	for file != p.file {
+		file = parentOf(file)
+		if kind, err := parquetstore.FormatOf(ctx, p.objects, file); err != nil || kind != parquetstore.Plain {
+			return cmp.Or(err, parquetstore.NotPlain(file, kind))
+		}
+	}
+	return nil
+}
+
+// files returns the data files under root that match a pattern, or all of them for "".
+func (v *View) files(ctx context.Context, p *place, root object.Info, pattern string) (files []object.Info, err error) {
+	roots := []object.Info{root}
+	if root.Path == "" && p.isRoot() {
+		if roots, err = v.tablesFor(ctx, p, pattern); err != nil {
+			return nil, err
+		}
+	}
+	for _, root := range roots {
+		var refused error
+		found, err := parquetstore.DataFiles(ctx, p.objects, root)
+		if err != nil {
+			return nil, err
+		}
+		found, err = parquetstore.KeepFiles(found, func(file object.Info) bool {
+			ok := pattern == "" || doublestar.MatchUnvalidated(pattern, file.Path)
+			if ok && file.Linked && refused == nil {
+				ok, refused = v.confine(p, file.Path)
+			}
+			return ok
+		})
+		if err = cmp.Or(refused, err); err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	return files, nil
+}
+
+// tablesFor returns the children of a root, of those that exist for the user, in which a pattern can match.
+func (v *View) tablesFor(ctx context.Context, p *place, pattern string) (tables []object.Info, _ error) {
+	first, _, descends := strings.Cut(cmp.Or(pattern, "**"), "/")
+	children, err := p.objects.List(ctx, "", func(name string) bool {
+		return parquetstore.IsData(name) && (strings.Contains(first, "{") || doublestar.MatchUnvalidated(first, name))
+	})
+	for _, child := range children {
+		if err == nil && (child.Folder == descends || first == "**" || strings.Contains(first, "{")) {
+			var ok bool
+			if ok, err = v.confine(p, child.Path); ok {
+				tables = append(tables, child)
+			}
+		}
+	}
+	return tables, err
+}

@@ -1,0 +1,181 @@
+package lakehouse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/lakehouse/delta"
+	"chevron/lakehouse/format"
+	"chevron/lakehouse/iceberg"
+	"chevron/parquetstore"
+	"chevron/parquetstore/object"
+)
+
+// View is the lake as one statement sees it. It implements [catalog.Catalog], for one goroutine.
+type View struct {
+	*Lake
+	mayRead func(catalog.Name) bool
+	moment  *object.Moment
+}
+
+// View returns a view for a statement that has begun. To paths, only the files of the tables for which mayRead holds exist.
+func (l *Lake) View(mayRead func(catalog.Name) bool) *View {
+	return &View{l, mayRead, new(object.Moment)}
+}
+
+// Tables implements [catalog.Catalog].
+func (v *View) Tables(ctx context.Context) (names []catalog.Name, _ error) {
+	for _, p := range v.places {
+		if !p.isRoot() {
+			names = append(names, p.name)
+			continue
+		}
+		found, err := v.store.Catalog(p.objects).Tables(v.moment.In(ctx))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range found {
+			if name.Schema = p.name.Schema; v.placeCalled(name) == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	if v.rest != nil {
+		found, err := v.rest.Tables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, slices.DeleteFunc(found, func(name catalog.Name) bool {
+			return v.placeCalled(name) != nil || v.placeCalled(catalog.Name{Schema: name.Schema}) != nil
+		})...)
+	}
+	slices.SortFunc(names, func(a, b catalog.Name) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table))
+	})
+	return names, nil
+}
+
+func (l *Lake) placeCalled(name catalog.Name) *place {
+	if i := slices.IndexFunc(l.places, func(p *place) bool { return sameName(p.name, name) }); i >= 0 {
+		return l.places[i]
+	}
+	return nil
+}
+
+// defaultRoot returns the root in which bare names and relative paths are looked up, or nil.
+func (l *Lake) defaultRoot() *place {
+	if i := slices.IndexFunc(l.places, (*place).isRoot); i >= 0 {
+		return cmp.Or(l.placeCalled(catalog.Name{Schema: catalog.DefaultSchema}), l.places[i])
+	}
+	return nil
+}
+
+// Open implements [catalog.Catalog].
+func (v *View) Open(ctx context.Context, name catalog.Name) (catalog.Table, error) {
+	return v.OpenAt(ctx, name, format.At{})
+}
+
+// OpenAt returns a state of a table, which must be in a format that keeps its history unless at is the present.
+func (v *View) OpenAt(ctx context.Context, name catalog.Name, at format.At) (catalog.Table, error) {
+	name.Schema = cmp.Or(name.Schema, catalog.DefaultSchema)
+	return v.settled(ctx, func(ctx context.Context) (*parquetstore.Snapshot, error) {
+		p := cmp.Or(v.placeCalled(name), v.placeCalled(catalog.Name{Schema: name.Schema}))
+		if p == nil && strings.EqualFold(name.Schema, catalog.DefaultSchema) {
+			p = v.defaultRoot()
+		}
+		switch {
+		case p == nil && v.rest != nil:
+			return v.rest.Open(ctx, &format.Table{Name: name, Store: v.store, Locate: v.storage.anywhere, At: at})
+		case p == nil:
+			return nil, fault.New(fault.NotFound, "table %q does not exist", name)
+		}
+		name, root, err := v.find(ctx, p, name.Table)
+		if err == nil && !v.mayRead(name) {
+			err = fault.New(fault.NotFound, "table %q does not exist", name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return v.open(ctx, v.tableAt(p, name, root, at), root)
+	})
+}
+
+// settled opens a table again if a writer replaced one of its files in the meantime, since no row has been read yet.
+func (v *View) settled(ctx context.Context, open func(context.Context) (*parquetstore.Snapshot, error)) (catalog.Table, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		switch table, err := open(v.moment.In(ctx)); {
+		case err == nil:
+			return table, nil
+		case fault.CodeOf(err) != fault.Changed || attempt == attempts:
+			return nil, err
+		}
+		v.moment = new(object.Moment)
+	}
+}
+
+// find returns the name, as the lake spells it, and the file or folder of a table of a place.
+func (v *View) find(ctx context.Context, p *place, table string) (catalog.Name, object.Info, error) {
+	if !p.isRoot() {
+		root, err := p.objects.Stat(ctx, p.file)
+		return p.name, root, err
+	}
+	root, err := v.store.Catalog(p.objects).Find(ctx, table)
+	return catalog.Name{Schema: p.name.Schema, Table: parquetstore.TableName(root)}, root, err
+}
+
+func (v *View) tableAt(p *place, name catalog.Name, root object.Info, at format.At) *format.Table {
+	t := &format.Table{Name: name, Store: v.store, Objects: p.objects, Folder: root.Path, Locate: v.Lake.locate, At: at}
+	if !root.Folder {
+		t.Folder = folderOfFile(root.Path)
+	}
+	return t
+}
+
+// formatOf returns the format of the table that a file or a folder is.
+func formatOf(ctx context.Context, objects object.Store, root object.Info) (parquetstore.Format, error) {
+	switch {
+	case root.Folder:
+		return parquetstore.FormatOf(ctx, objects, root.Path)
+	case parquetstore.IsIcebergMetadata(root.Path):
+		return parquetstore.Iceberg, nil
+	}
+	return parquetstore.Plain, nil
+}
+
+// open returns the table that a file or a folder is, in whichever format.
+func (v *View) open(ctx context.Context, t *format.Table, root object.Info) (*parquetstore.Snapshot, error) {
+	switch kind, err := formatOf(ctx, t.Objects, root); {
+	case err != nil:
+		return nil, err
+	case kind != parquetstore.Plain:
+		return openFormat(ctx, kind, t, root)
+	case t.At != format.At{}:
+		return nil, fault.New(fault.Invalid, "table %q is plain Parquet and has no history; only Iceberg and Delta Lake tables do", t.Name)
+	}
+	files, err := parquetstore.DataFiles(ctx, t.Objects, root)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fault.New(fault.Invalid, "table %q has no data files, so its columns are not known", t.Name)
+	}
+	options := parquetstore.DatasetOptions{FirstSchema: v.firstSchema}
+	return v.store.OpenDataset(ctx, parquetstore.Dataset{Name: t.Name, Objects: t.Objects, Folder: root.Path, Files: files, DatasetOptions: options})
+}
+
+func openFormat(ctx context.Context, kind parquetstore.Format, t *format.Table, root object.Info) (*parquetstore.Snapshot, error) {
+	switch {
+	case kind == parquetstore.Delta:
+		return delta.Open(ctx, t)
+	case kind != parquetstore.Iceberg:
+		return nil, t.Unsupported("the %s format", kind)
+	case root.Folder:
+		return iceberg.OpenFolder(ctx, t)
+	}
+	return iceberg.OpenFile(ctx, t, root)
+}

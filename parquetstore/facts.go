@@ -1,0 +1,88 @@
+package parquetstore
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"chevron/catalog"
+	"chevron/parquetstore/footer"
+	"chevron/parquetstore/object"
+	"chevron/parquetstore/scan"
+	"chevron/types"
+)
+
+// rowIDsPerPart is more than any file has rows. It spaces the parts whose rows have not been counted.
+const rowIDsPerPart = 1 << 36
+
+// gatherFacts goes by the footers if all are open, and otherwise by the manifest.
+func (t *Snapshot) gatherFacts() {
+	parts := t.manifest.Parts
+	t.facts = catalog.Facts{RowsExact: true, Version: t.manifest.Version, Parts: make([]catalog.Part, len(parts))}
+	var files []*scan.File
+	rowID := int64(0)
+	for i, part := range parts {
+		t.facts.Parts[i], t.facts.Rows, t.facts.RowsExact = part.Part, t.facts.Rows+part.Rows, t.facts.RowsExact && part.RowsExact
+		t.firstRowIDs = append(t.firstRowIDs, rowID)
+		if file := part.file.Load(); file != nil {
+			file.FirstRowID, files = rowID, append(files, file)
+			rowID += file.Footer.Rows
+		} else {
+			rowID += rowIDsPerPart
+		}
+	}
+	for column := range t.manifest.Columns {
+		if len(files) == len(parts) {
+			t.facts.Columns = append(t.facts.Columns, scan.ColumnFacts(files, column))
+		} else {
+			t.facts.Columns = append(t.facts.Columns, t.listedFacts(column))
+		}
+	}
+}
+
+// listedFacts sums up the zones of the parts. Deleted rows are among them, so a count of NULLs is exact only if it is zero.
+func (t *Snapshot) listedFacts(column int) catalog.ColumnFacts {
+	const numberBytes, otherBytes = 8, 24
+	facts := catalog.ColumnFacts{NullsExact: true, Bytes: numberBytes}
+	if columnType := t.manifest.Columns[column].Type; columnType.Layout() == types.Bytes || columnType.IsNested() {
+		facts.Bytes = otherBytes
+	}
+	bounded := true
+	for _, part := range t.manifest.Parts {
+		z := &footer.Zone{Nulls: footer.UnknownNulls}
+		if part.Zones != nil && part.Zones[column] != nil {
+			z = part.Zones[column]
+		}
+		facts.NullsExact = facts.NullsExact && z.Nulls == 0
+		if z.AllNull() {
+			facts.Nulls += part.Rows
+			continue
+		}
+		facts.Nulls += max(z.Nulls, 0)
+		bounded = bounded && !z.Min.IsNull() && !z.NaN
+		if z.Min.Compare(facts.Min) < 0 {
+			facts.Min = z.Min
+		}
+		if facts.Max.IsNull() || z.Max.Compare(facts.Max) > 0 {
+			facts.Max = z.Max
+		}
+	}
+	if !bounded {
+		facts.Min, facts.Max = types.Value{}, types.Value{}
+	}
+	return facts
+}
+
+// VersionOf returns a [catalog.Facts.Version] for a table that a description and some
+// versions of files decide. It is "" if one of them is too fresh to be told by its version.
+func VersionOf(description string, files ...object.Info) string {
+	content := []byte(description)
+	for _, file := range files {
+		if file.Fresh {
+			return ""
+		}
+		content = fmt.Appendf(content, "\x00%s\x00%s", file.Path, file.Version)
+	}
+	digest := sha256.Sum256(content)
+	return hex.EncodeToString(digest[:16])
+}

@@ -1,0 +1,191 @@
+package s3store
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"chevron/fault"
+	"chevron/parquetstore/object"
+)
+
+// query asks for the keys that start with a prefix.
+type query struct {
+	prefix string
+	// shallow stops at the next slash, and returns folders for what lies beyond.
+	shallow bool
+	// firstPage, if not zero, asks for no more than one page of that many keys.
+	firstPage int32
+}
+
+// list returns the answer to a query, in the order of keys, and whether it is complete.
+func (s *Store) list(ctx context.Context, q query) (found []object.Info, complete bool, _ error) {
+	input := &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: new(s.prefix + q.prefix), EncodingType: types.EncodingTypeUrl}
+	if q.shallow {
+		input.Delimiter = new("/")
+	}
+	if q.firstPage > 0 {
+		input.MaxKeys = &q.firstPage
+	}
+	for pages := s3.NewListObjectsV2Paginator(s.api, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, false, s.explain(ctx, q.prefix, err)
+		}
+		add := func(key *string, info object.Info) {
+			name := aws.ToString(key)
+			if decoded, err := url.QueryUnescape(name); err == nil && page.EncodingType == types.EncodingTypeUrl {
+				name = decoded
+			}
+			if name, under := strings.CutPrefix(name, s.prefix); under && name != "" {
+				info.Path, info.Folder = name, strings.HasSuffix(name, "/")
+				found = append(found, info)
+			}
+		}
+		for _, entry := range page.Contents {
+			add(entry.Key, object.Info{Size: aws.ToInt64(entry.Size), Version: versionOf(entry.ETag), Modified: aws.ToTime(entry.LastModified).UnixMilli()})
+		}
+		for _, folder := range page.CommonPrefixes {
+			add(folder.Prefix, object.Info{})
+		}
+		if complete = !aws.ToBool(page.IsTruncated); q.firstPage > 0 {
+			break
+		}
+	}
+	slices.SortFunc(found, func(a, b object.Info) int { return strings.Compare(a.Path, b.Path) })
+	return found, complete, nil
+}
+
+// inventory is all the keys of a store that fit one page. With it a statement costs one request, however many tables it names.
+type inventory struct{ keys []object.Info }
+
+// inventory returns nil if there are too many keys, or no [object.Moment] to keep them for.
+func (s *Store) inventory(ctx context.Context) *inventory {
+	const pageSize = 1000
+	if s.large.Load() {
+		return nil
+	}
+	return object.OncePerMoment(ctx, s, func() *inventory {
+		keys, complete, err := s.list(ctx, query{firstPage: pageSize})
+		if !complete {
+			s.large.Store(err == nil || fault.CodeOf(err) == fault.Denied)
+			return nil
+		}
+		return &inventory{keys}
+	})
+}
+
+func (i *inventory) under(prefix string) []object.Info {
+	from, _ := slices.BinarySearchFunc(i.keys, prefix, func(key object.Info, prefix string) int { return strings.Compare(key.Path, prefix) })
+	to := from
+	for to < len(i.keys) && strings.HasPrefix(i.keys[to].Path, prefix) {
+		to++
+	}
+	return i.keys[from:to]
+}
+
+// keys answers a query with at least what it asks for.
+func (s *Store) keys(ctx context.Context, q query) ([]object.Info, error) {
+	if known := s.inventory(ctx); known != nil {
+		return known.under(q.prefix), nil
+	}
+	keys, _, err := s.list(ctx, q)
+	return keys, err
+}
+
+// Check fails unless the store can be listed.
+func (s *Store) Check(ctx context.Context) error {
+	_, _, err := s.list(ctx, query{firstPage: 1})
+	return err
+}
+
+// Stat implements [object.Store]. An empty object with others under its name is a folder, as Hadoop means it.
+func (s *Store) Stat(ctx context.Context, path string) (object.Info, error) {
+	if path == "" {
+		return object.Info{Folder: true}, nil
+	}
+	info, err := s.head(ctx, path)
+	if err == nil && info.Size > 0 || err != nil && fault.CodeOf(err) != fault.NotFound {
+		return info, err
+	}
+	switch under, err := s.keys(ctx, query{prefix: path + "/", firstPage: 1}); {
+	case err != nil:
+		return object.Info{}, err
+	case len(under) > 0:
+		return object.Info{Path: path, Folder: true}, nil
+	}
+	return info, err
+}
+
+func (s *Store) head(ctx context.Context, path string) (object.Info, error) {
+	if known := s.inventory(ctx); known != nil {
+		if keys := known.under(path); len(keys) > 0 && keys[0].Path == path {
+			return keys[0], nil
+		}
+		return object.Info{}, object.Missing(path)
+	}
+	head, err := s.api.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.bucket, Key: new(s.prefix + path)})
+	switch {
+	case statusOf(err) == http.StatusNotFound:
+		return object.Info{}, object.Missing(path)
+	case err != nil:
+		return object.Info{}, s.explain(ctx, path, err)
+	}
+	return object.Info{Path: path, Size: aws.ToInt64(head.ContentLength), Version: versionOf(head.ETag), Modified: aws.ToTime(head.LastModified).UnixMilli()}, nil
+}
+
+// List implements [object.Store].
+func (s *Store) List(ctx context.Context, folder string, wanted func(name string) bool) ([]object.Info, error) {
+	prefix := asPrefix(folder)
+	keys, err := s.keys(ctx, query{prefix: prefix, shallow: true})
+	byName := map[string]object.Info{}
+	for _, key := range keys {
+		name, _, isFolder := strings.Cut(key.Path[len(prefix):], "/")
+		switch {
+		case !isName(name) || byName[name].Size > 0 || !wanted(name):
+		case isFolder:
+			byName[name] = object.Info{Path: prefix + name, Folder: true}
+		default:
+			byName[name] = key
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), comparePaths), err
+}
+
+// Walk implements [object.Store].
+func (s *Store) Walk(ctx context.Context, folder string, wanted func(name string) bool) (objects []object.Info, _ error) {
+	prefix := asPrefix(folder)
+	keys, err := s.keys(ctx, query{prefix: prefix})
+	all := inventory{keys}
+	for _, key := range keys {
+		isFolder := key.Folder || key.Size == 0 && len(all.under(key.Path+"/")) > 0
+		if !isFolder && !slices.ContainsFunc(strings.Split(key.Path[len(prefix):], "/"), func(name string) bool { return name != "" && !wanted(name) }) {
+			objects = append(objects, key)
+		}
+	}
+	slices.SortFunc(objects, comparePaths)
+	return objects, err
+}
+
+func isName(name string) bool { return name != "" && name != "." && name != ".." }
+
+// comparePaths gives the order of a walk of local folders, in which a name comes before any that it is the start of.
+func comparePaths(a, b object.Info) int {
+	for i := range min(len(a.Path), len(b.Path)) {
+		switch x, y := a.Path[i], b.Path[i]; {
+		case x == y:
+		case x == '/' || y != '/' && x < y:
+			return -1
+		default:
+			return 1
+		}
+	}
+	return len(a.Path) - len(b.Path)
+}

@@ -1,0 +1,192 @@
+// Package s3store is an [object.Store] over S3 and the stores that speak its protocol.
+//
+// A version is an ETag. Every read is conditional on it, so no query reads a mixture of two objects.
+package s3store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"golang.org/x/sync/semaphore"
+
+	"chevron/fault"
+	"chevron/parquetstore/object"
+)
+
+const (
+	// maxReads is how many range requests a client has in flight.
+	maxReads = 96
+	// A read of more than partSize is split, since one connection is slower than a network.
+	partSize = 4 << 20
+	// The SDK repeats a request that fails, and we one whose body breaks off.
+	maxAttempts, maxBodyAttempts = 5, 3
+	maxBackoff                   = 2 * time.Second
+	// readTimeout bounds a part with its retries, so that a connection which falls silent does not hold a query for ever.
+	readTimeout, headerTimeout = 2 * time.Minute, 30 * time.Second
+)
+
+// Client reaches the buckets of one endpoint. It is safe for concurrent use.
+type Client struct {
+	api   *s3.Client
+	reads *semaphore.Weighted
+}
+
+// Options has what the SDK's own settings cannot say.
+type Options struct {
+	// Anonymous sends requests unsigned, for public buckets.
+	Anonymous bool
+	// VirtualHosts puts the bucket in the host name even with a custom endpoint, as is always done for AWS.
+	VirtualHosts bool
+}
+
+// Connect returns a client with the SDK's usual credentials, region and endpoint.
+func Connect(ctx context.Context, options Options) (*Client, error) {
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConns, t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = 2*maxReads, 2*maxReads, headerTimeout
+	})
+	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithDefaultRegion("us-east-1"))
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the AWS settings cannot be read: %w", err)
+	}
+	api := s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.UsePathStyle = o.BaseEndpoint != nil && !options.VirtualHosts
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // a range has no checksum
+		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			r.MaxAttempts, r.RateLimiter, r.Backoff = maxAttempts, ratelimit.None, retry.BackoffDelayerFunc(backoff)
+		})
+		if options.Anonymous {
+			o.Credentials = aws.AnonymousCredentials{}
+		}
+	})
+	return &Client{api: api, reads: semaphore.NewWeighted(maxReads)}, nil
+}
+
+// backoff starts far lower than the SDK's second, because a query is waiting.
+func backoff(attempt int, _ error) (time.Duration, error) {
+	const firstBackoff = 25 * time.Millisecond
+	return rand.N(min(firstBackoff<<min(2*attempt, 10), maxBackoff)), nil
+}
+
+// Store is the objects of a bucket under a prefix.
+type Store struct {
+	*Client
+	bucket string
+	// prefix is empty or ends with a slash.
+	prefix string
+	// large says that the store's keys have been seen not to fit one page of a listing.
+	large atomic.Bool
+}
+
+// Folder returns the store of a folder of a bucket, which may be "".
+func (c *Client) Folder(bucket, folder string) *Store {
+	return &Store{Client: c, bucket: bucket, prefix: asPrefix(strings.Trim(folder, "/"))}
+}
+
+func asPrefix(folder string) string {
+	if folder == "" {
+		return ""
+	}
+	return folder + "/"
+}
+
+// URL implements [object.Store].
+func (s *Store) URL(path string) string { return "s3://" + s.bucket + "/" + s.prefix + path }
+
+// Remote implements [object.Store].
+func (s *Store) Remote() bool { return true }
+
+// Verify implements [object.Store]. It would cost a request, and what the cache has of a version stays right.
+func (s *Store) Verify(object.Info) error { return nil }
+
+// Read implements [object.Store].
+func (s *Store) Read(ctx context.Context, info object.Info, offset int64, buffer []byte) error {
+	if len(buffer) == 0 {
+		return nil
+	}
+	parts := (len(buffer) + partSize - 1) / partSize
+	return object.ForEach(ctx, s, parts, func(ctx context.Context, i int) error {
+		from, to := i*len(buffer)/parts, (i+1)*len(buffer)/parts
+		return s.readPart(ctx, info, offset+int64(from), buffer[from:to])
+	})
+}
+
+func (s *Store) readPart(ctx context.Context, info object.Info, offset int64, buffer []byte) (err error) {
+	if err := s.reads.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.reads.Release(1)
+	limited, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	for range maxBodyAttempts {
+		wanted := fmt.Sprintf("%d-%d", offset, offset+int64(len(buffer))-1)
+		var response *s3.GetObjectOutput
+		response, err = s.api.GetObject(limited, &s3.GetObjectInput{
+			Bucket: &s.bucket, Key: new(s.prefix + info.Path), Range: new("bytes=" + wanted), IfMatch: new(`"` + info.Version + `"`),
+		})
+		switch status := statusOf(err); {
+		case status == http.StatusPreconditionFailed || status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable:
+			return object.Changed(info.Path)
+		case err != nil:
+			return s.explain(ctx, info.Path, err)
+		}
+		n := 0
+		// Some stores ignore a condition or a range that they do not implement.
+		switch {
+		case response.ETag != nil && versionOf(response.ETag) != info.Version:
+			err = object.Changed(info.Path)
+		case int64(len(buffer)) != info.Size && !strings.HasPrefix(aws.ToString(response.ContentRange), "bytes "+wanted+"/"):
+			err = errors.New("the store did not send the range that was asked for")
+		default:
+			n, err = io.ReadFull(response.Body, buffer)
+		}
+		_ = response.Body.Close() // all that matters has been read
+		if err == nil || fault.CodeOf(err) == fault.Changed {
+			return err
+		}
+		offset, buffer = offset+int64(n), buffer[n:]
+	}
+	return s.explain(ctx, info.Path, err)
+}
+
+func versionOf(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
+func statusOf(err error) int {
+	if failure, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		return failure.HTTPStatusCode()
+	}
+	return 0
+}
+
+// explain classifies the failure of a request, and says what to do about it.
+func (s *Store) explain(ctx context.Context, path string, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	cause := err.Error()
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		cause = strings.TrimSuffix(refusal.ErrorCode()+": "+refusal.ErrorMessage(), ": ")
+	}
+	switch statusOf(err) {
+	case http.StatusForbidden, http.StatusUnauthorized:
+		return fault.New(fault.Denied, "the server may not read %s (%s); check its AWS credentials", s.URL(path), cause)
+	case http.StatusMovedPermanently:
+		return fault.New(fault.Invalid, "bucket %q is in another region; set AWS_REGION to it", s.bucket)
+	case http.StatusNotFound:
+		return fault.New(fault.Invalid, "there is no bucket %q (%s)", s.bucket, cause)
+	}
+	return fault.New(fault.Unavailable, "cannot read %s: %s", s.URL(path), cause)
+}
