@@ -3,6 +3,8 @@ package costing
 import (
 	"math"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"chevron/statsfile"
 )
 
@@ -30,7 +32,7 @@ func (e *Estimator) equality(key Key, leftRows, rightRows float64) float64 {
 	if !l.values.hasSample() || !r.values.hasSample() || l.values.Type != r.values.Type {
 		return present * share
 	}
-	pair := [2]*origin{l, r}
+	pair := [2]sampledValues{l.sampledValues(), r.sampledValues()}
 	seen, ok := e.equalities[pair]
 	if !ok {
 		seen = e.observeEquality(l, r, share)
@@ -40,6 +42,17 @@ func (e *Estimator) equality(key Key, leftRows, rightRows float64) float64 {
 		return present * max(seen.looked, seen.common)
 	}
 	return present * seen.looked
+}
+
+// sampledValues is all that the sample says of an origin.
+type sampledValues struct {
+	passing *bitset.BitSet
+	values  *distribution
+	domain  float64
+}
+
+func (o *origin) sampledValues() sampledValues {
+	return sampledValues{o.scan.passing, o.values, o.domain}
 }
 
 // observedEquality has the share of matching pairs as two kinds of evidence give it.
@@ -54,9 +67,7 @@ func (e *Estimator) observeEquality(target, source *origin, expected float64) ob
 	if a, b := repetition(target), repetition(source); a > 1.2*b || a > b/1.2 && target.values.distinct < source.values.distinct {
 		target, source = source, target
 	}
-	near := remember(e.statistics, finding{first: target.values.serial, second: source.values.serial}, func() (*neighbours, error) {
-		return findNeighbours(target.values, source.values), nil
-	})
+	near := e.neighbours(target.values, source.values)
 	seen := observedEquality{looked: lookUp(target, source, near, expected)}
 	if target.domain == target.values.distinct && source.domain == source.values.distinct {
 		seen.common = near.common
@@ -73,6 +84,50 @@ type neighbours struct {
 	found float64
 	// common is the share of all pairs that agree in a value that is common on both sides.
 	common float64
+}
+
+func (e *Estimator) neighbours(target, source *distribution) *neighbours {
+	return remember(e.statistics, finding{first: target.serial, second: source.serial}, func() (*neighbours, error) {
+		return findNeighbours(target, source), nil
+	})
+}
+
+// restricted returns the origins of a column after a key of its table was joined to a filtered
+// target. The sampled rows that found no match are left out, so later joins see which rows are left.
+func (e *Estimator) restricted(origins []*origin, key *Column, target *origin) []*origin {
+	// Below this, the rows that are left say more about chance than about the table.
+	const minRows = 64
+	first := origins[0]
+	if first.scan == nil || !target.isFiltered() || !target.values.hasSample() {
+		return origins
+	}
+	source := key.in(first.scan)
+	// A target that is only partly sampled stands for the whole just where both are one table's, with the same rows sampled.
+	if source == nil || !source.values.hasSample() || source.values.Type != target.values.Type ||
+		!target.values.complete && source.values != target.values {
+		return origins
+	}
+	pair := [2]sampledValues{{first.scan.passing, source.values, 0}, {target.scan.passing, target.values, 0}}
+	rows, known := e.restrictions[pair]
+	if !known {
+		near := e.neighbours(target.values, source.values)
+		rows = bitset.New(uint(len(near.of)))
+		for row, neighbour := range near.of {
+			if neighbour >= 0 && target.scan.passing.Test(uint(neighbour)) {
+				rows.Set(uint(row))
+			}
+		}
+		if rows = intersection(rows, first.scan.passing); rows.Count() < minRows && !source.values.complete || rows.None() {
+			rows = nil
+		}
+		e.restrictions[pair] = rows
+	}
+	if rows == nil {
+		return origins
+	}
+	narrowed := new(*first)
+	narrowed.scan = &scanned{e, first.scan.node, first.scan.known, rows}
+	return append([]*origin{narrowed}, origins[1:]...)
 }
 
 func findNeighbours(target, source *distribution) *neighbours {

@@ -1,6 +1,7 @@
 package costing
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -29,6 +30,8 @@ type Column struct {
 	class logical.ColumnID
 	// origins has a member for each of those columns, the most telling first.
 	origins []*origin
+	// determinant, if not nil, is the key of a join that has one value of this column for each of its own.
+	determinant *Column
 }
 
 // origin is where the values of a column come from. Filters on other columns and joins do not change it.
@@ -99,7 +102,7 @@ func (c Column) renamed(id logical.ColumnID) Column {
 // in returns the origin of the column in a scan, or nil.
 func (c *Column) in(scan *scanned) *origin {
 	for _, o := range c.origins {
-		if o.scan == scan {
+		if o.scan != nil && o.scan.node == scan.node {
 			return o
 		}
 	}
@@ -139,11 +142,16 @@ func atLeastOne(rows float64) float64 {
 
 // Groups estimates how many combinations of values some columns have.
 func (s *Estimate) Groups(columns logical.ColSet) float64 {
-	var described []*Column
+	var described, determinants []*Column
 	for id := range columns.All() {
-		described = append(described, s.Column(id))
+		c := s.Column(id)
+		described, determinants = append(described, c), append(determinants, cmp.Or(c.determinant, c))
 	}
-	return combinations(s.Rows, described)
+	groups := combinations(s.Rows, described)
+	if len(described) > 1 && !slices.Equal(described, determinants) {
+		groups = min(groups, combinations(s.Rows, determinants))
+	}
+	return groups
 }
 
 // combinations counts the combinations of some columns among rows. Those of

@@ -62,11 +62,13 @@ type Estimator struct {
 	builder    *logical.Builder
 	statistics *Statistics
 
-	estimates  map[logical.Node]*Estimate
-	costs      map[logical.Node]Cost
-	tables     map[catalog.Name]knownTable
-	evaluated  map[logical.Expr]*bitset.BitSet
-	equalities map[[2]*origin]observedEquality
+	estimates    map[logical.Node]*Estimate
+	costs        map[logical.Node]Cost
+	tables       map[catalog.Name]knownTable
+	expressions  map[finding]*distribution
+	evaluated    map[logical.Expr]*bitset.BitSet
+	equalities   map[[2]sampledValues]observedEquality
+	restrictions map[[2]sampledValues]*bitset.BitSet
 }
 
 type knownTable struct {
@@ -79,7 +81,8 @@ func New(ctx context.Context, builder *logical.Builder, statistics *Statistics) 
 	return &Estimator{
 		ctx: ctx, builder: builder, statistics: statistics,
 		estimates: map[logical.Node]*Estimate{}, costs: map[logical.Node]Cost{}, tables: map[catalog.Name]knownTable{},
-		evaluated: map[logical.Expr]*bitset.BitSet{}, equalities: map[[2]*origin]observedEquality{},
+		expressions: map[finding]*distribution{}, evaluated: map[logical.Expr]*bitset.BitSet{}, equalities: map[[2]sampledValues]observedEquality{},
+		restrictions: map[[2]sampledValues]*bitset.BitSet{},
 	}
 }
 

@@ -85,13 +85,26 @@ func (e *Estimator) Join(kind logical.JoinKind, left, right *Estimate, on []logi
 		if !left.Output.Has(id) {
 			side, share = right, match.Right
 		}
-		class := side.Column(id).class
+		c := side.thinned(id, share)
 		for _, key := range keys {
-			if key.Left.class == class || key.Right.class == class {
+			if key.Left.class == c.class || key.Right.class == c.class {
 				return merged(key, left, right, match, len(keys) == 1)
 			}
 		}
-		return side.thinned(id, share)
+		if len(keys) != 1 {
+			return c
+		}
+		own, other := keys[0].Left, keys[0].Right
+		if side == right {
+			own, other = other, own
+		}
+		if own.Distinct > keyShare*side.Rows {
+			c.determinant = new(merged(keys[0], left, right, match, true))
+		}
+		if share < UsefulPassing {
+			c.origins = e.restricted(c.origins, own, other.origins[0])
+		}
+		return c
 	}
 	matched, leftShare, rightShare := pairs, match.Left, match.Right
 	if len(residual) > 0 {

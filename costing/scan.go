@@ -22,6 +22,9 @@ import (
 // An expression is evaluated on a sample only if it has so many parts at most, and builds so many bytes.
 const maxEvaluatedParts, maxEvaluationBytes = 256, 64 << 20
 
+// maxComputed is how many expressions of a query get a distribution, each of which takes a sort of the sample.
+const maxComputed = 8
+
 // scanned is the rows that a scan emits, as far as its table's sample shows them.
 type scanned struct {
 	*Estimator
@@ -280,7 +283,10 @@ func (s *scanned) computed(e logical.Expr, combinations float64) *distribution {
 		return nil
 	}
 	key.second = key.first // apart from the same expression as a condition
-	return remember(s.statistics, key, func() (*distribution, error) {
+	if d, known := s.expressions[key]; known || len(s.expressions) == maxComputed {
+		return d
+	}
+	s.expressions[key] = remember(s.statistics, key, func() (*distribution, error) {
 		results, err := s.evaluate(e)
 		if err != nil {
 			return nil, err
@@ -295,4 +301,5 @@ func (s *scanned) computed(e logical.Expr, combinations float64) *distribution {
 		}
 		return s.statistics.sampled(d, column, rows >= s.tableRows()), nil
 	})
+	return s.expressions[key]
 }

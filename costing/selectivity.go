@@ -83,7 +83,7 @@ func (e *Estimator) selectivity(input *Estimate, conjuncts []logical.Expr) float
 			rest = append(rest, conjunct)
 			continue
 		}
-		at := slices.IndexFunc(scans, func(s onScan) bool { return s.scan == scan })
+		at := slices.IndexFunc(scans, func(s onScan) bool { return s.scan.node == scan.node })
 		if at < 0 {
 			at, scans = len(scans), append(scans, onScan{scan: scan})
 		}

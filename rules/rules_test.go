@@ -46,30 +46,32 @@ func TestRules(t *testing.T) {
 	l := newLake(t)
 	tested := testedRules(t)
 	for _, name := range tested.Names() {
-		t.Run(name, func(t *testing.T) {
-			text, err := os.ReadFile(pathOf(name))
-			if err != nil {
-				t.Fatal(err)
-			}
-			cases, expectations := strings.Split(strings.TrimSpace(string(text)), "\n\n"), map[bool]bool{}
-			for i, text := range cases {
-				head, want, _ := strings.Cut(text, divider)
-				lines := slices.DeleteFunc(strings.Split(head, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
-				fires, sql := lines[0] == "fires", strings.Join(lines[1:], "\n")
-				got := checkCase(t, l, tested, name, sql, fires)
-				if cases[i], expectations[fires] = head+divider+got, true; got != want && !*update {
-					t.Errorf("%s\nhas the plan\n%s\nin place of\n%s", sql, got, want)
-				}
-			}
-			if len(expectations) < 2 {
-				t.Error("a rule needs a case where it fires and one where it is idle")
-			}
-			if *update {
-				if err := os.WriteFile(pathOf(name), []byte(strings.Join(cases, "\n\n")+"\n"), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-		})
+		t.Run(name, func(t *testing.T) { checkFile(t, l, tested, name, pathOf(name)) })
+	}
+}
+
+func checkFile(t *testing.T, l lake, tested rules.Pipeline, name, path string) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cases, expectations := strings.Split(strings.TrimSpace(string(text)), "\n\n"), map[bool]bool{}
+	for i, text := range cases {
+		head, want, _ := strings.Cut(text, divider)
+		lines := slices.DeleteFunc(strings.Split(head, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
+		fires, sql := lines[0] == "fires", strings.Join(lines[1:], "\n")
+		got := checkCase(t, l, tested, name, sql, fires)
+		if cases[i], expectations[fires] = head+divider+got, true; got != want && !*update {
+			t.Errorf("%s\nhas the plan\n%s\nin place of\n%s", sql, got, want)
+		}
+	}
+	if len(expectations) < 2 {
+		t.Error("a rule needs a case where it fires and one where it is idle")
+	}
+	if *update {
+		if err := os.WriteFile(path, []byte(strings.Join(cases, "\n\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 

@@ -119,7 +119,7 @@ func bestSplit(b *logical.Builder, e *costing.Estimator, n *logical.Aggregate) (
 	if _, ok := tree.(*logical.Join); !ok {
 		return nil
 	}
-	most := minGain * e.Cost(n).Total()
+	most := max(minGain*e.Cost(n).Total(), minSaving)
 	for _, p := range postponements(tree) {
 		if s := newSplit(b, n, computed, p); s != nil {
 			if gain := s.gain(e); gain > most {

@@ -34,10 +34,20 @@ func Reorder(b *logical.Builder, e *costing.Estimator, root logical.Node) logica
 			return withBuildSide(e, logical.MapInputs(n, visit))
 		}
 		g := newGraph(b, e, n, visit)
-		return logical.NewProject(g.build(g.search()), n.Props().Output, nil)
+		if ordered := g.build(g.search()); !sameJoins(n, ordered) {
+			return logical.NewProject(ordered, n.Props().Output, nil)
+		}
+		return n
 	}
 	e.Prefetch(root)
 	return visit(root)
+}
+
+// sameJoins reports whether two trees of the same relations and conditions have them in the same places.
+func sameJoins(a, b logical.Node) bool {
+	x, joinsA := a.(*logical.Join)
+	y, joinsB := b.(*logical.Join)
+	return a == b || joinsA && joinsB && x.BuildLeft == y.BuildLeft && len(x.On) == len(y.On) && sameJoins(x.Left, y.Left) && sameJoins(x.Right, y.Right)
 }
 
 // startsGraph reports whether n is a join that can move, under any filters and projections that can.

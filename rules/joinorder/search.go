@@ -8,7 +8,7 @@ import (
 const (
 	// The pairs of plans that the exact search may try grow with the work at stake, at one for so many nanoseconds.
 	minPairs, maxPairs = 300, 10_000
-	costPerPair        = 50_000
+	costPerPair        = 20_000
 
 	// maxCrossRows is the largest cross product that is tried where a join would do.
 	maxCrossRows = 16
@@ -25,7 +25,7 @@ func (g *graph) search() *plan {
 	candidates := map[[2]set]*result{}
 	for len(plans) > 1 {
 		neighbours := g.neighbours(plans)
-		if pairs, ok := connectedPairs(neighbours, budget); ok {
+		if pairs, ok := connectedPairs(g.withCrossProducts(plans, neighbours), budget); ok {
 			if best := g.exact(plans, pairs); best != nil {
 				return best
 			}
@@ -35,14 +35,9 @@ func (g *graph) search() *plan {
 	return plans[0]
 }
 
-// neighbours returns, for each plan, the positions of those that it is worth joining to.
+// neighbours returns, for each plan, the positions of those that a condition ties it to.
 func (g *graph) neighbours(plans []*plan) []set {
 	neighbours := make([]set, len(plans))
-	link := func(linked set) {
-		for i := range linked.all() {
-			neighbours[i] |= linked &^ only(i)
-		}
-	}
 	linkRelations := func(relations set) {
 		var linked set
 		for i, p := range plans {
@@ -50,7 +45,9 @@ func (g *graph) neighbours(plans []*plan) []set {
 				linked |= only(i)
 			}
 		}
-		link(linked)
+		for i := range linked.all() {
+			neighbours[i] |= linked &^ only(i)
+		}
 	}
 	for _, edge := range g.edges {
 		linkRelations(edge)
@@ -58,14 +55,20 @@ func (g *graph) neighbours(plans []*plan) []set {
 	for _, c := range g.classes {
 		linkRelations(c.relations)
 	}
+	return neighbours
+}
+
+// withCrossProducts also makes neighbours of tiny plans that have one in common.
+func (g *graph) withCrossProducts(plans []*plan, neighbours []set) []set {
+	extended := slices.Clone(neighbours)
 	for i, a := range plans {
 		for k, b := range plans[:i] {
 			if neighbours[i].meets(neighbours[k]) && a.estimate.Rows*b.estimate.Rows <= maxCrossRows && g.dependent(a.relations) == nil && g.dependent(b.relations) == nil {
-				link(only(i) | only(k))
+				extended[i], extended[k] = extended[i]|only(k), extended[k]|only(i)
 			}
 		}
 	}
-	return neighbours
+	return extended
 }
 
 // connectedPairs lists the pairs of disjoint, connected and adjacent sets of nodes, each once,
