@@ -11,6 +11,7 @@ import (
 	"chevron/catalog"
 	"chevron/eval"
 	"chevron/fault"
+	"chevron/internal/memory"
 	"chevron/logical"
 	"chevron/sqlfront"
 	"chevron/types"
@@ -58,7 +59,7 @@ func (s *Session) Ingest(ctx context.Context, name catalog.Name, mode IngestMode
 	object, rows := s.engine.newTable(name.Table, columns)
 	defer object.release()
 	evaluator := program.NewEvaluator(ctx, object.account)
-	err = decodeRecords(ctx, records, arriving, func(batch *vector.Batch) error {
+	err = s.engine.decodeRecords(ctx, records, arriving, func(batch *vector.Batch) error {
 		converted, err := evaluator.Evaluate(batch)
 		if err != nil {
 			return err
@@ -132,24 +133,44 @@ func conversion(b *logical.Builder, arriving, columns []types.Field) (*eval.Prog
 	return eval.Compile(exprs, inputs), nil
 }
 
-func decodeRecords(ctx context.Context, records array.RecordReader, columns []types.Field, emit func(*vector.Batch) error) error {
-	batch := vector.NewBatch(typesOf(columns))
+func (e *Engine) decodeRecords(ctx context.Context, records array.RecordReader, columns []types.Field, emit func(*vector.Batch) error) error {
+	account := e.budget.Open("the data being ingested")
+	defer account.Close()
+	batch, size := vector.NewBatch(typesOf(columns)), vector.DefaultSize
 	for records.Next() {
 		record := records.RecordBatch()
-		for from := 0; from < int(record.NumRows()); from += batch.Rows {
+		for from := 0; from < int(record.NumRows()); {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			batch.Rows = min(vector.DefaultSize, int(record.NumRows())-from)
-			for i, column := range batch.Columns {
-				if err := arrowconv.Decode(column, record.Column(i), from, from+batch.Rows); err != nil {
-					return fmt.Errorf("column %q: %w", columns[i].Name, err)
-				}
+			batch.Rows = min(size, int(record.NumRows())-from)
+			err := decodeBatch(batch, record, from, account)
+			if fault.CodeOf(err) == fault.Exhausted && batch.Rows > 1 {
+				batch, size = vector.NewBatch(typesOf(columns)), batch.Rows/2
+				continue
 			}
-			if err := emit(batch); err != nil {
+			if err == nil {
+				err = emit(batch)
+			}
+			if err != nil {
 				return err
 			}
+			from += batch.Rows
 		}
 	}
 	return records.Err()
+}
+
+// decodeBatch fills the batch's rows, and leaves the account charged with them alone.
+func decodeBatch(batch *vector.Batch, record arrow.RecordBatch, from int, account *memory.Account) error {
+	account.Release(account.Used())
+	for i, column := range batch.Columns {
+		if err := arrowconv.Decode(column, record.Column(i), from, from+batch.Rows); err != nil {
+			return fmt.Errorf("column %q: %w", record.ColumnName(i), err)
+		}
+		if err := account.Reserve(column.Bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

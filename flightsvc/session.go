@@ -20,6 +20,7 @@ type session struct {
 	compression   string
 	logins, calls int
 	idle          *time.Timer
+	idleSince     time.Time
 	closed        bool
 }
 
@@ -50,6 +51,7 @@ func (s *session) leave() {
 	s.service.mu.Lock()
 	defer s.service.mu.Unlock()
 	if s.calls--; s.calls == 0 && !s.closed {
+		s.idleSince = time.Now()
 		s.idle.Reset(s.service.IdleTimeout)
 	}
 }
@@ -58,7 +60,7 @@ func (s *session) leave() {
 func (s *session) expire() {
 	s.service.mu.Lock()
 	defer s.service.mu.Unlock()
-	if s.calls == 0 {
+	if s.calls == 0 && time.Since(s.idleSince) >= s.service.IdleTimeout { // a call may have come and gone since the timer fired
 		s.ExpireTables()
 		s.forgetResults(func(*result) bool { return true })
 	}

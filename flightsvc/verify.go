@@ -10,8 +10,8 @@ import (
 // since the parts of a flatbuffer can be shared.
 const (
 	maxSchemaDepth = 64
-	maxSchemaBytes = 32 << 20
-	entryBytes     = 256
+	maxSchemaBytes = 8 << 20
+	entryBytes     = 512
 )
 
 // The kinds of message and of type, and the positions of fields, in Arrow's Message.fbs and Schema.fbs.

@@ -41,10 +41,11 @@ type page struct {
 	Edges               []edge
 	Steps               []pageStep
 
-	report      *Report
-	mostRows    int64
-	totalTime   int64
-	usedColumns int
+	report    *Report
+	mostRows  int64
+	totalTime int64
+	// offsets has how many columns each node is to the right of its parent.
+	offsets map[*exec.Profile]int
 }
 
 type box struct {
@@ -67,10 +68,9 @@ type pageStep struct {
 
 // HTML returns a page that draws the plan. It runs no script and loads nothing.
 func (r *Report) HTML() (string, error) {
-	p := &page{Summary: r.timings(), Bound: r.Bound, Analyzed: r.Analyzed, BoxWidth: boxWidth, BoxHeight: boxHeight, report: r}
+	p := &page{Summary: r.timings(), Bound: r.Bound, Analyzed: r.Analyzed, BoxWidth: boxWidth, BoxHeight: boxHeight, report: r, offsets: map[*exec.Profile]int{}}
 	p.measure(r.Root)
-	p.place(r.Root, 0)
-	p.Width = p.usedColumns * columnPitch
+	p.place(r.Root, 0, 0)
 	for i, step := range r.Steps {
 		p.Steps = append(p.Steps, pageStep{step.Rule, showTime(step.Time), r.linesOf(i)})
 	}
@@ -86,22 +86,34 @@ func (p *page) rowsOf(node *exec.Profile) int64 {
 	return estimateOf(node)
 }
 
-func (p *page) measure(node *exec.Profile) {
+// measure returns how many columns a subtree takes at each of its levels.
+// Each child goes as far left as those before it allow, so the first is right below its parent.
+func (p *page) measure(node *exec.Profile) (columns []int) {
 	p.mostRows, p.totalTime = max(p.mostRows, p.rowsOf(node)), p.totalTime+node.Nanos.Load()
+	offset := 0
+	var below []int
 	for _, child := range node.Children {
-		p.measure(child)
+		added := p.measure(child)
+		for _, taken := range below[:min(len(below), len(added))] {
+			offset = max(offset, taken)
+		}
+		for level, width := range added {
+			if level == len(below) {
+				below = append(below, 0)
+			}
+			below[level] = offset + width
+		}
+		p.offsets[child] = offset
 	}
+	return append([]int{offset + 1}, below...) // the edge to the last child runs at the parent's level
 }
 
-// place puts a node above its first child, gives each leaf a column of its own, and returns the node's x.
-func (p *page) place(node *exec.Profile, level int) int {
-	x, y := p.usedColumns*columnPitch, level*levelPitch
-	if len(node.Children) == 0 {
-		p.usedColumns++
-	}
-	p.Boxes, p.Height = append(p.Boxes, p.boxOf(node, x, y)), max(p.Height, y+boxHeight)
+func (p *page) place(node *exec.Profile, x, y int) {
+	p.Boxes, p.Width, p.Height = append(p.Boxes, p.boxOf(node, x, y)), max(p.Width, x+boxWidth), max(p.Height, y+boxHeight)
 	for i, child := range node.Children {
-		from, to := p.place(child, level+1)+boxWidth/2, x+boxWidth/2
+		childX := x + p.offsets[child]*columnPitch
+		p.place(child, childX, y+levelPitch)
+		from, to := childX+boxWidth/2, x+boxWidth/2
 		top, bottom := y+boxHeight, y+levelPitch
 		path := fmt.Sprintf("M%d %d V%d", from, bottom, top)
 		if i > 0 {
@@ -111,7 +123,6 @@ func (p *page) place(node *exec.Profile, level int) int {
 		share := math.Sqrt(float64(p.rowsOf(child)) / float64(max(p.mostRows, 1)))
 		p.Edges = append(p.Edges, edge{path, humanize.Comma(p.rowsOf(child)), math.Round(10+10*(widestEdge-1)*share) / 10})
 	}
-	return x
 }
 
 func (p *page) boxOf(node *exec.Profile, x, y int) box {

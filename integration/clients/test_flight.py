@@ -1,5 +1,6 @@
 """pyarrow.flight, which has no Flight SQL layer."""
 
+import numpy
 import pyarrow as pa
 import pytest
 from pyarrow import flight
@@ -67,6 +68,16 @@ def test_put_takes_every_form_of_a_value(client):
     )
     upload(client, ["temp", "forms"], table, compression="zstd")
     assert fetch(client, flight.FlightDescriptor.for_path("forms")).to_pylist() == table.to_pylist()
+
+
+def test_put_takes_long_lists(client):
+    values = pa.array(numpy.arange(1100 * 8192) % 100, pa.int8())
+    table = pa.table({"v": pa.FixedSizeListArray.from_arrays(values, 8192)})
+    writer, _ = client.do_put(flight.FlightDescriptor.for_path("temp", "vectors"), table.schema)
+    with writer:
+        writer.write_table(table)
+    got = client.do_get(flight.Ticket("FROM vectors")).read_all()["v"].combine_chunks()
+    assert len(got) == 1100 and got.flatten().equals(values)
 
 
 def test_put_refuses_what_is_not_text(client):

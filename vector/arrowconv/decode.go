@@ -13,12 +13,19 @@ import (
 	"chevron/vector"
 )
 
-// maxDecodedElements bounds the list elements in one call of [Decode]. Arrow
-// can claim any number of NULLs, or of overlapping lists, in a few bytes.
-const maxDecodedElements = 1 << 24
+// In a few bytes, Arrow can claim any number of NULLs, of overlapping lists or of uses of one long string.
+const (
+	// maxDecodedElements and maxDecodedText bound the values and the text in one call of [Decode].
+	maxDecodedElements = 1 << 23
+	maxDecodedText     = 1 << 30
+	// maxValueBytes bounds the result of [Value].
+	maxValueBytes = 16 << 20
+)
+
+var errTooLarge = fault.New(fault.Exhausted, "a row of Arrow data is over the limit of %d elements or 1 GiB of text", maxDecodedElements)
 
 // Decode makes out, which has the array's [SQLType], rows [from, to) of an array.
-// Its strings point into the array.
+// Its strings point into the array. After an error with the code Exhausted, fewer rows may do.
 func Decode(out *vector.Vector, source arrow.Array, from, to int) (err error) {
 	defer func() {
 		// Arrow's accessors check offsets and lengths only by panicking.
@@ -49,16 +56,22 @@ func Value(source arrow.Array, row int) (types.Value, error) {
 	if err := Decode(v, source, row, row+1); err != nil {
 		return types.Value{}, err
 	}
+	if measure(v, 0, 1) > maxValueBytes {
+		return types.Value{}, fault.New(fault.Exhausted, "the value is over the limit of %d MiB; ingest it as a temporary table", maxValueBytes>>20)
+	}
 	return v.Value(0), nil
 }
 
-type decoder struct{ elements int64 }
+type decoder struct{ elements, text int }
 
 // absent stands for the row of a value that is NULL because something around it is.
 const absent = -1
 
 // decode makes out the given rows of source. It overwrites rows.
 func (d *decoder) decode(out *vector.Vector, source arrow.Array, rows []int) error {
+	if d.elements += len(rows); d.elements > maxDecodedElements {
+		return errTooLarge
+	}
 	out.Reset(len(rows))
 	for i, row := range rows {
 		if row == absent || source.IsNull(row) || out.Type() == types.Null {
@@ -82,6 +95,8 @@ func (d *decoder) decode(out *vector.Vector, source arrow.Array, rows []int) err
 			}
 		}
 		return nil
+	case interface{ Value(int) string }:
+		return d.decodeText(out, source.Value, rows)
 	}
 	return decodeFlat(out, source, rows)
 }
@@ -106,8 +121,8 @@ func (d *decoder) decodeLists(out *vector.Vector, source array.ListLike, rows []
 		if start < 0 || end < start || end > int64(source.ListValues().Len()) {
 			return fault.New(fault.Invalid, "an Arrow list lies outside its values")
 		}
-		if d.elements += min(end-start, maxDecodedElements+1); d.elements > maxDecodedElements {
-			return fault.New(fault.Exhausted, "the lists of %d rows hold more than the limit of %d elements", len(rows), maxDecodedElements)
+		if end-start > int64(maxDecodedElements-len(elements)) {
+			return errTooLarge
 		}
 		ranges[i] = vector.Range{Offset: uint32(len(elements)), Length: uint32(end - start)}
 		for element := start; element < end; element++ {
@@ -121,6 +136,18 @@ func (d *decoder) decodeLists(out *vector.Vector, source array.ListLike, rows []
 		return fault.New(fault.Invalid, "an Arrow map has a NULL key")
 	}
 	return nil
+}
+
+func (d *decoder) decodeText(out *vector.Vector, read func(row int) string, rows []int) error {
+	err := fill(out, rows, func(row int) (string, bool) {
+		text := read(row)
+		d.text += len(text)
+		return text, d.text <= maxDecodedText && utf8.ValidString(text)
+	})
+	if d.text > maxDecodedText {
+		return errTooLarge
+	}
+	return err
 }
 
 // fill sets each element of out from its row, and fails if read refuses one.
@@ -219,11 +246,6 @@ func decodeFlat(out *vector.Vector, source arrow.Array, rows []int) error {
 			words := a.Value(row).Array()
 			sign := uint64(int64(words[1]) >> 63)
 			return types.Int128{Lo: words[0], Hi: int64(words[1])}, words[2] == sign && words[3] == sign
-		})
-	case interface{ Value(int) string }:
-		return fill(out, rows, func(row int) (string, bool) {
-			text := a.Value(row)
-			return text, utf8.ValidString(text)
 		})
 	case interface{ Value(int) []byte }:
 		if out.Type() == types.UUID {

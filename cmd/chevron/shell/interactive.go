@@ -32,8 +32,10 @@ func (s *Shell) Interact(ctx context.Context) error {
 	editor.Prompt.Primary(func() string { return "chevron> " })
 	editor.AcceptMultiline = func(input []rune) bool { return isComplete(string(input)) }
 	editor.Completer = func(input []rune, cursor int) readline.Completions { return s.complete(ctx, string(input[:cursor])) }
-	if err := errors.Join(editor.Config.Set("completion-ignore-case", true), editor.Config.Set("enable-bracketed-paste", true)); err != nil {
-		return err
+	for _, option := range []string{"completion-ignore-case", "enable-bracketed-paste", "menu-complete-display-prefix"} {
+		if err := editor.Config.Set(option, true); err != nil {
+			return err
+		}
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		editor.History.AddFromFile("history", filepath.Join(home, historyFile))
