@@ -12,7 +12,6 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTIL
 SNIPPETS = [
     pytest.param(*block.groups(), id=f"{page}-{block[1]}-{number}")
     for page, languages in (("README.md", {"python"}), ("docs/clients.md", {"python", "java", "go", "sh"}))
-    if (ROOT / page).exists()
     for number, block in enumerate(BLOCK.finditer((ROOT / page).read_text()))
     if block[1] in languages
 ]

@@ -27,7 +27,7 @@ def test_table(lake):
         "│         12.5 │ 世界    │ NULL │ a\\x1b\\n │\n"
         "└──────────────┴─────────┴──────┴─────────┘\n"
     )
-    assert "998 more not shown" in output(lake, "FROM orders", "--max-rows", 2)
+    assert "998 more rows not shown" in output(lake, "FROM orders", "--max-rows", 2)
 
 
 def test_csv_spells_values_as_duckdb_does(lake, duck):
@@ -102,9 +102,11 @@ def test_terminal(lake, tmp_path):
         for keys in "SELECT emplo\t", "\r", "FROM sala\t", ";\r":
             shell.send(keys)
         shell.expect(r"Ada(?s:.*)1 row in \d(?s:.*)chevron> ")
+        shell.send("FROM kinds;\r")
+        shell.expect(r"\d+ of 24 columns not shown(?s:.*)chevron> ")
         shell.sendeof()
         shell.expect(pexpect.EOF)
     assert shell.exitstatus == 0
     with start() as shell:
         shell.send("\x1b[A")
-        shell.expect("salaries")
+        shell.expect("kinds")

@@ -41,12 +41,19 @@ func (w *csvWriter) appendField(text string, guarded bool) {
 	if guarded && text != "" && strings.Contains("=+-@\t\r\n", text[:1]) {
 		text = "'" + text
 	}
-	// Some spreadsheets split at semicolons and tabs, so those are quoted too.
-	if text == "" || strings.ContainsAny(text, "\",;\t\r\n") {
-		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	quoted := text == ""
+	for i := 0; i < len(text) && !quoted; i++ {
+		quoted = needsQuotes[text[i]]
 	}
-	w.line = append(w.line, text...)
+	if quoted {
+		w.line = append(append(append(w.line, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+	} else {
+		w.line = append(w.line, text...)
+	}
 }
+
+// needsQuotes has semicolons and tabs too, at which some spreadsheets split.
+var needsQuotes = [256]bool{'"': true, ',': true, ';': true, '\t': true, '\r': true, '\n': true}
 
 // endLine replaces the last comma.
 func (w *csvWriter) endLine() error {
@@ -59,8 +66,12 @@ func (w *csvWriter) endLine() error {
 func (w *csvWriter) Write(record arrow.RecordBatch) error {
 	return w.eachRow(record, int(record.NumRows()), func(columns []*vector.Vector, row int) error {
 		for i, column := range columns {
-			if !column.IsNull(row) {
-				w.appendField(vector.Values[string](column)[row], w.guarded && !w.columns[i].Type.IsNumeric())
+			switch text := vector.Values[string](column)[row]; {
+			case column.IsNull(row):
+			case w.columns[i].Type.IsNumeric():
+				w.line = append(w.line, text...)
+			default:
+				w.appendField(text, w.guarded)
 			}
 			w.line = append(w.line, ',')
 		}

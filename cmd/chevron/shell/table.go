@@ -25,8 +25,9 @@ const (
 // tableWriter draws rows in a box.
 type tableWriter struct {
 	*speller
-	out            *destination
-	heading, page  [][]string
+	out           *destination
+	heading, page [][]string
+	// widths has those of the columns that are shown, which are the first.
 	widths         []int
 	shown, skipped int
 }
@@ -82,10 +83,10 @@ func (w *tableWriter) drawPage() error {
 	return err
 }
 
-// sizeColumns fits the columns to their cells, and then the widest text to the terminal. A number is never cut.
+// sizeColumns fits the columns to their cells. To fit a terminal it cuts the widest text, never a number, and leaves out the last columns.
 func (w *tableWriter) sizeColumns() {
 	for _, cells := range slices.Concat(w.heading, w.page) {
-		for i, cell := range cells {
+		for i, cell := range cells[:len(w.widths)] {
 			w.widths[i] = max(w.widths[i], uniseg.StringWidth(cell))
 		}
 	}
@@ -101,6 +102,9 @@ func (w *tableWriter) sizeColumns() {
 			sum += width + 3
 		}
 		return sum
+	}
+	for w.heading != nil && len(w.widths) > 1 && total(minColumnWidth) > w.out.width {
+		w.widths = w.widths[:len(w.widths)-1]
 	}
 	limit := w.out.width
 	for limit > minColumnWidth && total(limit) > w.out.width {
@@ -122,8 +126,8 @@ func (w *tableWriter) rule(left, middle, right string) string {
 }
 
 func (w *tableWriter) line(cells []string) string {
-	parts := make([]string, len(cells))
-	for i, cell := range cells {
+	parts := make([]string, len(w.widths))
+	for i, cell := range cells[:len(parts)] {
 		cell, width := cut(cell, w.widths[i])
 		padding := strings.Repeat(" ", w.widths[i]-width)
 		if parts[i] = cell + padding; w.columns[i].Type.IsNumeric() {
@@ -150,8 +154,12 @@ func (w *tableWriter) Close() error {
 		return err
 	}
 	ending := w.rule("└", "┴", "┘")
+	if hidden := len(w.columns) - len(w.widths); hidden > 0 {
+		ending += fmt.Sprintf("%d of %d columns not shown, from %s on; select fewer, or use .format jsonl\n",
+			hidden, len(w.columns), Printable(w.columns[len(w.widths)].Name))
+	}
 	if w.skipped > 0 {
-		ending += fmt.Sprintf("%s more not shown; .maxrows 0 or --max-rows 0 shows all\n", humanize.Comma(int64(w.skipped)))
+		ending += fmt.Sprintf("%s more rows not shown; .maxrows 0 or --max-rows 0 shows all\n", humanize.Comma(int64(w.skipped)))
 	}
 	_, err := w.out.WriteString(ending)
 	return err
