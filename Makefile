@@ -5,7 +5,7 @@ INTEGRATION_TAGS := duckdb_arrow
 SUITE ?= tpch
 SCALE ?= 1
 
-.PHONY: build test test-unit test-integration test-clients lint bench bench-plans generate
+.PHONY: build test test-unit test-integration test-clients test-lakes lint bench bench-plans generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
@@ -23,6 +23,10 @@ test-integration:
 # Installs the stock drivers under .cache/, so it needs Python 3.11 or later, a JDK and Maven.
 test-clients:
 	integration/clients/run $(TESTFLAGS)
+
+# Installs SeaweedFS, Spark and other writers under .cache/, so it needs micromamba too.
+test-lakes:
+	integration/lakes/run $(TESTFLAGS)
 
 lint:
 	golangci-lint run --build-tags checked ./...

@@ -134,7 +134,7 @@ func (l *Lake) add(ctx context.Context, name catalog.Name, location string) erro
 	if !p.isRoot() {
 		return nil
 	}
-	kind, err := parquetstore.FormatOf(ctx, p.objects, "")
+	kind, err := parquetstore.FormatOf(new(object.Moment).In(ctx), p.objects, "")
 	if err == nil && kind != parquetstore.Plain {
 		err = fault.New(fault.Invalid, "%q is one table in the %s format, not a folder of tables; serve it with --table NAME=PATH", location, kind)
 	}

@@ -34,21 +34,11 @@ func runClients(ctx context.Context, o options, binary server.Binary, scale floa
 	if err != nil {
 		return err
 	}
-	data, err := workload.TPCH.Dataset(ctx, scale)
+	lake, err := tpchLake(ctx, o, scale)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, data.Close()) }()
-	lake, err := data.Lake(ctx, o.layout)
-	if err != nil {
-		return err
-	}
-	run := func(name string, args ...string) error {
-		command := exec.CommandContext(ctx, name, args...)
-		command.Stdout, command.Stderr, command.Env = os.Stdout, os.Stderr, append(os.Environ(), "CHEVRON_BIN="+string(binary))
-		return command.Run()
-	}
-	if err := run(filepath.Join(root, "integration/clients/install")); err != nil {
+	if err := runScript(ctx, binary, filepath.Join(root, "integration/clients/install")); err != nil {
 		return err
 	}
 	constant, lookup, err := goLatencies(ctx, binary, lake)
@@ -57,7 +47,23 @@ func runClients(ctx context.Context, o options, binary server.Binary, scale floa
 	}
 	fmt.Printf("## Clients, TPC-H at scale %g\n\n| Median, ms | SELECT 1 | Prepared key lookup |\n|---|--:|--:|\n| Go | %.2f | %.2f |\n",
 		scale, constant.Seconds()*1000, lookup.Seconds()*1000)
-	return run(filepath.Join(root, ".cache/clients/venv/bin/python"), filepath.Join(root, "integration/clients/benchmark.py"), lake, fmt.Sprint(o.Runs))
+	return runScript(ctx, binary, filepath.Join(root, ".cache/clients/venv/bin/python"), filepath.Join(root, "integration/clients/benchmark.py"), lake, fmt.Sprint(o.Runs))
+}
+
+func tpchLake(ctx context.Context, o options, scale float64) (_ string, err error) {
+	data, err := workload.TPCH.Dataset(ctx, scale)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, data.Close()) }()
+	return data.Lake(ctx, o.layout)
+}
+
+// runScript runs a program that starts servers of its own from an executable.
+func runScript(ctx context.Context, binary server.Binary, name string, args ...string) error {
+	command := exec.CommandContext(ctx, name, args...)
+	command.Stdout, command.Stderr, command.Env = os.Stdout, os.Stderr, append(os.Environ(), "CHEVRON_BIN="+string(binary))
+	return command.Run()
 }
 
 func goLatencies(ctx context.Context, binary server.Binary, lake string) (constant, lookup time.Duration, err error) {

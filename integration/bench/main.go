@@ -26,6 +26,7 @@ import (
 type options struct {
 	suite   workload.Suite
 	clients bool
+	lakes   bool
 	scales  []float64
 	queries *regexp.Regexp
 	modes   []mode
@@ -60,8 +61,8 @@ func main() {
 
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
-	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed or clients", func(name string) (err error) {
-		if o.clients = name == clientsSuite; o.clients {
+	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed, clients or lakes", func(name string) (err error) {
+		if o.clients, o.lakes = name == clientsSuite, name == lakesSuite; o.clients || o.lakes {
 			return nil
 		}
 		o.suite, err = workload.Find(name)
@@ -134,6 +135,9 @@ func run(ctx context.Context, o options) (err error) {
 	}
 	if o.plans {
 		return runPlans(ctx, binary, o.scales[0])
+	}
+	if o.lakes {
+		return runLakes(ctx, o, binary, o.scales[0])
 	}
 	if o.clients {
 		return runClients(ctx, o, binary, o.scales[0])

@@ -82,7 +82,8 @@ func (c *Catalog) namespaces(ctx context.Context, parent table.Identifier) (all 
 // Open returns a snapshot of a table, whose Objects and Folder it sets, or fails with the code NotFound.
 func (c *Catalog) Open(ctx context.Context, t *format.Table) (*parquetstore.Snapshot, error) {
 	loaded, err := c.load(ctx, t.Name)
-	if fault.CodeOf(err) == fault.NotFound {
+	// Some catalogs take a name in the wrong letter case for a failure of their own.
+	if code := fault.CodeOf(err); code == fault.NotFound || code == fault.Unavailable {
 		if t.Name, err = c.respell(ctx, t.Name); err == nil {
 			loaded, err = c.load(ctx, t.Name)
 		}
