@@ -43,6 +43,15 @@ type Table interface {
 	Scan(ctx context.Context, request *ScanRequest) (Scan, error)
 }
 
+// Anticipator is a [Table] that can fetch data for a scan before that starts.
+type Anticipator interface {
+	// IsSlowToStart reports whether that is worth while.
+	IsSlowToStart() bool
+	// Anticipate expects a scan with at least the filters of a request. Scans under
+	// the context that it returns use what it has fetched, and must end before stop is called.
+	Anticipate(ctx context.Context, request *ScanRequest) (_ context.Context, stop func())
+}
+
 // Facts is what is certain about a snapshot, and so may decide an answer.
 type Facts struct {
 	// Rows is the number of rows if RowsExact, and otherwise a guess.

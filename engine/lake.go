@@ -58,6 +58,24 @@ func (e *Engine) lakeFor(user User) catalog.Catalog {
 	return e.lakehouse.View(user.Tables.Has)
 }
 
+// Expect implements [sqlfront.ExpectingCatalog].
+func (v *view) Expect(ctx context.Context, names func() []catalog.Name) {
+	lake, ok := v.lake.(*lakehouse.View)
+	if !ok || !lake.Remote() {
+		return
+	}
+	var stored []catalog.Name
+	for _, name := range names() {
+		isTemporary := name.Schema == "" && v.scratch[strings.ToLower(name.Table)] != nil
+		if name.Schema = cmp.Or(name.Schema, v.settings.schema); !isTemporary && requireFreeSchema(name.Schema) == nil {
+			stored = append(stored, name)
+		}
+	}
+	if len(stored) > 1 {
+		lake.Expect(ctx, stored)
+	}
+}
+
 // OpenFiles implements [sqlfront.FileCatalog].
 func (v *view) OpenFiles(ctx context.Context, request sqlfront.FileRequest) (catalog.Table, error) {
 	lake, ok := v.lake.(*lakehouse.View)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -20,11 +21,13 @@ type View struct {
 	*Lake
 	mayRead func(catalog.Name) bool
 	moment  *object.Moment
+	// expected has the tables that were opened ahead of need.
+	expected map[catalog.Name]catalog.Table
 }
 
 // View returns a view for a statement that has begun. To paths, only the files of the tables for which mayRead holds exist.
 func (l *Lake) View(mayRead func(catalog.Name) bool) *View {
-	return &View{l, mayRead, new(object.Moment)}
+	return &View{Lake: l, mayRead: mayRead, moment: new(object.Moment)}
 }
 
 // Tables implements [catalog.Catalog].
@@ -76,7 +79,41 @@ func (l *Lake) defaultRoot() *place {
 
 // Open implements [catalog.Catalog].
 func (v *View) Open(ctx context.Context, name catalog.Name) (catalog.Table, error) {
+	if table := v.expected[name]; table != nil {
+		return table, nil
+	}
 	return v.OpenAt(ctx, name, format.At{})
+}
+
+// Remote reports whether opening a table may take requests over a network.
+func (l *Lake) Remote() bool {
+	return l.rest != nil || slices.ContainsFunc(l.places, func(p *place) bool { return p.objects.Remote() })
+}
+
+// Expect opens some tables at the same time. One that fails is left for [View.Open] to report.
+func (v *View) Expect(ctx context.Context, names []catalog.Name) {
+	const maxExpected = 32
+	var mu sync.Mutex
+	var opening sync.WaitGroup
+	seen, opened := map[catalog.Name]bool{}, map[catalog.Name]catalog.Table{}
+	for _, name := range names {
+		if seen[name] || len(seen) == maxExpected || !v.mayRead(name) {
+			continue
+		}
+		seen[name] = true
+		opening.Go(func() {
+			var err error
+			defer fault.Recover(&err)
+			own := *v
+			if table, err := own.Open(ctx, name); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				opened[name] = table
+			}
+		})
+	}
+	opening.Wait()
+	v.expected = opened
 }
 
 // OpenAt returns a state of a table, which must be in a format that keeps its history unless at is the present.

@@ -149,6 +149,20 @@ func (t *Snapshot) Scan(ctx context.Context, request *catalog.ScanRequest) (cata
 	return noticingScan{planned, t}, err
 }
 
+// IsSlowToStart implements [catalog.Anticipator].
+func (t *Snapshot) IsSlowToStart() bool { return t.manifest.Objects.Remote() }
+
+// Anticipate implements [catalog.Anticipator]. It opens no file, since a filter that comes later may rule that out.
+func (t *Snapshot) Anticipate(ctx context.Context, request *catalog.ScanRequest) (context.Context, func()) {
+	var files []*scan.File
+	for _, part := range t.prune(request) {
+		if file := t.manifest.Parts[part].file.Load(); file != nil {
+			files = append(files, file)
+		}
+	}
+	return t.scanner.Anticipate(ctx, t, files, request)
+}
+
 // prune returns the positions of the parts that may have rows for a request.
 func (t *Snapshot) prune(request *catalog.ScanRequest) []uint32 {
 	var parts []uint32

@@ -23,6 +23,7 @@ type Plan struct {
 	// Profile is the root of the operators' counts, which add up over runs.
 	Profile *exec.Profile
 	root    exec.Operator
+	scans   []*scan
 }
 
 // Lower turns a plan with no subquery and no dependent join into operators. estimate gives a node's expected rows.
@@ -39,18 +40,21 @@ func Lower(builder *logical.Builder, plan *logical.Plan, estimate func(logical.N
 	if l.err != nil {
 		return nil, l.err
 	}
-	return &Plan{Profile: root.profile, root: root.operator}, nil
+	return &Plan{Profile: root.profile, root: root.operator, scans: l.scans}, nil
 }
 
 // Run pushes the result into out from many workers at once; [exec.Worker.InOrder] puts it in order.
 func (p *Plan) Run(ctx context.Context, options exec.Options, out exec.Sink) (err error) {
 	defer fault.Recover(&err)
+	ctx, done := anticipate(ctx, p.scans, options)
+	defer done()
 	return p.root.Run(exec.NewQuery(ctx, options), out)
 }
 
 type lowerer struct {
 	*logical.Builder
 	estimate func(logical.Node) float64
+	scans    []*scan
 	// ranges has the known bounds of the integer columns of scans.
 	ranges map[logical.ColumnID]vector.Bounds
 	// cutoffs has the filters that top-N sorts give to scans. Their ids are negative.

@@ -1,9 +1,11 @@
 package physical
 
 import (
+	"context"
 	"slices"
 
 	"chevron/catalog"
+	"chevron/internal/memory"
 	"chevron/logical"
 	"chevron/physical/exec"
 	"chevron/types"
@@ -13,6 +15,7 @@ import (
 func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
 	columns := append(needed.List(), logical.ColumnsOf(n.Filters...).Minus(needed).List()...)
 	s := &scan{table: n.Table, emit: needed.Len()}
+	l.scans = append(l.scans, s)
 	s.uses, columns = bindUses(slices.Concat(n.Uses, l.cutoffs[n]), columns)
 	s.filters = scanFilters(n.Filters, columns)
 	sources, facts := make(map[logical.ColumnID]catalog.Column, len(n.Columns)), n.Table.Facts()
@@ -46,14 +49,20 @@ type scan struct {
 	uses    []filterUse
 }
 
+// request asks for the scan's columns, with the filters that are known before the query runs.
+func (s *scan) request(ctx context.Context, account *memory.Account, batchSize int) *catalog.ScanRequest {
+	request := &catalog.ScanRequest{Columns: s.columns, Emit: s.emit, BatchSize: batchSize, Account: account}
+	for _, filter := range s.filters {
+		filter.New = func() catalog.Predicate { return filter.condition.NewPredicate(ctx, account) }
+		request.Filters = append(request.Filters, &filter.Filter)
+	}
+	return request
+}
+
 func (s *scan) Run(q *exec.Query, out exec.Sink) error {
 	account := q.Account.Open("a scan of " + s.table.Name().String())
 	defer account.Close()
-	request := &catalog.ScanRequest{Columns: s.columns, Emit: s.emit, BatchSize: q.BatchSize, Account: account}
-	for _, filter := range s.filters {
-		filter.New = func() catalog.Predicate { return filter.condition.NewPredicate(q.Context, account) }
-		request.Filters = append(request.Filters, &filter.Filter)
-	}
+	request := s.request(q.Context, account, q.BatchSize)
 	request.Filters = append(request.Filters, readyFilters(q, s.uses)...)
 	planned, err := s.table.Scan(q.Context, request)
 	if err != nil {

@@ -111,15 +111,14 @@ def on_s3(scratch: Path, options: argparse.Namespace) -> None:
         store.upload(local, "lake", "tpch/")
         with served(local) as here, served("s3://lake/tpch") as there:
             assert all(here.table(sql).num_rows == there.table(sql).num_rows for sql in queries)
-        with proxy(store, ADDED_DELAY) as slow:
-            for sidecar in ("without statistics", "analyzed"):
-                for name, servers in (("one new server for all queries", [queries]), ("a new server for each query", [[sql] for sql in queries])):
-                    slow.reset()
-                    near, far = first_touch(local, servers), first_touch("s3://lake/tpch", servers)
-                    lines.append(f"{name}, {sidecar} | {near:.0f} | {far:.0f} | {far / near:.1f}x | {len(slow.requests)} | {slow.sent / 1e6:.0f}")
-                assert chevron("analyze", local).returncode == chevron("analyze", "s3://lake/tpch").returncode == 0
-    title = f"TPC-H on first touch, from SeaweedFS on the same cores with {ADDED_DELAY * 1000:.0f} ms added to each request"
-    table(title, "| local ms | S3 ms | ratio | requests | MB", *lines)
+        for name, servers in (("one new server for all queries", [queries]), ("a new server for each query", [[sql] for sql in queries])):
+            near = first_touch(local, servers)
+            for delay in (0, ADDED_DELAY):
+                with proxy(store, delay) as slow:
+                    far = first_touch("s3://lake/tpch", servers)
+                lines.append(f"{name} | {delay * 1000:.0f} | {near:.0f} | {far:.0f} | {far / near:.1f}x | {len(slow.requests)} | {slow.sent / 1e6:.0f}")
+    title = "TPC-H on first touch, the sum of all queries. SeaweedFS and the proxy that delays and counts requests share the server's cores"
+    table(title, "| ms added to each request | local ms | S3 ms | ratio | requests | MB", *lines)
 
 
 def formats(scratch: Path, options: argparse.Namespace) -> None:

@@ -27,9 +27,11 @@ const (
 	// A file ends with the length of its footer and the magic.
 	trailerSize = 8
 	// tailSize is read at once in the hope that it holds the whole footer.
-	tailSize      = 64 << 10
-	maxFooterSize = 1 << 29
-	maxFileRows   = 1 << 36
+	tailSize = 64 << 10
+	// Where a second request costs more than spare bytes, the guess grows with the file.
+	remoteTailShare, maxRemoteTail = 1024, 1 << 20
+	maxFooterSize                  = 1 << 29
+	maxFileRows                    = 1 << 36
 	// Padding is the spare capacity of the buffers that [File.Read] returns, for decoders that read ahead.
 	Padding = 64
 )
@@ -173,7 +175,11 @@ func (f *File) holds(e Extent) bool {
 
 func (f *File) readFooter(ctx context.Context) error {
 	last := func(size int64) ([]byte, error) { return f.Read(ctx, nil, Extent{f.Size - size, size}) }
-	tail, err := last(min(f.Size, tailSize))
+	guess := int64(tailSize)
+	if f.Remote() {
+		guess = min(max(guess, f.Size/remoteTailShare), maxRemoteTail)
+	}
+	tail, err := last(min(f.Size, guess))
 	if err != nil {
 		return err
 	}

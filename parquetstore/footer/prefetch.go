@@ -42,12 +42,12 @@ func (f *File) BloomFilter(c *Chunk) Extent {
 	return Extent{c.bloomOffset, min(smallFilter, f.Size-c.bloomOffset)}
 }
 
-// Coalesce joins the extents that lie close together, and drops those that are empty or outside the file.
-func (f *File) Coalesce(extents []Extent) (joined []Extent, size int64) {
+// Coalesce joins the extents that lie close together, and drops those that are empty, outside the file or prefetched under ctx.
+func (f *File) Coalesce(ctx context.Context, extents []Extent) (joined []Extent, size int64) {
 	slices.SortFunc(extents, func(a, b Extent) int { return cmp.Compare(a.Offset, b.Offset) })
 	for _, e := range extents {
 		switch last := len(joined) - 1; {
-		case e.Size == 0 || !f.holds(e):
+		case e.Size == 0 || !f.holds(e) || f.prefetched(ctx, e) != nil:
 		case last >= 0 && e.Offset <= joined[last].End()+coalescedGap:
 			joined[last].Size = max(joined[last].End(), e.End()) - joined[last].Offset
 		default:
@@ -97,28 +97,50 @@ func (p *Prefetch) Close() {
 
 type prefetchKey struct{}
 
-// WithPrefetches returns a context under which [File.Read] uses prefetches. They must stay open while it is in use.
+func prefetchesOf(ctx context.Context) []*Prefetch {
+	prefetches, _ := ctx.Value(prefetchKey{}).([]*Prefetch)
+	return prefetches
+}
+
+// WithPrefetches returns a context under which [File.Read] uses some more prefetches. They must stay open while it is in use.
 func WithPrefetches(ctx context.Context, prefetches []*Prefetch) context.Context {
-	return context.WithValue(ctx, prefetchKey{}, prefetches)
+	return context.WithValue(ctx, prefetchKey{}, slices.Concat(prefetches, prefetchesOf(ctx)))
+}
+
+// PrefetchedBytes returns the size of the prefetches of a context.
+func PrefetchedBytes(ctx context.Context) (size int64) {
+	for _, p := range prefetchesOf(ctx) {
+		for _, b := range p.blocks {
+			size += b.Size
+		}
+	}
+	return size
+}
+
+// prefetched returns the block that holds an extent, or nil.
+func (f *File) prefetched(ctx context.Context, extent Extent) *block {
+	for _, p := range prefetchesOf(ctx) {
+		for i := 0; i < len(p.blocks) && p.file.Identity == f.Identity; i++ {
+			if b := p.blocks[i]; b.Offset <= extent.Offset && extent.End() <= b.End() {
+				return b
+			}
+		}
+	}
+	return nil
 }
 
 func (f *File) copyPrefetched(ctx context.Context, extent Extent, buffer []byte) bool {
-	prefetches, _ := ctx.Value(prefetchKey{}).([]*Prefetch)
-	for _, p := range prefetches {
-		for _, b := range p.blocks {
-			if p.file != f || extent.Offset < b.Offset || extent.End() > b.End() {
-				continue
-			}
-			select {
-			case <-ctx.Done():
-				return false
-			case <-b.done:
-			}
-			if b.err == nil {
-				copy(buffer, b.data[extent.Offset-b.Offset:])
-			}
-			return b.err == nil
-		}
+	b := f.prefetched(ctx, extent)
+	if b == nil {
+		return false
 	}
-	return false
+	select {
+	case <-ctx.Done():
+		return false
+	case <-b.done:
+	}
+	if b.err == nil {
+		copy(buffer, b.data[extent.Offset-b.Offset:])
+	}
+	return b.err == nil
 }

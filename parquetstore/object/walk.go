@@ -66,9 +66,9 @@ func (l *Local) Walk(ctx context.Context, folder string, wanted func(name string
 	if last != nil && l.isCurrent(ctx, last) {
 		return last.objects, nil
 	}
-	if last != nil {
+	if last != nil && !last.watch.wasRefused() {
 		last.watch.end()
-	} else if t, err := l.walk(ctx, folder, wanted, nil); err != nil || len(t.objects) < minWatchedObjects {
+	} else if t, err := l.walk(ctx, folder, wanted, nil); err != nil || last != nil || len(t.objects) < minWatchedObjects {
 		return t.objects, err
 	}
 	t, err := l.walk(ctx, folder, wanted, new(watch))

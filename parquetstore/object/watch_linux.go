@@ -14,8 +14,8 @@ import (
 // Files are watched as well as their folders, since a folder does not hear of a write through a hard link elsewhere.
 type watch struct {
 	// These are guarded by kernel.
-	ended       bool
-	descriptors []int32
+	ended, refused bool
+	descriptors    []int32
 }
 
 // kernel is the one inotify queue of the process. It is read when a watch is asked, and not
@@ -67,6 +67,7 @@ func (w *watch) add(path string) {
 		descriptor, err = unix.InotifyAddWatch(queue, path, changes)
 	}
 	if err != nil {
+		w.refused = errors.Is(err, unix.ENOSPC)
 		w.release()
 		return
 	}
@@ -80,6 +81,13 @@ func (w *watch) isQuiet() bool {
 	defer kernel.Unlock()
 	drain()
 	return !w.ended
+}
+
+// wasRefused reports whether the watch ran into the system's limit.
+func (w *watch) wasRefused() bool {
+	kernel.Lock()
+	defer kernel.Unlock()
+	return w.refused
 }
 
 // drain reads the queue to its end.

@@ -8,4 +8,5 @@ type watch struct{}
 func (*watch) requireLocal(string) {}
 func (*watch) add(string)          {}
 func (*watch) isQuiet() bool       { return false }
+func (*watch) wasRefused() bool    { return true }
 func (*watch) end()                {}

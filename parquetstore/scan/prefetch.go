@@ -13,8 +13,10 @@ import (
 
 const (
 	// A scan reads this far ahead at first, since a LIMIT may soon end it, and further with each byte that it uses.
-	firstWindow, maxWindow = 32 << 20, 512 << 20
-	// It takes at most this share of the memory that is free when it starts.
+	firstWindow, maxWindow = 64 << 20, 512 << 20
+	// A query fetches this much for all the scans that have yet to start.
+	maxAnticipated = 96 << 20
+	// Each takes at most this share of the memory that is free when it starts.
 	windowShare = 8
 	// maxSpansAhead bounds the requests of a scan of small files.
 	maxSpansAhead = 128
@@ -74,6 +76,36 @@ func (p *plan) withPrefetch(ctx context.Context, hints []*hint) catalog.Scan {
 	f.window = min(firstWindow, f.limit)
 	f.findSpans()
 	return f
+}
+
+// Anticipate starts the first reads of a scan that is expected; see [catalog.Anticipator].
+func (s *Scanner) Anticipate(ctx context.Context, table catalog.Table, files []*File, request *catalog.ScanRequest) (context.Context, func()) {
+	planned, _ := s.Plan(ctx, table, files, request) // it fails only once the query has ended
+	f, ok := planned.(*prefetcher)
+	if !ok {
+		return ctx, func() {}
+	}
+	f.ctx, f.cancel = context.WithCancel(ctx)
+	room := min(maxAnticipated, f.limit) - footer.PrefetchedBytes(ctx)
+	var prefetches []*footer.Prefetch
+	for i := 0; i < len(f.spans) && f.running < maxSpansAhead && f.start(&f.spans[i], room); i++ {
+		if started := f.spans[i].prefetch; started != nil {
+			prefetches = append(prefetches, started)
+		}
+	}
+	return footer.WithPrefetches(ctx, prefetches), f.stop
+}
+
+// stop ends the reads and frees their memory.
+func (f *prefetcher) stop() {
+	f.cancel()
+	for i := range f.spans {
+		if s := &f.spans[i]; s.prefetch != nil {
+			f.free(s)
+			s.started = false
+		}
+	}
+	f.unused = nil
 }
 
 func (f *prefetcher) findSpans() {
@@ -177,7 +209,7 @@ func (f *prefetcher) start(s *span, room int64) bool {
 		return true
 	}
 	file := f.files[s.from].Footer
-	extents, size := file.Coalesce(f.extents(s))
+	extents, size := file.Coalesce(f.parent, f.extents(s))
 	switch {
 	case size > f.limit: // its pages are read as they are needed
 	case f.held+size > room:
@@ -259,15 +291,7 @@ func (r prefetchingReader) Close() {
 	r.Reader.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.readers--; r.readers > 0 {
-		return
+	if r.readers--; r.readers == 0 {
+		r.stop()
 	}
-	r.cancel()
-	for i := range r.spans {
-		if s := &r.spans[i]; s.prefetch != nil {
-			r.free(s)
-			s.started = false
-		}
-	}
-	r.unused = nil
 }
