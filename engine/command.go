@@ -35,6 +35,8 @@ func (s *Session) carryOut(ctx context.Context, v *view, b *logical.Builder, com
 		return v.analyze(ctx, command.Table)
 	case *sqlfront.CreateStatistics:
 		return v.createStatistics(ctx, command)
+	case *sqlfront.CancelQuery:
+		return 0, s.CancelQuery(command.ID)
 	case *sqlfront.Transaction:
 		[...]func(){sqlfront.Begin: s.Begin, sqlfront.Commit: s.Commit, sqlfront.Rollback: s.Rollback}[command.Step]()
 		return 0, nil

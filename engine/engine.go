@@ -17,6 +17,7 @@ import (
 	"cmp"
 	"log/slog"
 	"runtime"
+	"time"
 
 	"chevron/catalog"
 	"chevron/costing"
@@ -47,6 +48,10 @@ type Options struct {
 	SpillDir string
 	// SpillLimit is the most bytes that they put there.
 	SpillLimit int64
+	// MaxRunning is how many long queries run at once, in place of as many as fit in memory. MaxQueued more may wait.
+	MaxRunning, MaxQueued int
+	// StatementTimeout, if not zero, is the longest that a statement may take.
+	StatementTimeout time.Duration
 	// StatsDir is the folder of the statistics. If it is empty they are kept in memory alone.
 	StatsDir string
 	// Rules is the optimizer, in place of [rules.Default].
@@ -69,6 +74,9 @@ type Engine struct {
 	statistics *costing.Statistics
 	scheduler  *exec.Scheduler
 	spill      *spill.Space
+	admission  *admission
+	express    chan struct{}
+	monitor    *monitor
 }
 
 // New returns an engine over any catalog.
@@ -79,10 +87,13 @@ func New(lake catalog.Catalog, options Options) *Engine {
 	if options.Rules == nil {
 		options.Rules = rules.Default()
 	}
+	options.MaxRunning = cmp.Or(options.MaxRunning, defaultMaxRunning(options.MemoryLimit, runtime.GOMAXPROCS(0)))
+	options.MaxQueued = cmp.Or(options.MaxQueued, DefaultMaxQueued)
 	budget := memory.NewBudget(options.MemoryLimit)
 	return &Engine{
 		options: options, budget: budget, lake: lake, parser: sqlfront.NewParser(budget),
 		scheduler: exec.NewScheduler(runtime.GOMAXPROCS(0)), spill: spill.NewSpace(options.SpillDir, cmp.Or(options.SpillLimit, DefaultSpillLimit)),
+		admission: newAdmission(options), express: make(chan struct{}, expressPlaces), monitor: &monitor{active: map[*activity]struct{}{}},
 		statistics: costing.NewStatistics(costing.Options{Dir: options.StatsDir, Budget: budget, Logger: options.Logger}),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"chevron/engine/explain"
 	"chevron/fault"
 	"chevron/logical"
+	"chevron/physical/exec"
 	"chevron/rules"
 	"chevron/sqlfront"
 	"chevron/types"
@@ -43,6 +44,8 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 		return nil, err
 	}
 	report.Root, report.Planning = explained.plan.Profile, time.Since(start)
+	// Estimates read samples, which they can only until planning ends.
+	visitProfile(report.Root, func(node *exec.Profile) { node.Estimate() })
 	key := "physical_plan"
 	if command.Analyze {
 		key = "analyzed_plan"
@@ -56,7 +59,7 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 		defer once.Unlock()
 		if command.Analyze && !report.Analyzed {
 			start := time.Now()
-			failure = explained.execute(ctx, true, discard)
+			failure = explained.execute(ctx, explained.engine.activityOf(ctx), nil, true, discard)
 			report.Analyzed, report.Execution = true, time.Since(start)
 		}
 		if failure != nil {

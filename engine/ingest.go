@@ -33,8 +33,18 @@ const (
 // Ingest puts all of some records, or none, into a table whose schema must be
 // [sqlfront.TemporarySchema]. It returns the number of rows. In appending,
 // columns are matched by name and cast, and those left out are NULL.
-func (s *Session) Ingest(ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader) (_ int64, err error) {
-	defer fault.Recover(&err)
+func (s *Session) Ingest(ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader) (int64, error) {
+	query, err := s.observePlanning(ctx, "INGEST INTO "+types.QuoteName(name.Table), func(ctx context.Context) (*Query, error) {
+		rows, err := s.ingest(ctx, name, mode, records)
+		return &Query{RowsWritten: rows, carriedOut: true}, err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return query.RowsWritten, nil
+}
+
+func (s *Session) ingest(ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader) (int64, error) {
 	if !strings.EqualFold(name.Schema, sqlfront.TemporarySchema) {
 		return 0, readOnlyError(name, "ingest into a temporary table, with temporary=True in ADBC")
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -23,21 +24,27 @@ type Query struct {
 	engine      *Engine
 	settings    settings
 	temporaries []*temporary
+	// planned describes the planning, which the first run goes on from. carriedOut says that the statement ended with it.
+	planned    QueryInfo
+	ran        atomic.Bool
+	carriedOut bool
 
 	// Either the rows come from a plan, or there is one row, which answer returns.
 	plan   *physical.Plan
 	answer func(ctx context.Context) ([]types.Value, error)
+	// short reports whether the plan is worth a try in the express lane.
+	short func(ctx context.Context) bool
 }
 
 func (v *view) newQuery(columns []types.Field) *Query {
-	return &Query{Columns: columns, engine: v.Engine, settings: v.settings, temporaries: v.used}
+	return &Query{Columns: columns, engine: v.Engine, settings: v.settings, temporaries: v.used, planned: QueryInfo{User: v.user.Name}}
 }
 
 var countColumns = bigIntColumns("Count")
 
 func (v *view) countQuery(count int64) *Query {
 	query := v.newQuery(countColumns)
-	query.RowsWritten, query.temporaries = count, nil
+	query.RowsWritten, query.temporaries, query.carriedOut = count, nil, true
 	query.answer = func(context.Context) ([]types.Value, error) { return []types.Value{types.BigIntOf(count)}, nil }
 	return query
 }
@@ -52,29 +59,37 @@ func (q *Query) Schema() *arrow.Schema { return q.Mapping().Schema(q.Columns) }
 // While emit blocks the query waits, and takes no core from others. A record is
 // recycled when emit returns unless it is retained, and counts against the memory limit until Run does.
 func (q *Query) Run(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	return q.RunAs(ctx, q.Mapping(), emit)
+	return q.RunAs(ctx, q.Mapping(), func(_ context.Context, record arrow.RecordBatch) error { return emit(record) })
 }
 
-// RunAs is [Query.Run] with another mapping. Each worker encodes its own rows.
-func (q *Query) RunAs(ctx context.Context, mapping arrowconv.Mapping, emit func(arrow.RecordBatch) error) error {
-	account := q.engine.budget.Open("the result")
-	defer account.Close()
-	output := mapping.NewOutput(q.Columns, account)
-	defer output.Close()
-	deliver := func(record arrow.RecordBatch) error {
-		defer record.Release()
-		return emit(record)
-	}
-	if q.plan == nil {
-		encoder := output.NewEncoder()
-		if err := q.Batches(ctx, func(batch *vector.Batch) error { return encoder.Append(batch, deliver) }); err != nil {
-			return err
+// RunAs is [Query.Run] with another mapping. The context that emit gets also ends when the query is canceled or times out.
+func (q *Query) RunAs(ctx context.Context, mapping arrowconv.Mapping, emit func(context.Context, arrow.RecordBatch) error) error {
+	return q.observeRun(ctx, func(ctx context.Context, a *activity) error {
+		account := a.account.Open("the result")
+		defer account.Close()
+		output := mapping.NewOutput(q.Columns, account)
+		defer output.Close()
+		deliver := func(record arrow.RecordBatch) error {
+			defer record.Release()
+			return a.send(record.NumRows(), func() error { return emit(ctx, record) })
 		}
-		return encoder.Flush(deliver)
-	}
+		return q.produce(ctx, a, encodeInOrder(output, q.engine.scheduler.Workers(), deliver), func(batches []*vector.Batch) error {
+			encoder := output.NewEncoder()
+			for _, batch := range batches {
+				if err := encoder.Append(batch, deliver); err != nil {
+					return err
+				}
+			}
+			return encoder.Flush(deliver)
+		})
+	})
+}
+
+// encodeInOrder returns a sink in which each worker encodes its own rows.
+func encodeInOrder(output *arrowconv.Output, workers int, deliver func(arrow.RecordBatch) error) exec.Sink {
 	// A worker has an encoder for as long as its morsel has rows.
-	encoders := make([]*arrowconv.Encoder, q.engine.scheduler.Workers())
-	return q.execute(ctx, false, func(w *exec.Worker, batch *vector.Batch) error {
+	encoders := make([]*arrowconv.Encoder, workers)
+	return func(w *exec.Worker, batch *vector.Batch) error {
 		inOrder := func(record arrow.RecordBatch) error {
 			var bytes uint64
 			for _, column := range record.Columns() {
@@ -92,11 +107,47 @@ func (q *Query) RunAs(ctx context.Context, mapping arrowconv.Mapping, emit func(
 			})
 		}
 		return encoder.Append(batch, inOrder)
-	})
+	}
 }
 
 // Batches is [Query.Run] for a caller that reads vectors. A batch lives until emit returns.
 func (q *Query) Batches(ctx context.Context, emit func(*vector.Batch) error) error {
+	return q.observeRun(ctx, func(ctx context.Context, a *activity) error {
+		deliver := func(batch *vector.Batch) error { return a.send(int64(batch.Rows), func() error { return emit(batch) }) }
+		inOrder := func(w *exec.Worker, batch *vector.Batch) error {
+			bytes := bytesOf(batch)
+			if bytes > arrowconv.RecordBytes { // too large to copy outside the budget
+				if err := w.AwaitTurn(); err != nil {
+					return err
+				}
+			} else {
+				batch = batch.Clone()
+			}
+			return w.InOrder(bytes, func() error { return deliver(batch) })
+		}
+		return q.produce(ctx, a, inOrder, func(batches []*vector.Batch) error {
+			for _, batch := range batches {
+				if err := deliver(batch); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// Discard runs the query for its errors alone.
+func (q *Query) Discard(ctx context.Context) error {
+	return q.observeRun(ctx, func(ctx context.Context, a *activity) error {
+		return q.produce(ctx, a, discard, func([]*vector.Batch) error { return nil })
+	})
+}
+
+func discard(*exec.Worker, *vector.Batch) error { return nil }
+
+// produce passes the result either to stream as it is computed or, if it is small, to whole.
+func (q *Query) produce(ctx context.Context, a *activity, stream exec.Sink, whole func([]*vector.Batch) error) (err error) {
+	defer fault.Recover(&err)
 	if q.plan == nil {
 		row, err := q.answer(ctx)
 		if err != nil {
@@ -106,47 +157,62 @@ func (q *Query) Batches(ctx context.Context, emit func(*vector.Batch) error) err
 		for _, value := range row {
 			batch.Columns = append(batch.Columns, vector.Of(value.Type, value))
 		}
-		return emit(batch)
+		return whole([]*vector.Batch{batch})
 	}
-	return q.execute(ctx, false, func(w *exec.Worker, batch *vector.Batch) error {
-		var bytes int64
-		for _, column := range batch.Columns {
-			bytes += column.Bytes()
+	free := q.engine.admission.tryEnter(q.planned.User)
+	if free == nil {
+		held := a.account.Open("the result")
+		defer held.Close()
+		if batches, done, err := q.tryExpress(ctx, a, held); err != nil {
+			return err
+		} else if done {
+			return whole(batches)
 		}
-		if bytes > arrowconv.RecordBytes { // too large to copy outside the budget
-			if err := w.AwaitTurn(); err != nil {
-				return err
-			}
-		} else {
-			batch = batch.Clone()
-		}
-		return w.InOrder(bytes, func() error { return emit(batch) })
-	})
+	}
+	return q.execute(ctx, a, free, false, stream)
 }
 
-// Discard runs the query for its errors alone.
-func (q *Query) Discard(ctx context.Context) error {
-	if q.plan == nil {
-		_, err := q.answer(ctx)
-		return err
+// execute runs the plan in a place, and then leaves that. Given none, it waits for one.
+func (q *Query) execute(ctx context.Context, a *activity, p *place, timed bool, sink exec.Sink) (err error) {
+	if p == nil {
+		endWait := a.wait()
+		p, err = q.engine.admission.enter(ctx, q.planned.User)
+		if endWait(); err != nil {
+			return err
+		}
 	}
-	return q.execute(ctx, false, discard)
+	a.place = p
+	defer func() {
+		a.place = nil
+		q.engine.admission.leave(p)
+	}()
+	return q.runPlan(ctx, a, exec.Options{Timed: timed, Spill: q.engine.spill, OperatorMemory: q.settings.operatorMemory}, sink)
 }
 
-func discard(*exec.Worker, *vector.Batch) error { return nil }
-
-// execute is the one way in which a plan runs.
-func (q *Query) execute(ctx context.Context, timed bool, sink exec.Sink) error {
+// runPlan is the one way in which a plan runs. It completes the options.
+func (q *Query) runPlan(ctx context.Context, a *activity, options exec.Options, sink exec.Sink) error {
 	for _, object := range q.temporaries {
 		if !object.retain() {
 			return fault.New(fault.Changed, "%q was dropped or replaced after the query was planned; run the query again", object.name)
 		}
 		defer object.release()
 	}
-	account := q.engine.budget.Open("the query")
-	defer account.Close()
-	return q.plan.Run(ctx, exec.Options{
-		Scheduler: q.engine.scheduler, Account: account, BatchSize: q.settings.batchSize, Timed: timed,
-		Spill: q.engine.spill, OperatorMemory: q.settings.operatorMemory,
-	}, sink)
+	options.Scheduler, options.BatchSize, options.Account = q.engine.scheduler, q.settings.batchSize, a.account.Open("the query")
+	defer options.Account.Close()
+	before := q.spilled()
+	defer a.update(func(info *QueryInfo) { info.Spilled += q.spilled() - before })
+	return q.plan.Run(ctx, options, sink)
+}
+
+// spilled returns the bytes that all runs have written to disk.
+func (q *Query) spilled() (bytes int64) {
+	visitProfile(q.plan.Profile, func(node *exec.Profile) { bytes += node.Spilled.Load() })
+	return bytes
+}
+
+func visitProfile(node *exec.Profile, visit func(*exec.Profile)) {
+	visit(node)
+	for _, child := range node.Children {
+		visitProfile(child, visit)
+	}
 }

@@ -27,12 +27,13 @@ type settings struct {
 	zone           *time.Location
 	batchSize      int
 	operatorMemory int64
+	timeout        time.Duration
 	disabledRules  string
 	rules          rules.Pipeline
 }
 
 func (e *Engine) defaultSettings() settings {
-	return settings{schema: catalog.DefaultSchema, zone: time.UTC, batchSize: vector.DefaultSize, rules: e.options.Rules}
+	return settings{schema: catalog.DefaultSchema, zone: time.UTC, batchSize: vector.DefaultSize, rules: e.options.Rules, timeout: e.options.StatementTimeout}
 }
 
 // setting is one name that SET, RESET, current_setting and duckdb_settings() know.
@@ -89,6 +90,7 @@ var knownSettings = []setting{
 			return nil
 		},
 	},
+	timeoutSetting,
 	{
 		"threads", "The number of workers that all queries share",
 		func(*Engine, *settings) types.Value { return types.BigIntOf(int64(runtime.GOMAXPROCS(0))) },

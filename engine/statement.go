@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"chevron/costing"
 	"chevron/fault"
@@ -41,9 +42,16 @@ func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
 
 // Prepare checks a statement and describes it, without any effect. A script is
 // only parsed, since each of its statements may depend on those before.
-func (s *Session) Prepare(ctx context.Context, sql string) (_ *Statement, err error) {
+func (s *Session) Prepare(ctx context.Context, sql string) (statement *Statement, _ error) {
+	_, err := s.observePlanning(ctx, sql, func(ctx context.Context) (_ *Query, err error) {
+		statement, err = s.prepare(ctx, sql)
+		return nil, err
+	})
+	return statement, err
+}
+
+func (s *Session) prepare(ctx context.Context, sql string) (_ *Statement, err error) {
 	defer showPosition(sql, &err)
-	defer fault.Recover(&err)
 	statement, err := s.parse(ctx, sql)
 	if err != nil || len(statement.steps) > 1 {
 		return statement, err
@@ -82,21 +90,26 @@ func resultColumns(b *logical.Builder, plan *logical.Plan) []types.Field {
 }
 
 // Plan is [Session.Prepare] and [Statement.Plan] in one, and binds only once.
-func (s *Session) Plan(ctx context.Context, sql string, parameters ...types.Value) (_ *Query, err error) {
-	statement, err := s.parse(ctx, sql)
-	if err != nil {
-		showPosition(sql, &err)
-		return nil, err
-	}
-	return statement.Plan(ctx, parameters...)
+func (s *Session) Plan(ctx context.Context, sql string, parameters ...types.Value) (*Query, error) {
+	return s.observePlanning(ctx, sql, func(ctx context.Context) (*Query, error) {
+		statement, err := s.parse(ctx, sql)
+		if err != nil {
+			showPosition(sql, &err)
+			return nil, err
+		}
+		return statement.plan(ctx, parameters)
+	})
 }
 
 // Plan makes a query ready to run over the tables as they are now, optimised for the
 // given values. A command, such as SET or CREATE, is carried out here, and its
 // query only reports a count. The query of a script is that of its last statement.
-func (s *Statement) Plan(ctx context.Context, parameters ...types.Value) (query *Query, err error) {
+func (s *Statement) Plan(ctx context.Context, parameters ...types.Value) (*Query, error) {
+	return s.session.observePlanning(ctx, s.text, func(ctx context.Context) (*Query, error) { return s.plan(ctx, parameters) })
+}
+
+func (s *Statement) plan(ctx context.Context, parameters []types.Value) (query *Query, err error) {
 	defer showPosition(s.text, &err)
-	defer fault.Recover(&err)
 	if wanted := len(s.steps[0].Parameters); len(parameters) != wanted {
 		return nil, fault.New(fault.Invalid, "the statement has %d parameters, but %d values were given", wanted, len(parameters))
 	}
@@ -143,6 +156,14 @@ func (v *view) optimize(ctx context.Context, b *logical.Builder, bound *logical.
 		return nil, err
 	}
 	query := v.newQuery(resultColumns(b, bound))
+	// Estimates may read samples, so they are made only if the query would have to wait.
+	var once sync.Once
+	var short bool
+	statistics := v.statistics
+	query.short = func(ctx context.Context) bool {
+		once.Do(func() { short = looksShort(plan.Root, costing.New(ctx, b, statistics).Profile(plan.Root)) })
+		return short
+	}
 	query.plan, err = physical.Lower(b, plan, estimator.Profile(plan.Root))
 	return query, err
 }

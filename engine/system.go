@@ -40,6 +40,10 @@ func findSystemTable(name string) (table systemTable, found bool) {
 		return systemTable{textColumns("name", "value", "description", "input_type", "scope"), settingRows}, true
 	case "functions":
 		return systemTable{textColumns("function_name", "alias_of", "function_type", "family", "usage", "description"), functionRows}, true
+	case "running_queries":
+		return systemTable{queryColumns, runningQueryRows}, true
+	case "recent_queries":
+		return systemTable{queryColumns, recentQueryRows}, true
 	case "statistics":
 		return systemTable{statisticsColumns, statisticsRows}, true
 	case "rules":

@@ -20,6 +20,8 @@ type connection struct {
 	// logins is keyed by the hash of the authorization header, so a password or a
 	// signature is checked once for a connection. It is nil once the connection has closed.
 	logins map[[sha256.Size]byte]*login
+	// users has those in whose quota the connection counts.
+	users map[string]bool
 }
 
 // login is a credential that was accepted. It keeps its session open.
@@ -34,7 +36,7 @@ type connectionKey struct{}
 type connectionTracker struct{ *service }
 
 func (connectionTracker) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context {
-	return context.WithValue(ctx, connectionKey{}, &connection{id: rand.Text(), logins: map[[sha256.Size]byte]*login{}})
+	return context.WithValue(ctx, connectionKey{}, &connection{id: rand.Text(), logins: map[[sha256.Size]byte]*login{}, users: map[string]bool{}})
 }
 
 func (t connectionTracker) HandleConn(ctx context.Context, event stats.ConnStats) {
@@ -48,6 +50,7 @@ func (t connectionTracker) HandleConn(ctx context.Context, event stats.ConnStats
 		login.session.detach()
 	}
 	c.logins = nil
+	t.uncountConnection(c)
 }
 
 func (connectionTracker) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context { return ctx }
@@ -80,6 +83,11 @@ func (s *service) admit(ctx context.Context) (caller, error) {
 	if c.logins == nil {
 		return who, context.Canceled
 	}
+	if err := s.countConnection(c, identity.Name); err != nil {
+		return who, err
+	}
+	// Without authentication anyone can take any name, so nothing is kept from anyone.
+	identity.Admin = identity.Admin || s.Auth == nil
 	who.session = s.attach(identity.User, cmp.Or(sessionID, c.id))
 	who.enter()
 	c.remember(key, &login{session: who.session, expires: identity.Expires, lastUsed: time.Now()})

@@ -1,18 +1,22 @@
 package flightsvc
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"chevron/fault"
@@ -39,8 +43,9 @@ func compressionOptions(name string) ([]ipc.Option, error) {
 
 // download is a stream of records to a client. Sending blocks while the client is behind.
 type download struct {
-	stream  grpc.ServerStream
-	options []ipc.Option
+	stream   grpc.ServerStream
+	options  []ipc.Option
+	patience time.Duration
 }
 
 func (c caller) newDownload(stream grpc.ServerStream) (download, error) {
@@ -51,26 +56,32 @@ func (c caller) newDownload(stream grpc.ServerStream) (download, error) {
 		c.service.mu.Unlock()
 	}
 	options, err := compressionOptions(compression)
-	return download{stream, options}, err
+	return download{stream, options, c.service.StallTimeout}, err
 }
 
+// sendSchema does not block, since gRPC always takes the first message of a stream.
 func (d download) sendSchema(schema *arrow.Schema) error {
 	return d.send(ipc.GetSchemaPayload(schema, arrowmemory.DefaultAllocator))
 }
 
-func (d download) sendRecord(record arrow.RecordBatch) error {
+func (d download) sendRecord(ctx context.Context, record arrow.RecordBatch) error {
 	payload, err := ipc.GetRecordBatchPayload(record, d.options...)
 	if err != nil {
 		return err
 	}
-	return d.send(payload)
+	_, err = awaitClient(ctx, d.patience, func() (struct{}, error) { return struct{}{}, d.send(payload) })
+	return err
 }
 
 func (d download) send(payload ipc.Payload) error {
 	message := &flightData{payload: payload}
 	message.lent.Store(1)
 	defer message.Put(nil)
-	return d.stream.SendMsg(message)
+	err := d.stream.SendMsg(message)
+	if status.Code(err) == codes.Unavailable {
+		return fault.New(fault.Canceled, "the client has gone")
+	}
+	return err
 }
 
 // flightData is a FlightData message whose body is not copied: gRPC writes the

@@ -87,7 +87,7 @@ func (c caller) sendMetadata(ctx context.Context, ticket []byte, out download) e
 	for len(rows) > 0 && err == nil {
 		var record arrow.RecordBatch
 		record, rows = takeRecord(schema, rows)
-		err = out.sendRecord(record)
+		err = out.sendRecord(ctx, record)
 		record.Release()
 	}
 	return err

@@ -68,8 +68,11 @@ func (s *session) addStatement(id string, statement *preparedStatement) error {
 		return context.Canceled
 	case len(s.statements) >= maxPreparedStatements:
 		return fault.New(fault.Exhausted, "the session has the limit of %d prepared statements; close those that are done with", maxPreparedStatements)
+	case s.quota.statements >= maxUserStatements:
+		return fault.New(fault.Exhausted, "the user has the limit of %d prepared statements in all sessions; close those that are done with", maxUserStatements)
 	}
 	s.statements[id] = statement
+	s.quota.statements++
 	return nil
 }
 
@@ -104,6 +107,7 @@ func (c caller) closeStatement(_ context.Context, request *pb.ActionClosePrepare
 	err := c.withStatement(request.GetPreparedStatementHandle(), func(id string, statement *preparedStatement) error {
 		statement.account.Close()
 		delete(c.statements, id)
+		c.quota.statements--
 		return nil
 	})
 	if fault.CodeOf(err) == fault.NotFound {

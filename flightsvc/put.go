@@ -21,7 +21,7 @@ import (
 // DoPut binds parameters, runs a statement for its effect, or ingests a temporary table.
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	ctx := stream.Context()
-	records, err := s.newUpload(stream)
+	records, err := s.newUpload(patientReader{stream, s.StallTimeout})
 	if err != nil {
 		return err
 	}

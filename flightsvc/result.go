@@ -110,7 +110,7 @@ func (r *result) markRead() {
 }
 
 // run streams the rows until they end, the call does, or the result is canceled.
-func (r *result) run(ctx context.Context, emit func(arrow.RecordBatch) error) error {
+func (r *result) run(ctx context.Context, emit func(context.Context, arrow.RecordBatch) error) error {
 	defer r.markRead()
 	if r.canceled.Err() != nil {
 		return fault.New(fault.Canceled, "the query was canceled")

@@ -38,8 +38,10 @@ import (
 
 // The defaults of [Options].
 const (
-	DefaultIdleTimeout   = time.Hour
-	DefaultTokenLifetime = 24 * time.Hour
+	DefaultIdleTimeout        = time.Hour
+	DefaultTokenLifetime      = 24 * time.Hour
+	DefaultStallTimeout       = 5 * time.Minute
+	DefaultMaxUserConnections = 1024
 )
 
 // MaxMessageBytes is the size limit of one message from a client, such as a batch to ingest.
@@ -53,6 +55,10 @@ type Options struct {
 	TLS *tls.Config
 	// IdleTimeout is how long an unused session keeps its temporary tables.
 	IdleTimeout time.Duration
+	// StallTimeout is how long a client may leave a stream of records waiting.
+	StallTimeout time.Duration
+	// MaxUserConnections is the most network connections that one user has.
+	MaxUserConnections int
 	// TokenLifetime is how long the token that is given for a password lasts.
 	TokenLifetime time.Duration
 	// Version is reported to clients.
@@ -64,6 +70,7 @@ type Options struct {
 type Server struct {
 	grpc    *grpc.Server
 	service *service
+	health  *healthService
 }
 
 // service implements the calls of Flight.
@@ -76,14 +83,20 @@ type service struct {
 	mu       sync.Mutex
 	sessions map[sessionKey]*session
 	results  map[string]*result
+	quotas   map[string]*quota
 }
 
 // New returns a server of an engine.
 func New(e *engine.Engine, options Options) *Server {
 	options.IdleTimeout = cmp.Or(options.IdleTimeout, DefaultIdleTimeout)
 	options.TokenLifetime = cmp.Or(options.TokenLifetime, DefaultTokenLifetime)
+	options.StallTimeout = cmp.Or(options.StallTimeout, DefaultStallTimeout)
+	options.MaxUserConnections = cmp.Or(options.MaxUserConnections, DefaultMaxUserConnections)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	s := &service{Options: options, engine: e, sealer: newSealer(), sessions: map[sessionKey]*session{}, results: map[string]*result{}}
+	s := &service{
+		Options: options, engine: e, sealer: newSealer(),
+		sessions: map[sessionKey]*session{}, results: map[string]*result{}, quotas: map[string]*quota{},
+	}
 	settings := []grpc.ServerOption{
 		grpc.StatsHandler(connectionTracker{s}),
 		grpc.UnaryInterceptor(s.interceptUnary),
@@ -99,7 +112,7 @@ func New(e *engine.Engine, options Options) *Server {
 		// Standing goroutines keep the stacks that parsing and planning have grown.
 		grpc.NumStreamWorkers(uint32(2 * runtime.GOMAXPROCS(0))),
 		// Pings find clients that vanished; clients may ping as often as any driver lets them.
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 30 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
 	}
@@ -108,6 +121,7 @@ func New(e *engine.Engine, options Options) *Server {
 	}
 	server := &Server{grpc: grpc.NewServer(settings...), service: s}
 	flight.RegisterFlightServiceServer(server.grpc, s)
+	server.health = registerHealth(server.grpc)
 	return server
 }
 
@@ -116,6 +130,7 @@ func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listen
 
 // Shutdown refuses new calls and waits for running ones, which it cancels once ctx ends.
 func (s *Server) Shutdown(ctx context.Context) {
+	s.health.stopServing()
 	defer context.AfterFunc(ctx, s.grpc.Stop)()
 	s.grpc.GracefulStop()
 }
@@ -124,7 +139,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 func (s *service) guard(ctx context.Context, method string, handle func(context.Context) error) (err error) {
 	defer func() { err = s.statusOf(method, err) }()
 	defer fault.Recover(&err)
-	if method == handshakeMethod {
+	if method == handshakeMethod || isHealthMethod(method) {
 		return handle(ctx)
 	}
 	caller, err := s.admit(ctx)

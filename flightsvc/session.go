@@ -17,6 +17,7 @@ type session struct {
 	// The rest is guarded by the service's lock.
 	statements    map[string]*preparedStatement
 	results       []*result // oldest first
+	quota         *quota
 	compression   string
 	logins, calls int
 	idle          *time.Timer
@@ -29,7 +30,7 @@ func (s *service) attach(user engine.User, id string) *session {
 	key := sessionKey{user.Name, id}
 	found := s.sessions[key]
 	if found == nil {
-		found = &session{Session: s.engine.NewSession(user), sessionKey: key, service: s, statements: map[string]*preparedStatement{}}
+		found = &session{Session: s.engine.NewSession(user), sessionKey: key, service: s, quota: s.quotas[user.Name], statements: map[string]*preparedStatement{}}
 		found.idle = time.AfterFunc(s.IdleTimeout, found.expire)
 		s.sessions[key] = found
 	}
@@ -78,6 +79,7 @@ func (s *session) close() {
 	for _, statement := range s.statements {
 		statement.account.Close()
 	}
+	s.quota.statements -= len(s.statements)
 	s.statements = nil
 	s.Close()
 }

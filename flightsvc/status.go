@@ -29,6 +29,9 @@ var statusCodes = map[fault.Code]codes.Code{
 	fault.Unavailable:   codes.Unavailable,
 }
 
+// StatusCode returns the code by which clients learn of a kind of error.
+func StatusCode(code fault.Code) codes.Code { return statusCodes[code] }
+
 func (s *service) statusOf(method string, err error) error {
 	if _, isStatus := status.FromError(err); isStatus {
 		return err
@@ -40,5 +43,5 @@ func (s *service) statusOf(method string, err error) error {
 	if len(message) > maxStatusBytes {
 		message = message[:maxStatusBytes/2] + " ... " + message[len(message)-maxStatusBytes/2:]
 	}
-	return status.Error(statusCodes[code], strings.ToValidUTF8(message, "\uFFFD"))
+	return status.Error(StatusCode(code), strings.ToValidUTF8(message, "\uFFFD"))
 }

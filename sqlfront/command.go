@@ -83,6 +83,9 @@ type CreateStatistics struct {
 	Columns []string
 }
 
+// CancelQuery is CALL cancel_query(id).
+type CancelQuery struct{ ID int64 }
+
 // Transaction is BEGIN, COMMIT or ROLLBACK.
 type Transaction struct{ Step TransactionStep }
 
@@ -106,4 +109,5 @@ func (*CreateTable) command()      {}
 func (*Drop) command()             {}
 func (*Analyze) command()          {}
 func (*CreateStatistics) command() {}
+func (*CancelQuery) command()      {}
 func (*Transaction) command()      {}

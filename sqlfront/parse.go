@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// largeScript is the length from which scripts are parsed one at a time, on the memory budget.
-	largeScript = 16 << 10
+	// From the first length on, scripts are parsed on the memory budget, and from the second also one at a time.
+	chargedScript = 2 << 10
+	largeScript   = 16 << 10
 	// The peak memory of tokenizing and of parsing, for each token.
 	lexerBytesPerToken  = 128
 	parserBytesPerToken = 2700
@@ -59,18 +60,40 @@ func (p *Parser) Parse(ctx context.Context, script string) (statements []*Statem
 	if len(script) > maxScriptBytes {
 		return nil, fault.New(fault.Exhausted, "the SQL text has %d bytes, and the limit is %d", len(script), maxScriptBytes)
 	}
-	var account *memory.Account
 	if len(script) >= largeScript {
-		select {
-		case p.large <- struct{}{}:
-			defer func() { <-p.large }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		if p.budget != nil {
-			account = p.budget.Open("parsing")
-			defer account.Close()
-		}
+		return p.parseLarge(ctx, script)
+	}
+	return p.parse(ctx, script)
+}
+
+// parseLarge returns as soon as ctx ends. The parser cannot be stopped within a statement, so it keeps its turn and its memory until then.
+func (p *Parser) parseLarge(ctx context.Context, script string) ([]*Statement, error) {
+	select {
+	case p.large <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	var statements []*Statement
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-p.large }()
+		var err error
+		statements, err = p.parse(ctx, script)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return statements, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *Parser) parse(ctx context.Context, script string) (statements []*Statement, err error) {
+	var account *memory.Account
+	if p.budget != nil && len(script) >= chargedScript {
+		account = p.budget.Open("parsing")
+		defer account.Close()
 	}
 	defer fault.Recover(&err)
 	if statements, err = parseScript(ctx, script, account); err == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -38,6 +39,9 @@ func (b *binder) command(tree ast.Stmt) Command {
 		}
 		return &Query{b.query(nil, n.Node).plan()}
 	case *ast.CallStatement:
+		if strings.EqualFold(n.Function.FunctionName, "cancel_query") {
+			return b.cancelQuery(n.Function)
+		}
 		return &Query{b.tableFunction(nil, &ast.TableFunctionRef{Function: n.Function}).plan()}
 	case *ast.ExplainStatement:
 		explain := b.statement.extras.explain
@@ -94,6 +98,17 @@ func (b *binder) set(n *ast.SetStatement) Command {
 		value = stringLiteral(strings.Join(v.ColumnNames, "."))
 	}
 	return &Set{name, b.constant(nil, value, "the value of a setting")}
+}
+
+func (b *binder) cancelQuery(call *ast.FunctionExpression) Command {
+	if len(call.Arguments) == 1 {
+		value := b.constant(nil, argumentExprs(call.Arguments)[0], "the id of a query")
+		if id, err := strconv.ParseInt(value.String(), 10, 64); err == nil || b.env.Inferred != nil {
+			return &CancelQuery{id}
+		}
+	}
+	b.fail(fault.Invalid, "write it as CALL cancel_query(id), with a query_id from system.running_queries")
+	return nil
 }
 
 func (b *binder) use(n *ast.UseStatement) Command {

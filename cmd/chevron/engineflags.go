@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -20,6 +21,9 @@ type engineFlags struct {
 	lakeFlags
 	memoryLimit, cacheSize, spillLimit byteSize
 	spillDir, statsDir                 string
+	// Only a server has flags for the rest.
+	maxRunning, maxQueued uint16
+	statementTimeout      time.Duration
 }
 
 func (f *engineFlags) register(flags *pflag.FlagSet) {
@@ -49,6 +53,7 @@ func (f *engineFlags) open(dirs ...string) (*engine.Engine, error) {
 	return engine.OpenLake(context.Background(), config, engine.Options{
 		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, defaultStatsDir(config)),
 		SpillDir: f.spillDir, SpillLimit: max(f.spillLimit.or(engine.DefaultSpillLimit), 1), // the engine takes 0 for its default
+		MaxRunning: int(f.maxRunning), MaxQueued: int(f.maxQueued), StatementTimeout: f.statementTimeout,
 	})
 }
 

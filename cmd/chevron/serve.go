@@ -22,9 +22,8 @@ import (
 )
 
 const (
-	defaultPort = 32010
-	// drainTime is how long running queries may go on once the server is told to stop.
-	drainTime = 10 * time.Second
+	defaultPort         = 32010
+	defaultDrainTimeout = 10 * time.Second
 )
 
 func loopback(port uint16) string { return fmt.Sprint("127.0.0.1:", port) }
@@ -32,8 +31,10 @@ func loopback(port uint16) string { return fmt.Sprint("127.0.0.1:", port) }
 type serveFlags struct {
 	engineFlags
 	securityFlags
-	listen, pprof string
-	idleTimeout   time.Duration
+	listen, metrics, pprof, logFormat       string
+	logQueries                              bool
+	idleTimeout, stallTimeout, drainTimeout time.Duration
+	maxUserConnections                      int
 }
 
 func newServeCommand() *cobra.Command {
@@ -51,6 +52,15 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", loopback(defaultPort), "address to listen on; port 0 takes any that is free")
 	f.engineFlags.register(flags)
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", flightsvc.DefaultIdleTimeout, "how long an unused session keeps its temporary tables")
+	flags.Uint16Var(&f.maxRunning, "max-running", 0, "long queries that run at once (default as many as fit in memory)")
+	flags.Uint16Var(&f.maxQueued, "max-queued", engine.DefaultMaxQueued, "queries that may wait to run")
+	flags.IntVar(&f.maxUserConnections, "max-user-connections", flightsvc.DefaultMaxUserConnections, "connections that one user may have")
+	flags.DurationVar(&f.statementTimeout, "statement-timeout", 0, "how long a statement may take (default any time)")
+	flags.DurationVar(&f.stallTimeout, "stall-timeout", flightsvc.DefaultStallTimeout, "how long a client may leave a result or an upload waiting")
+	flags.DurationVar(&f.drainTimeout, "drain-timeout", defaultDrainTimeout, "how long running queries may go on once the server is told to stop")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	flags.BoolVar(&f.logQueries, "log-queries", true, "log a line for each statement")
+	flags.StringVar(&f.metrics, "metrics", "", "address on which to serve Prometheus metrics over HTTP (default off)")
 	flags.StringVar(&f.pprof, "pprof", "", "loopback address on which to serve Go's profiles over HTTP (default off)")
 	f.securityFlags.register(command)
 	return command
@@ -59,10 +69,18 @@ func newServeCommand() *cobra.Command {
 func (f *serveFlags) serve(ctx context.Context, dirs []string) error {
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	options := flightsvc.Options{IdleTimeout: f.idleTimeout, Version: version()}
-	if f.idleTimeout <= 0 || f.tokenLifetime <= 0 {
-		return errors.New("--idle-timeout and --token-lifetime must be positive")
+	switch {
+	case min(f.idleTimeout, f.stallTimeout, f.tokenLifetime) <= 0:
+		return errors.New("--idle-timeout, --stall-timeout and --token-lifetime must be positive")
+	case f.maxQueued == 0 || f.maxUserConnections <= 0:
+		return errors.New("--max-queued and --max-user-connections must be positive")
+	case min(f.statementTimeout, f.drainTimeout) < 0:
+		return errors.New("--statement-timeout and --drain-timeout cannot be negative")
 	}
+	if err := setLogFormat(f.logFormat); err != nil {
+		return err
+	}
+	options := flightsvc.Options{IdleTimeout: f.idleTimeout, StallTimeout: f.stallTimeout, MaxUserConnections: f.maxUserConnections, Version: version()}
 	if err := f.secure(ctx, &options); err != nil {
 		return err
 	}
@@ -87,13 +105,30 @@ func (f *serveFlags) serve(ctx context.Context, dirs []string) error {
 	}
 	defer listener.Close() //nolint:errcheck // the server closes it first, unless it never starts
 	slog.Info("listening", "address", listener.Addr().String(), "lake", strings.Join(dirs, " "), "tls", options.TLS != nil, "auth", options.Auth != nil,
-		"memory_limit", humanize.Bytes(uint64(e.Budget().Limit())))
+		"memory_limit", humanize.Bytes(uint64(e.Budget().Limit())), "max_running", e.MaxRunning())
+	server := flightsvc.New(e, options)
+	if err := f.observe(e, server); err != nil {
+		return err
+	}
+	return serveUntil(ctx, server, listener, f.drainTimeout)
+}
+
+// observe starts the query log, the metrics and the profiles, as far as they are wanted.
+func (f *serveFlags) observe(e *engine.Engine, server *flightsvc.Server) error {
+	if f.logQueries {
+		e.OnQueryEnd(logQuery)
+	}
+	if f.metrics != "" {
+		if err := serveHTTP("metrics", f.metrics, "/metrics", metricsHandler(e, server)); err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+	}
 	if f.pprof != "" {
 		if err := serveProfiles(f.pprof); err != nil {
 			return fmt.Errorf("--pprof: %w", err)
 		}
 	}
-	return serveUntil(ctx, flightsvc.New(e, options), listener)
+	return nil
 }
 
 // warmUp builds what is built on first use, such as the grammar, so that no client waits for it. It reads no table.
@@ -115,14 +150,14 @@ func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc)
 }
 
 // serveUntil serves until ctx ends, and then drains.
-func serveUntil(ctx context.Context, server *flightsvc.Server, listener net.Listener) (err error) {
+func serveUntil(ctx context.Context, server *flightsvc.Server, listener net.Listener, drainTimeout time.Duration) (err error) {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	drain, cancel := context.WithTimeout(context.Background(), drainTime)
+	drain, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	server.Shutdown(drain)
 	return err
@@ -136,11 +171,16 @@ func serveProfiles(hostPort string) error {
 	if !address.IP.IsLoopback() {
 		return fmt.Errorf("profiles are served without authentication, so only on loopback, not on %s", hostPort)
 	}
-	listener, err := net.ListenTCP("tcp", address)
+	return serveHTTP("profiles", address.String(), "/debug/pprof/", http.DefaultServeMux)
+}
+
+func serveHTTP(what, address, path string, handler http.Handler) error {
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
 	}
-	slog.Info("serving profiles", "url", "http://"+listener.Addr().String()+"/debug/pprof/")
-	go func() { slog.Error("profiles are no longer served", "error", http.Serve(listener, nil)) }()
+	slog.Info("serving "+what, "url", "http://"+listener.Addr().String()+path)
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
+	go func() { slog.Error(what+" are no longer served", "error", server.Serve(listener)) }()
 	return nil
 }

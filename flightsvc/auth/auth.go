@@ -91,8 +91,9 @@ func (a *Authenticator) Named(name string) (Identity, error) {
 		return Identity{User: engine.User{Name: name}}, nil
 	}
 	for _, entry := range []string{name, anyone} {
-		if tables, found := a.Users.tables[entry]; found {
-			return Identity{User: engine.User{Name: name, Tables: tables}}, nil
+		if user, found := a.Users.rights[entry]; found {
+			user.Name = name
+			return Identity{User: user}, nil
 		}
 	}
 	return Identity{}, fmt.Errorf("the user %q is not in the server's users file", name)

@@ -23,16 +23,18 @@ const anyone = "*"
 //	  password: $2a$10$...
 //	  tokens: [sha256:...]
 //	  tables: [orders, "line*"]
+//	  admin: true
 type Users struct {
-	passwords map[string]string            // hashes by name
-	tokens    map[string]string            // names by hash
-	tables    map[string]*engine.AllowList // by name
+	passwords map[string]string      // hashes by name
+	tokens    map[string]string      // names by hash
+	rights    map[string]engine.User // by name
 }
 
 type userEntry struct {
 	Password string    `yaml:"password"`
 	Tokens   []string  `yaml:"tokens"`
 	Tables   *[]string `yaml:"tables"`
+	Admin    bool      `yaml:"admin"`
 }
 
 var (
@@ -57,7 +59,7 @@ func LoadUsers(path string) (*Users, error) {
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s lists no users", path)
 	}
-	users := &Users{passwords: map[string]string{}, tokens: map[string]string{}, tables: map[string]*engine.AllowList{}}
+	users := &Users{passwords: map[string]string{}, tokens: map[string]string{}, rights: map[string]engine.User{}}
 	for name, entry := range entries {
 		if err := users.add(name, entry); err != nil {
 			return nil, fmt.Errorf("%s: user %q: %w", path, name, err)
@@ -70,7 +72,7 @@ func (u *Users) add(name string, entry userEntry) error {
 	if entry.Tables == nil {
 		return errors.New(`tables is missing; list the tables, or write ["*"] for all`)
 	}
-	u.tables[name] = engine.Allow(*entry.Tables...)
+	u.rights[name] = engine.User{Tables: engine.Allow(*entry.Tables...), Admin: entry.Admin}
 	if entry.Password != "" {
 		if _, err := bcrypt.Cost([]byte(entry.Password)); err != nil {
 			return errors.New("password must be a hash from `chevron hash-password`")

@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"chevron/fault"
+	"chevron/internal/memory"
+)
+
+// State is what a query is doing, or how it ended.
+type State string
+
+// The states. A query is Stalled while its client is not reading.
+const (
+	Planning State = "planning"
+	Queued   State = "queued"
+	Running  State = "running"
+	Stalled  State = "stalled"
+
+	Finished State = "finished"
+	Failed   State = "failed"
+	Canceled State = "canceled"
+	TimedOut State = "timed_out"
+)
+
+// QueryInfo describes one statement, from its planning to the end of its run.
+type QueryInfo struct {
+	ID   int64
+	User string
+	// SQL is the start of the text, as it was typed.
+	SQL     string
+	State   State
+	Started time.Time
+	// Elapsed includes Planning and Queued, but not the time between planning and a run.
+	Planning, Queued, Elapsed time.Duration
+	Rows                      int64
+	PeakMemory, Spilled       int64
+	// Error is the start of the message, and Code its kind, unless the query finished.
+	Error string
+	Code  fault.Code
+}
+
+const (
+	// keptTextBytes bounds what is remembered of a statement, and of an error.
+	keptTextBytes = 4096
+	// stallNotice is how long a client may take over one record before its query counts as stalled.
+	stallNotice = 500 * time.Millisecond
+)
+
+func keptText(text string) string {
+	if len(text) > keptTextBytes {
+		text = text[:runeStart(text, keptTextBytes)] + "..."
+	}
+	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
+}
+
+// activity is a statement while it is planned, or during one run. Whatever
+// that involves, such as the query of CREATE TABLE, finds it in the context.
+type activity struct {
+	engine  *Engine
+	account *memory.Account
+	cancel  context.CancelCauseFunc
+	// place is set while a plan runs in one.
+	place *place
+
+	mu          sync.Mutex
+	info        QueryInfo
+	since       time.Time
+	queuedSince time.Time
+}
+
+type activityKey struct{ *Engine }
+
+func (e *Engine) activityOf(ctx context.Context) *activity {
+	a, _ := ctx.Value(activityKey{e}).(*activity)
+	return a
+}
+
+// observe does work where it can be seen, canceled and timed out, and returns what info has then become.
+func (e *Engine) observe(ctx context.Context, info QueryInfo, timeout time.Duration, work func(context.Context, *activity) error) (QueryInfo, error) {
+	a := &activity{engine: e, account: e.budget.Open("the query"), info: info, since: time.Now()}
+	defer a.account.Close()
+	ctx, a.cancel = context.WithCancelCause(context.WithValue(ctx, activityKey{e}, a))
+	defer a.cancel(nil)
+	if timeout > 0 {
+		defer time.AfterFunc(timeout-info.Elapsed, func() {
+			a.cancel(fault.New(fault.Timeout, "the statement was stopped at its time limit of %s; see the setting statement_timeout", timeout))
+		}).Stop()
+	}
+	e.monitor.add(a)
+	defer e.monitor.remove(a)
+	err := work(ctx, a)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return a.snapshot(), err
+}
+
+// observePlanning is the one way in which a statement, from any front end, is planned or carried out.
+// The statement is over unless that yields a query which has work left to do.
+func (s *Session) observePlanning(ctx context.Context, text string, plan func(context.Context) (*Query, error)) (query *Query, err error) {
+	e := s.engine
+	if e.activityOf(ctx) != nil {
+		return plan(ctx)
+	}
+	s.mu.Lock()
+	timeout := s.settings.timeout
+	s.mu.Unlock()
+	info := QueryInfo{ID: e.monitor.lastID.Add(1), User: s.user.Name, SQL: keptText(text), State: Planning, Started: time.Now()}
+	info, err = e.observe(ctx, info, timeout, func(ctx context.Context, _ *activity) (err error) {
+		defer fault.Recover(&err)
+		query, err = plan(ctx)
+		return err
+	})
+	switch {
+	case err != nil:
+		e.finish(info, err)
+		return nil, err
+	case query == nil:
+	case query.carriedOut:
+		info.Rows = query.RowsWritten
+		e.finish(info, nil)
+	default:
+		query.planned = info
+		query.planned.Rows = 0
+	}
+	return query, nil
+}
+
+// observeRun is the one way in which a query runs.
+func (q *Query) observeRun(ctx context.Context, run func(context.Context, *activity) error) error {
+	e := q.engine
+	if a := e.activityOf(ctx); a != nil {
+		return run(ctx, a)
+	}
+	info := q.planned
+	if q.carriedOut {
+		return run(ctx, &activity{engine: e})
+	}
+	if q.ran.Swap(true) {
+		info = QueryInfo{ID: e.monitor.lastID.Add(1), User: info.User, SQL: info.SQL, Started: time.Now()}
+	}
+	info.State = Running
+	info, err := e.observe(ctx, info, q.settings.timeout, run)
+	e.finish(info, err)
+	return err
+}
+
+func (e *Engine) finish(info QueryInfo, err error) {
+	info.State = Finished
+	if err != nil {
+		info.Error, info.Code = keptText(err.Error()), fault.CodeOf(err)
+		switch info.Code {
+		case fault.Canceled:
+			info.State = Canceled
+		case fault.Timeout:
+			info.State = TimedOut
+		default:
+			info.State = Failed
+		}
+	}
+	e.monitor.remember(info)
+}
+
+func (a *activity) update(change func(*QueryInfo)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change(&a.info)
+}
+
+func (a *activity) snapshot() QueryInfo {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	info := a.info
+	info.Elapsed += time.Since(a.since)
+	info.PeakMemory = max(info.PeakMemory, a.account.Peak())
+	switch info.State {
+	case Queued:
+		info.Queued += time.Since(a.queuedSince)
+	case Planning:
+		info.Planning = info.Elapsed
+	}
+	return info
+}
+
+// wait shows the query as queued until end is called.
+func (a *activity) wait() (end func()) {
+	a.update(func(info *QueryInfo) { info.State, a.queuedSince = Queued, time.Now() })
+	return func() {
+		a.update(func(info *QueryInfo) { info.State, info.Queued = Running, info.Queued+time.Since(a.queuedSince) })
+	}
+}
+
+// send passes rows on with emit. While that blocks, the query's place may serve another. Calls do not overlap.
+func (a *activity) send(rows int64, emit func() error) error {
+	noticed := make(chan struct{})
+	notice := time.AfterFunc(stallNotice, func() {
+		defer close(noticed)
+		a.update(func(info *QueryInfo) { info.State = Stalled })
+		if a.place != nil {
+			a.engine.admission.lend(a.place, a.account.Used())
+		}
+	})
+	defer func() {
+		if !notice.Stop() {
+			if <-noticed; a.place != nil {
+				a.engine.admission.reclaim(a.place)
+			}
+		}
+		a.update(func(info *QueryInfo) { info.State, info.Rows = Running, info.Rows+rows })
+	}()
+	return emit()
+}

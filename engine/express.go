@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"chevron/fault"
+	"chevron/internal/memory"
+	"chevron/logical"
+	"chevron/physical/exec"
+	"chevron/vector"
+)
+
+// When every place is taken, a query that looks short is tried in the express lane. Estimates may be
+// wrong, so it gets little time and memory there, and its rows are held back until it has ended.
+// If that is not enough, nothing of the try has been seen and the query joins the queue.
+// So neither a long query nor a slow client can block the lane.
+const (
+	expressPlaces = 4
+	expressRows   = 50_000
+	expressTime   = 500 * time.Millisecond
+	// expressBytes bounds each operator, and the result.
+	expressBytes = 4 << 20
+)
+
+var errNotShort = fault.New(fault.Exhausted, "the query is too large for the express lane")
+
+// looksShort reports whether few rows are expected to leave any node of a plan.
+func looksShort(n logical.Node, rows func(logical.Node) float64) bool {
+	if limit, ok := n.(*logical.Limit); ok && streams(limit.Input) {
+		return float64(limit.Offset)+rows(n) <= expressRows
+	}
+	return rows(n) <= expressRows && !slices.ContainsFunc(n.Inputs(), func(input logical.Node) bool { return !looksShort(input, rows) })
+}
+
+// streams reports whether a node passes on the rows of a table as they are read.
+func streams(n logical.Node) bool {
+	switch n.(type) {
+	case *logical.Filter, *logical.Project:
+		return streams(n.Inputs()[0])
+	}
+	return len(n.Inputs()) == 0
+}
+
+// tryExpress returns the whole result, charged to held, or reports false if the query has to wait for a place.
+func (q *Query) tryExpress(ctx context.Context, a *activity, held *memory.Account) (batches []*vector.Batch, done bool, _ error) {
+	if !q.short(ctx) {
+		return nil, false, nil
+	}
+	endWait := a.wait()
+	select {
+	case q.engine.express <- struct{}{}:
+		endWait()
+		defer func() { <-q.engine.express }()
+	case <-ctx.Done():
+		endWait()
+		return nil, false, context.Cause(ctx)
+	}
+	try, cancel := context.WithTimeoutCause(ctx, expressTime, errNotShort)
+	defer cancel()
+	var total int64
+	options := exec.Options{OperatorMemory: min(cmp.Or(q.settings.operatorMemory, expressBytes), expressBytes)}
+	err := q.runPlan(try, a, options, func(w *exec.Worker, batch *vector.Batch) error {
+		bytes := bytesOf(batch)
+		if bytes > expressBytes {
+			return errNotShort
+		}
+		kept := batch.Clone()
+		return w.InOrder(bytes, func() error {
+			if batches, total = append(batches, kept), total+bytes; total > expressBytes {
+				return errNotShort
+			}
+			return held.Reserve(bytes)
+		})
+	})
+	if err != nil && ctx.Err() == nil && (try.Err() != nil || fault.CodeOf(err) == fault.Exhausted) {
+		held.Release(held.Used())
+		return nil, false, nil
+	}
+	return batches, err == nil, err
+}
+
+func bytesOf(batch *vector.Batch) (bytes int64) {
+	for _, column := range batch.Columns {
+		bytes += column.Bytes()
+	}
+	return bytes
+}

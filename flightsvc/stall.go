@@ -1,0 +1,46 @@
+package flightsvc
+
+import (
+	"context"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+
+	"chevron/fault"
+)
+
+// awaitClient returns the outcome of a send or a receive, unless ctx ends or the client takes longer than patience.
+// gRPC gives up on either only when the call ends, so an error from here must end the call.
+func awaitClient[T any](ctx context.Context, patience time.Duration, transfer func() (T, error)) (none T, _ error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		defer func() { done <- o }()
+		defer fault.Recover(&o.err)
+		o.value, o.err = transfer()
+	}()
+	stall := time.NewTimer(patience)
+	defer stall.Stop()
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	case <-stall.C:
+		return none, fault.New(fault.Timeout, "the client has neither read nor sent data for %s; keep up with the stream, or raise --stall-timeout", patience)
+	}
+}
+
+// patientReader is the messages of a client that may stall.
+type patientReader struct {
+	stream   flight.FlightService_DoPutServer
+	patience time.Duration
+}
+
+func (r patientReader) Recv() (*flight.FlightData, error) {
+	return awaitClient(r.stream.Context(), r.patience, r.stream.Recv)
+}
