@@ -24,7 +24,13 @@ type Statement struct {
 
 	session *Session
 	text    string
-	steps   []*sqlfront.Statement
+	steps   []step
+}
+
+// step is one statement of a script, or a Substrait plan.
+type step struct {
+	Parameters []string
+	Bind       func(context.Context, *sqlfront.Environment) (sqlfront.Command, error)
 }
 
 func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
@@ -37,7 +43,11 @@ func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
 	case len(steps) > 1 && slices.ContainsFunc(steps, func(step *sqlfront.Statement) bool { return len(step.Parameters) > 0 }):
 		return nil, fault.New(fault.Unsupported, "a script of several statements cannot have parameters; send them one at a time")
 	}
-	return &Statement{session: s, text: sql, steps: steps}, nil
+	statement := &Statement{session: s, text: sql}
+	for _, parsed := range steps {
+		statement.steps = append(statement.steps, step{parsed.Parameters, parsed.Bind})
+	}
+	return statement, nil
 }
 
 // Prepare checks a statement and describes it, without any effect. A script is
@@ -56,29 +66,37 @@ func (s *Session) prepare(ctx context.Context, sql string) (_ *Statement, err er
 	if err != nil || len(statement.steps) > 1 {
 		return statement, err
 	}
-	v := s.newView()
+	if err := statement.describe(ctx); err != nil {
+		return nil, err
+	}
+	return statement, nil
+}
+
+// describe sets the columns and the parameters of a statement of one step.
+func (s *Statement) describe(ctx context.Context) error {
+	v := s.session.newView()
 	defer v.close()
-	step, env := statement.steps[0], v.environment()
+	step, env := s.steps[0], v.environment()
 	if len(step.Parameters) > 0 {
 		env.Inferred = make([]types.Type, len(step.Parameters))
 	}
 	command, err := step.Bind(ctx, env)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, t := range env.Inferred {
 		if t == types.Null {
 			t = types.Varchar
 		}
-		statement.Parameters = append(statement.Parameters, types.Field{Name: step.Parameters[i], Type: t})
+		s.Parameters = append(s.Parameters, types.Field{Name: step.Parameters[i], Type: t})
 	}
 	switch command := command.(type) {
 	case *sqlfront.Query:
-		statement.Columns = resultColumns(env.Builder, command.Plan)
+		s.Columns = resultColumns(env.Builder, command.Plan)
 	case *sqlfront.Explain:
-		statement.Columns = explainColumns
+		s.Columns = explainColumns
 	}
-	return statement, nil
+	return nil
 }
 
 func resultColumns(b *logical.Builder, plan *logical.Plan) []types.Field {
@@ -126,7 +144,7 @@ func (s *Statement) plan(ctx context.Context, parameters []types.Value) (query *
 	return query, nil
 }
 
-func (s *Session) planStep(ctx context.Context, step *sqlfront.Statement, parameters []types.Value) (*Query, error) {
+func (s *Session) planStep(ctx context.Context, step step, parameters []types.Value) (*Query, error) {
 	v := s.newView()
 	defer v.close()
 	env := v.environment()

@@ -24,6 +24,7 @@ type action struct {
 
 var actions = []action{
 	newAction(flightsql.CreatePreparedStatementActionType, "Prepare a statement.", caller.prepare),
+	newAction(flightsql.CreatePreparedSubstraitPlanActionType, "Prepare a Substrait plan.", caller.prepareSubstrait),
 	newAction(flightsql.ClosePreparedStatementActionType, "Close a prepared statement.", caller.closeStatement),
 	newAction(flightsql.BeginTransactionActionType, "Begin a transaction over the session's temporary objects.", caller.beginTransaction),
 	newAction(flightsql.EndTransactionActionType, "Commit or roll back the transaction.", caller.endTransaction),

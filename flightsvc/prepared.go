@@ -39,12 +39,17 @@ func (c caller) prepare(ctx context.Context, request *pb.ActionCreatePreparedSta
 	if err != nil {
 		return nil, err
 	}
+	return c.keepPrepared(statement, len(request.GetQuery()))
+}
+
+// keepPrepared gives a handle to a statement that was sent as so many bytes.
+func (c caller) keepPrepared(statement *engine.Statement, bytes int) (_ proto.Message, err error) {
 	prepared := &preparedStatement{Statement: statement, account: c.service.engine.Budget().Open("a prepared statement")}
 	if len(statement.Parameters) == 0 {
 		prepared.rows = [][]types.Value{nil}
 	}
 	id := rand.Text()
-	if err = prepared.account.Reserve(int64(len(request.GetQuery())) * engine.SyntaxBytes); err == nil {
+	if err = prepared.account.Reserve(int64(bytes) * engine.SyntaxBytes); err == nil {
 		err = c.addStatement(id, prepared)
 	}
 	if err != nil {

@@ -86,6 +86,8 @@ func (c caller) plan(ctx context.Context, command proto.Message) (*result, int64
 			return nil, 0, err
 		}
 		return c.newResult(query), int64(len(command.GetQuery())) * engine.SyntaxBytes, nil
+	case *pb.CommandStatementSubstraitPlan:
+		return c.planSubstrait(ctx, command.GetPlan().GetPlan())
 	case *pb.CommandPreparedStatementQuery:
 		statement, rows, err := c.findStatement(command.GetPreparedStatementHandle())
 		if err != nil {
@@ -134,6 +136,12 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
 		statement, err := c.Prepare(ctx, command.GetQuery())
+		if err != nil {
+			return nil, err
+		}
+		schema = describe(c.currentMapping(), statement.Columns)
+	case *pb.CommandStatementSubstraitPlan:
+		statement, err := c.describeSubstrait(ctx, command.GetPlan().GetPlan())
 		if err != nil {
 			return nil, err
 		}

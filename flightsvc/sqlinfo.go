@@ -13,6 +13,7 @@ import (
 	"chevron/function/temporal"
 	"chevron/function/text"
 	"chevron/sqlfront"
+	"chevron/substrait"
 )
 
 // noConversions is the empty map of what JDBC's CONVERT escape can do. Casts are written with CAST.
@@ -60,9 +61,9 @@ var fixedInfo = func() map[pb.SqlInfo]any {
 		pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:                 arrow.PkgVersion,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY:                     true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                           true,
-		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:                     false,
-		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT_MIN_VERSION:         "",
-		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT_MAX_VERSION:         "",
+		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:                     true,
+		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT_MIN_VERSION:         substrait.MinVersion,
+		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT_MAX_VERSION:         substrait.MaxVersion,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   int32(pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_TRANSACTION),
 		pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:                        true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION:                true,

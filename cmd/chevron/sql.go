@@ -20,7 +20,7 @@ import (
 type sqlFlags struct {
 	engineFlags
 	shell.Options
-	file                          string
+	file, substrait, explain      string
 	user, passwordFile, tokenFile string
 	caFile, certFile, keyFile     string
 }
@@ -42,6 +42,9 @@ func newSQLCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.file, "file", "f", "", "run the statements of a file")
+	flags.StringVar(&f.substrait, "substrait", "", "run the Substrait plan of a file, binary or JSON, in place of SQL")
+	flags.StringVar(&f.explain, "explain", "", "show how that plan runs; --explain=analyze also runs it")
+	flags.Lookup("explain").NoOptDefVal = "plan"
 	flags.StringVarP(&f.Output, "output", "o", "", "write the result to a file, in the format of its extension")
 	flags.StringVar(&f.Format, "format", "", "one of "+strings.Join(shell.Formats(), ", ")+" (default table)")
 	flags.IntVar(&f.MaxRows, "max-rows", -1, "the most rows that a table shows; 0 for all, -1 for 40 on a terminal and all elsewhere")
@@ -62,6 +65,10 @@ func (f *sqlFlags) run(command *cobra.Command, args []string) error {
 	args = f.withFolder(args)
 	ctx, script := command.Context(), command.InOrStdin()
 	switch {
+	case f.substrait != "" && (len(args) == 2 || f.file != ""):
+		return errors.New("give either SQL or a plan with --substrait")
+	case f.substrait == "" && f.explain != "":
+		return errors.New("--explain is for a plan given with --substrait; in SQL, write EXPLAIN before the query")
 	case len(args) == 2 && f.file != "":
 		return errors.New("give the SQL either as an argument or with --file")
 	case len(args) == 2:
@@ -85,6 +92,9 @@ func (f *sqlFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	defer sh.Close()
+	if f.substrait != "" {
+		return sh.RunSubstrait(ctx, f.substrait, f.explain)
+	}
 	if isTerminal(script) {
 		return sh.Interact(ctx)
 	}

@@ -88,6 +88,10 @@ func (c *client) execute(ctx context.Context, statement string) (*flight.Reader,
 	if err != nil {
 		return nil, err
 	}
+	return c.read(ctx, info)
+}
+
+func (c *client) read(ctx context.Context, info *flight.FlightInfo) (*flight.Reader, error) {
 	if len(info.GetEndpoint()) != 1 {
 		return nil, fmt.Errorf("the server answered with %d endpoints, and the shell reads exactly one", len(info.GetEndpoint()))
 	}

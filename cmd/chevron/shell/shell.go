@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
@@ -125,10 +126,17 @@ func inStatement(line int, err error) error {
 
 // execute runs one statement, which Ctrl-C cancels.
 func (s *Shell) execute(ctx context.Context, statement string) error {
+	return s.show(ctx, func(ctx context.Context) (*flight.Reader, error) { return s.client.execute(ctx, statement) })
+}
+
+// request returns the records of a query, or nil for a command.
+type request func(context.Context) (*flight.Reader, error)
+
+func (s *Shell) show(ctx context.Context, send request) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	start, progress := time.Now(), startProgress(s.Messages)
-	rows, err := s.fetch(ctx, statement, progress)
+	rows, err := s.fetch(ctx, send, progress)
 	progress.stop()
 	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
@@ -145,8 +153,8 @@ func (s *Shell) execute(ctx context.Context, statement string) error {
 }
 
 // fetch returns the number of rows of a query, or -1 for a command.
-func (s *Shell) fetch(ctx context.Context, statement string, progress *progress) (rows int64, err error) {
-	records, err := s.client.execute(ctx, statement)
+func (s *Shell) fetch(ctx context.Context, send request, progress *progress) (rows int64, err error) {
+	records, err := send(ctx)
 	if err != nil || records == nil {
 		s.names = nil
 		return -1, err

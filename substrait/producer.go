@@ -1,0 +1,107 @@
+package substrait
+
+import (
+	"slices"
+	"strings"
+
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+	"github.com/substrait-io/substrait-protobuf/go/substraitpb/extensions"
+
+	"chevron/logical"
+)
+
+// producer is how the writer of a plan departs from the specification. The zero value follows it.
+type producer struct {
+	// projectReplaces: a projection with no emit has only its expressions, and not its input's columns before them.
+	projectReplaces bool
+	// noSetIndex: an aggregate with several grouping sets has no last column that numbers them.
+	noSetIndex bool
+	// semiJoinKeepsWidth: positions above a semi or anti join count the right input's columns too.
+	semiJoinKeepsWidth bool
+	// dropsZeroCount: the count of a fetch is a plain number, which is not written when it is zero.
+	dropsZeroCount bool
+	// truncatesCasts: a cast to an integer drops the fraction. The specification leaves that open.
+	truncatesCasts bool
+	// arrowVariations: type variations are not declared, and stand for Arrow's unsigned, large and view types.
+	arrowVariations bool
+	// operandInFirstClause: CASE x WHEN is an if-then whose first clause has x and no result.
+	operandInFirstClause bool
+	// speaksDialect: a function that is not standard is the one that SQL has under that name.
+	speaksDialect bool
+	// scalars and aggregates are the producer's own functions, and those to which it gives another meaning.
+	scalars    map[string]scalarMapping
+	aggregates map[string]aggregateMapping
+}
+
+// optionalCountRelease is the minor version from which a fetch's count can be told from none.
+const optionalCountRelease = 63
+
+func producerOf(plan *pb.Plan, found survey) producer {
+	name, old := strings.ToLower(plan.GetVersion().GetProducer()), plan.GetVersion().GetMinorNumber() < optionalCountRelease
+	switch {
+	case name == "duckdb":
+		return producer{projectReplaces: !found.projectEmits, dropsZeroCount: old, speaksDialect: true, scalars: duckDBScalars}
+	case name == "datafusion":
+		early := old && !found.projectEmits
+		return producer{
+			projectReplaces: early, noSetIndex: early, dropsZeroCount: early, truncatesCasts: true, arrowVariations: true,
+			operandInFirstClause: true, scalars: dataFusionScalars, aggregates: dataFusionAggregates,
+		}
+	case name == "ibis-substrait":
+		return producer{semiJoinKeepsWidth: true, dropsZeroCount: true, scalars: ibisScalars}
+	case name == "isthmus":
+		return producer{truncatesCasts: true}
+	case plan.GetVersion() == nil && slices.ContainsFunc(plan.GetExtensionUrns(), isClassPath): // Isthmus, before it signed its plans
+		return producer{noSetIndex: true, dropsZeroCount: true, truncatesCasts: true}
+	}
+	return producer{}
+}
+
+func isClassPath(source *extensions.SimpleExtensionURN) bool {
+	return strings.HasPrefix(source.GetUrn(), "/")
+}
+
+var duckDBScalars = sameNames("concat", "greatest", "least", "regexp_replace", "trim", "ltrim", "rtrim")
+
+var ibisScalars = map[string]scalarMapping{
+	"substring": taking(2, 3, func(c *call) logical.Expr { // counts from 0
+		start := c.args[1]
+		c.args[1] = c.choose(c.compare(logical.Less, start, integer(0)), start, c.apply("+", start, integer(1)))
+		return c.apply("substring", c.args...)
+	}),
+	"logb": taking(2, 2, func(c *call) logical.Expr { return c.apply("log", c.args[1], c.args[0]) }),
+}
+
+var dataFusionScalars = merged(
+	sameNames("ascii", "cbrt", "character_length", "chr", "concat", "cot", "date_trunc", "gcd", "greatest", "isnan", "lcm", "least",
+		"levenshtein", "log", "make_date", "md5", "now", "pi", "random", "regexp_replace", "split_part", "translate", "trunc"),
+	map[string]scalarMapping{
+		"btrim": renamed("trim"), "signum": renamed("sign"), "str_concat": renamed("||"), "regexp_like": renamed("regexp_matches"),
+		"make_array": renamed("list_value"), "modulo": renamed("%"), "negative": renamed("-"), "current_date": renamed("today"),
+		"nvl": logicScalars["coalesce"], "is_unknown": logicScalars["is_null"], "is_not_unknown": logicScalars["is_not_null"],
+		"substr": taking(2, 3, substringFromBeforeStart), "substring": taking(2, 3, substringFromBeforeStart),
+		"like": dataFusionLike("~~", "like_escape"), "ilike": dataFusionLike("~~*", "ilike_escape"),
+		"date_part": renamed("date_part"),
+	})
+
+// dataFusionLike has a third argument for the escape character, where NULL means a backslash.
+func dataFusionLike(plain, escaped string) scalarMapping {
+	return taking(2, 3, func(c *call) logical.Expr {
+		if len(c.args) == 3 && !isNullConstant(c.args[2]) {
+			return c.apply(escaped, c.args...)
+		}
+		if pattern, ok := c.args[1].(*logical.Const); ok && !strings.Contains(pattern.Value.String(), `\`) {
+			return c.apply(plain, c.args[:2]...)
+		}
+		return c.apply(escaped, c.args[0], c.args[1], text(`\`))
+	})
+}
+
+var dataFusionAggregates = map[string]aggregateMapping{
+	"approx_distinct": aggregateNamed("approx_count_distinct"), "array_agg": aggregateNamed("list"),
+	"stddev": aggregateNamed("stddev_samp"), "stddev_pop": aggregateNamed("stddev_pop"),
+	"var": aggregateNamed("var_samp"), "var_pop": aggregateNamed("var_pop"),
+	"covar_samp": aggregateNamed("covar_samp"), "covar_pop": aggregateNamed("covar_pop"),
+	"bit_and": aggregateNamed("bit_and"), "bit_or": aggregateNamed("bit_or"), "bit_xor": aggregateNamed("bit_xor"),
+	"first_value": aggregateNamed("first"), "last_value": aggregateNamed("last"),
+}

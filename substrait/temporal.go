@@ -1,0 +1,85 @@
+package substrait
+
+import (
+	"chevron/logical"
+	"chevron/types"
+)
+
+// temporalScalars has what functions_datetime adds to arithmetic and comparison.
+var temporalScalars = map[string]scalarMapping{
+	"extract":       counted(1, 2, extract),
+	"add_intervals": counted(2, 2, renamed("+")),
+	"extract_boolean": counted(1, 2, func(c *call) logical.Expr {
+		if c.enum("IS_LEAP_YEAR") == "" {
+			return c.refuse("extract_boolean of anything but IS_LEAP_YEAR")
+		}
+		february := c.apply("make_date", c.apply("year", c.localTime(1)), integer(2), integer(1))
+		return c.compare(logical.Equal, c.apply("days_in_month", february), integer(29))
+	}),
+	"assume_timezone": counted(2, 2, func(c *call) logical.Expr { return c.apply("timezone", c.args[1], c.cast(c.args[0], types.Timestamp)) }),
+	"local_timestamp": counted(2, 2, func(c *call) logical.Expr { return c.localTime(1) }),
+	"strftime":        counted(2, 3, func(c *call) logical.Expr { return c.apply("strftime", c.localTime(2), c.args[1]) }),
+	"strptime_date":   counted(2, 2, func(c *call) logical.Expr { return c.cast(c.apply("strptime", c.args...), types.Date) }),
+	"strptime_time":   counted(2, 2, func(c *call) logical.Expr { return c.cast(c.apply("strptime", c.args...), types.Time) }),
+	"strptime_timestamp": counted(2, 3, func(c *call) logical.Expr {
+		parsed := c.apply("strptime", c.args[:2]...)
+		if parsed.Type() == types.TimestampTZ {
+			return parsed
+		}
+		return c.apply("timezone", append(c.args, text("UTC"))[2], parsed)
+	}),
+}
+
+// localTime returns the first argument as clocks show it in the zone of another argument, if that is there.
+func (c *call) localTime(zoneArgument int) logical.Expr {
+	if len(c.args) <= zoneArgument {
+		return c.args[0]
+	}
+	return c.apply("timezone", c.args[zoneArgument], c.cast(c.args[0], types.TimestampTZ))
+}
+
+// components has the registry's function for each part of a date or time.
+var components = map[string]struct {
+	function string
+	// first is where the function counts from, for a component whose indexing can be chosen.
+	first   int64
+	indexed bool
+	// modulus, if not zero, drops the larger units that the function includes.
+	modulus int64
+}{
+	"YEAR": {function: "year"}, "ISO_YEAR": {function: "isoyear"},
+	"QUARTER": {"quarter", 1, true, 0}, "MONTH": {"month", 1, true, 0}, "DAY": {"day", 1, true, 0},
+	"DAY_OF_YEAR": {"dayofyear", 1, true, 0}, "ISO_WEEK": {"week", 1, true, 0},
+	"MONDAY_DAY_OF_WEEK": {"isodow", 1, true, 0}, "SUNDAY_DAY_OF_WEEK": {"dayofweek", 0, true, 0},
+	"HOUR": {function: "hour"}, "MINUTE": {function: "minute"}, "SECOND": {function: "second"},
+	"MILLISECOND": {function: "millisecond", modulus: 1e3}, "MICROSECOND": {function: "microsecond", modulus: 1e3},
+	"NANOSECOND": {function: "nanosecond", modulus: 1e3}, "SUBSECOND": {function: "microsecond", modulus: 1e6},
+}
+
+func extract(c *call) logical.Expr {
+	if len(c.enums) == 0 {
+		return c.invalid("extract names no component")
+	}
+	name := c.enum(c.enums[0])
+	if name == "UNIX_TIME" {
+		return c.cast(c.apply("floor", c.apply("epoch", c.args[0])), types.BigInt)
+	}
+	component, known := components[name]
+	if !known {
+		return c.refuse("component %s of extract", name)
+	}
+	value, first := c.apply(component.function, c.localTime(1)), int64(1)
+	indexing := c.enum("ONE", "ZERO") + c.option("indexing", "ONE", "ZERO")
+	if indexing == "ZERO" {
+		first = 0
+	}
+	switch {
+	case indexing == "" && (component.function == "isodow" || component.function == "dayofweek"):
+		return c.refuse("extract of %s without its indexing", name)
+	case component.modulus != 0:
+		return c.apply("%", value, integer(component.modulus))
+	case component.indexed && first != component.first:
+		return c.apply("+", value, integer(first-component.first))
+	}
+	return value
+}
