@@ -1,9 +1,11 @@
 package integration
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -18,8 +20,11 @@ import (
 var (
 	firstSeed   = flag.Uint64("seed", 1, "the seed of the first random query; each query takes the next")
 	queryCount  = flag.Uint64("count", 300, "how many random queries to run")
+	takeTurns   = flag.Bool("take-turns", false, "run each random query under one combination of settings, and not all")
 	maxFailures = flag.Int("max-failures", 5, "stop after reducing this many failing random queries")
 )
+
+const referenceTimeout = 5 * time.Second
 
 func TestRandom(t *testing.T) {
 	t.Parallel()
@@ -37,7 +42,11 @@ func TestRandom(t *testing.T) {
 		}
 		judged++
 		withRows += min(len(want.Rows), 1)
-		for _, settings := range server.Sweep {
+		sweep := server.Sweep
+		if *takeTurns {
+			sweep = sweep[seed%uint64(len(sweep)):][:1]
+		}
+		for _, settings := range sweep {
 			if fault := trial.check(c, settings, want); fault != nil {
 				fault = trial.reduce(c, settings, fault)
 				t.Errorf("seed %d, with %s: %v\n\n%s", seed, settings, fault, c.Script())
@@ -62,7 +71,7 @@ type randomTrial struct {
 
 func (r *randomTrial) openOracle() {
 	var err error
-	r.db, err = oracle.Open("", "threads=1")
+	r.db, err = oracle.Open("", "threads=1", "memory_limit=500MB", "max_temp_directory_size=0B")
 	must(r.t, err)
 	r.loaded = map[string]string{}
 }
@@ -82,6 +91,9 @@ func (r *randomTrial) reference(c *randomsql.Case) *answer.Result {
 			r.loaded[table.Name] = sql
 		}
 	}
+	// For a few queries DuckDB's plan explodes.
+	ctx, cancel := context.WithTimeout(ctx, referenceTimeout)
+	defer cancel()
 	want, err := r.db.Query(ctx, c.SQL())
 	if err != nil {
 		return nil

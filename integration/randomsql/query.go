@@ -108,7 +108,8 @@ func (g *generator) grouping(s scope) (item func(kind) *fragment, clauses *fragm
 	clauses = sql("")
 	if len(keys) > 0 {
 		plain := sql(" GROUP BY %v", strings.Join(names, ", "))
-		if clauses = plain; g.chance(20) {
+		// In a correlated subquery DuckDB 2.0.0 loses the row of an empty grouping set.
+		if clauses = plain; g.chance(20) && len(s.outer) == 0 {
 			clauses = sql(pick(g, " GROUP BY ROLLUP (%v)", " GROUP BY CUBE (%v)", " GROUP BY GROUPING SETS ((%v), ())"), plain.parts...).or(plain)
 		}
 	}
