@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// runtimeBytes is what Go may use beyond a tenth over the memory limit: its own structures, stacks and gRPC's buffers.
-	runtimeBytes = 64 << 20
+	// runtimeBytes is what Go may use beyond a thirtieth over the memory limit: its own structures, stacks and gRPC's buffers.
+	runtimeBytes = 32 << 20
 	// maxHeadroom is how much garbage may gather on a small heap between collections.
-	maxHeadroom = 256 << 20
+	maxHeadroom = 128 << 20
 	// minHeap is the heap that Go assumes at the least when it applies the percentage.
 	minHeap = 4 << 20
 )
@@ -34,7 +34,7 @@ func defaultMemoryLimit() int64 {
 // tuneCollector leaves alone whatever GOMEMLIMIT or GOGC sets.
 func tuneCollector(limit int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit + limit/10 + runtimeBytes)
+		debug.SetMemoryLimit(limit + limit/30 + runtimeBytes)
 	}
 	if os.Getenv("GOGC") == "" {
 		keepHeadroom(uint64(min(maxHeadroom, limit/4)))

@@ -138,7 +138,7 @@ func (r *reader) read(args []*vector.Vector, out *vector.Vector) (err error) {
 	r.out = out
 	texts, t := vector.Values[string](args[0]), args[0].Type()
 	for i := 0; i < len(texts) && err == nil; i++ {
-		switch r.current, err = parse(texts[i], t); {
+		switch err = parseInto(&r.current, texts[i], t); {
 		case err != nil:
 		case r.listed:
 			err = r.readList(r.current, i)

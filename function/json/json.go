@@ -33,16 +33,25 @@ type value = gjson.Result
 const maxDepth = 1000
 
 // parse checks a document. One of the type JSON is known to be well formed, and may hold the NaN that a cast writes.
-func parse(text string, t types.Type) (value, error) {
+func parse(text string, t types.Type) (v value, err error) {
+	err = parseInto(&v, text, t)
+	return v, err
+}
+
+// parseInto is parse for a loop over rows, where copying values costs as much as reading them.
+func parseInto(v *value, text string, t types.Type) error {
 	if tooDeep(text) {
-		return value{}, fault.New(fault.Exhausted, "a JSON document is nested more than %d deep", maxDepth)
+		return fault.New(fault.Exhausted, "a JSON document is nested more than %d deep", maxDepth)
 	}
-	text = types.TrimSpace(text)
-	v := gjson.Parse(text)
-	if !v.Exists() || t != types.JSON && !gjson.Valid(text) {
-		return v, fault.New(fault.Data, "%.100q is not JSON; json_valid() tells which text is", text)
+	if text = types.TrimSpace(text); text != "" && (text[0] == '{' || text[0] == '[') {
+		v.Type, v.Raw, v.Index = gjson.JSON, text, 0
+	} else {
+		*v = gjson.Parse(text)
 	}
-	return v, nil
+	if v.Type == gjson.Null && v.Raw == "" || t != types.JSON && !gjson.Valid(text) {
+		return fault.New(fault.Data, "%.100q is not JSON; json_valid() tells which text is", text)
+	}
+	return nil
 }
 
 func tooDeep(text string) bool {
