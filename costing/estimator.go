@@ -204,17 +204,14 @@ func (e *Estimator) aggregate(n *logical.Aggregate) *Estimate {
 		}
 		call, size := n.Calls[at], input.Rows/groups
 		c, spread := unknownColumn(id, groups), sync.OnceValues(func() (moments, bool) { return aggregated(input, call, size) })
-		switch call.Fn.Role {
-		case function.RoleMin, function.RoleMax:
+		if call.Fn.Role == function.RoleMin || call.Fn.Role == function.RoleMax {
 			argument := e.describe(input, id, call.Args[0])
 			c = unknownColumn(id, min(groups, argument.Distinct))
 			c.origins[0].domain, c.origins[0].extremeOf = argument.Distinct, size
 			return c
-		case function.RoleCountRows, function.RoleCount, function.RoleSum:
-			// Whole numbers that lie near their mean are few.
-			if !call.Fn.Result.IsInteger() {
-				break
-			}
+		}
+		// Whole numbers that lie near their mean are few.
+		if call.Fn.Result.IsInteger() {
 			if m, known := spread(); known {
 				c = unknownColumn(id, min(groups, 1+8*math.Sqrt(m.variance)))
 			}

@@ -106,7 +106,8 @@ func aggregated(input *Estimate, call logical.AggregateCall, size float64) (mome
 	if call.Fn.Role == function.RoleCountRows || call.Fn.Role == function.RoleCount {
 		return moments{size, max(size-1, 0.1)}, !call.Distinct && call.Filter == nil
 	}
-	if call.Fn.Role != function.RoleSum {
+	// What adds up counts is the one other aggregate of integers that is not NULL for no rows.
+	if call.Fn.Role != function.RoleSum && (call.Fn.Empty.IsNull() || len(call.Args) != 1 || call.Args[0].Type() != call.Fn.Result) {
 		return moments{}, false
 	}
 	m, known := input.moments(call.Args[0])

@@ -91,7 +91,7 @@ func (e *Estimator) selectivity(input *Estimate, conjuncts []logical.Expr) float
 	}
 	share := e.reasoned(input, rest)
 	for _, s := range scans {
-		share *= s.scan.observed(s.passing, func() float64 {
+		share *= s.scan.observed(s.passing, weightOf(s.conjuncts), func() float64 {
 			// Too few rows pass them all, so take each column's conditions apart.
 			independent, done := 1.0, make([]bool, len(s.conjuncts))
 			for i, first := range s.conjuncts {
@@ -103,7 +103,7 @@ func (e *Estimator) selectivity(input *Estimate, conjuncts []logical.Expr) float
 					}
 				}
 				if alike != nil {
-					independent *= s.scan.observed(passing, func() float64 { return e.reasoned(input, alike) })
+					independent *= s.scan.observed(passing, weightOf(alike), func() float64 { return e.reasoned(input, alike) })
 				}
 			}
 			return independent
@@ -112,8 +112,20 @@ func (e *Estimator) selectivity(input *Estimate, conjuncts []logical.Expr) float
 	return share
 }
 
-// observed returns the share of the scan's sampled rows that are in all the sets. Where they are few, it leans on an expectation.
-func (s *scanned) observed(sets []*bitset.BitSet, expected func() float64) float64 {
+// weightOf says how many sampled rows the expectation for some conjuncts is worth. A histogram
+// knows a range of one column well. Of patterns and of correlations it knows nothing.
+func weightOf(conjuncts []logical.Expr) float64 {
+	for _, conjunct := range conjuncts {
+		if _, _, _, ok := againstConstant(conjunct); !ok || logical.ColumnsOf(conjunct) != logical.ColumnsOf(conjuncts[0]) {
+			return 1
+		}
+	}
+	return trustedHits
+}
+
+// observed returns the share of the scan's sampled rows that are in all the sets. Where they are
+// few, it leans on an expectation that weighs as much as so many of them.
+func (s *scanned) observed(sets []*bitset.BitSet, weight float64, expected func() float64) float64 {
 	hits := s.passing
 	for _, set := range sets {
 		hits = intersection(hits, set)
@@ -126,8 +138,8 @@ func (s *scanned) observed(sets []*bitset.BitSet, expected func() float64) float
 	if found >= trustedHits || complete && tried > 0 {
 		return found / tried
 	}
-	// The mean of a gamma prior that weighs as much as one hit.
-	return min(1, (found+1)/(tried+1/max(expected(), 1e-30)))
+	// The mean under a gamma prior.
+	return min(1, (found+weight)/(tried+weight/max(expected(), 1e-30)))
 }
 
 // overScan rewrites an expression over the columns of the one scan that all its values come from, if there is one.

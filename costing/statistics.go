@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 	"chevron/catalog"
 	"chevron/internal/memory"
 	"chevron/statsfile"
+	"chevron/types"
 )
 
 const (
@@ -68,8 +70,9 @@ func NewStatistics(options Options) *Statistics {
 
 // knowledge is what is remembered of one version of a table.
 type knowledge struct {
-	serial  uint64
-	version string
+	serial uint64
+	covers string
+	fields []types.Field
 	// written is the time of the sidecar that was there to be loaded, by which a new one is noticed.
 	written time.Time
 	// summary returns the sidecar's content, or nil if there is none that fits.
@@ -77,6 +80,8 @@ type knowledge struct {
 
 	mu      sync.Mutex
 	columns map[int]*distribution
+	// version is the last that was found to have the same parts, which saves comparing them again.
+	version string
 }
 
 func (k *knowledge) column(index int) *distribution {
@@ -110,7 +115,7 @@ func (s *Statistics) know(table catalog.Table) *knowledge {
 		return nil
 	}
 	known, ok := s.tables.Get(table.Name())
-	if ok && known.version == versionOf(table) && known.written.Equal(s.written(table)) {
+	if ok && known.describes(table) && known.written.Equal(s.written(table)) {
 		return known
 	}
 	return s.learn(table, sync.OnceValue(func() *statsfile.Summary {
@@ -122,16 +127,23 @@ func (s *Statistics) know(table catalog.Table) *knowledge {
 }
 
 func (s *Statistics) learn(table catalog.Table, summary func() *statsfile.Summary) *knowledge {
-	known := &knowledge{serial: s.serial.Add(1), version: versionOf(table), written: s.written(table), summary: summary, columns: map[int]*distribution{}}
+	known := &knowledge{
+		serial: s.serial.Add(1), covers: coverage(table.Facts().Parts...), fields: table.Columns(),
+		written: s.written(table), summary: summary, columns: map[int]*distribution{},
+	}
 	s.tables.Add(table.Name(), known)
 	return known
 }
 
-func versionOf(table catalog.Table) string {
-	if facts := table.Facts(); facts.Version != "" {
-		return facts.Version
+func (k *knowledge) describes(table catalog.Table) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	facts := table.Facts()
+	if !slices.Equal(k.fields, table.Columns()) || (facts.Version == "" || facts.Version != k.version) && coverage(facts.Parts...) != k.covers {
+		return false
 	}
-	return coverage(table.Facts().Parts...)
+	k.version = facts.Version
+	return true
 }
 
 // coverage identifies the content of some parts.

@@ -80,6 +80,9 @@ func (n *Join) Sides() (probe, build Node) {
 	return n.Left, n.Right
 }
 
+// CanBuildLeft reports whether BuildLeft may be set.
+func (n *Join) CanBuildLeft() bool { return n.Kind != SingleJoin && n.Test == nil && n.Nearest == nil }
+
 // IsDependent reports whether Right uses columns of Left, and so is evaluated for each of its rows.
 func (n *Join) IsDependent() bool { return n.Right.Props().Outer.Intersects(n.Left.Props().Output) }
 

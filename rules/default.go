@@ -93,6 +93,7 @@ func Default() Pipeline {
 			{Name: "aggregate_early", Rewrite: byCost(costed.AggregateEarly)},
 			{Name: "push_limits", Rewrite: pushLimits},
 			{Name: "prune_columns", Rewrite: pruneColumns},
+			{Name: "reduce_build_sides", Rewrite: byCost(costed.ReduceBuildSides)},
 			{Name: "fetch_late", Rewrite: byCost(costed.FetchLate)},
 			{Name: "runtime_filters", Rewrite: byCost(costed.PlaceRuntimeFilters)},
 		},

@@ -101,6 +101,8 @@ func (r *liar) from(joins int, shared ...string) (string, []string) {
 	return sql + r.pick("", "", "", " WHERE "+r.number(visible...)+" IS NULL", " WHERE "+r.number(visible...)+" = "+r.number(visible...),
 		" WHERE "+r.pick("", "NOT ", r.number(visible...)+" = 1 OR ")+"EXISTS ("+correlated+")",
 		" WHERE "+r.number(visible...)+r.pick(" IN ", " NOT IN ")+"(SELECT q.j "+correlated+")",
+		" WHERE ("+r.number(visible...)+" > ANY (SELECT q.j "+correlated+")) IS NOT TRUE",
+		" WHERE "+r.number(visible...)+" >= (SELECT j FROM x y WHERE y.id = "+r.number(visible...)+")",
 		" WHERE "+r.number(visible...)+" >= (SELECT "+r.pick("min", "count")+"(q.v) "+r.pick(correlated, "FROM q")+")"), visible
 }
 

@@ -104,13 +104,6 @@ func (c *Column) count(values *vector.Vector, hashes []uint64) {
 			c.Nulls++
 		}
 	}
-	if c.Type.Layout() == types.Bytes {
-		for row, text := range vector.Values[string](values) {
-			if nulls == nil || !nulls[row] {
-				c.Bytes += int64(len(text))
-			}
-		}
-	}
 }
 
 func (c *Column) sample(values *vector.Vector, rows []int) {

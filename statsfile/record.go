@@ -21,7 +21,7 @@ type record struct {
 
 type columnRecord struct {
 	Name, Type     string
-	Nulls, Bytes   int64
+	Nulls          int64
 	Sketch         []byte
 	Sample         sampleRecord
 	Sorted, Bounds []uint32
@@ -48,7 +48,7 @@ var errInconsistent = errors.New("the statistics contradict themselves")
 func (s *Summary) record() (*record, error) {
 	r := &record{Covers: s.Covers, Rows: s.Rows, Stride: s.Stride, Anchor: s.AnchorIndex() + 1}
 	for _, c := range s.Columns {
-		column := columnRecord{Name: c.Name, Type: c.Type.String(), Nulls: c.Nulls, Bytes: c.Bytes, Sorted: c.Sorted, Bounds: c.Bounds, Common: c.Common}
+		column := columnRecord{Name: c.Name, Type: c.Type.String(), Nulls: c.Nulls, Sorted: c.Sorted, Bounds: c.Bounds, Common: c.Common}
 		if c.Sample != nil {
 			var err error
 			if column.Sketch, err = c.sketch.MarshalBinary(); err != nil {
@@ -110,7 +110,7 @@ func (r *record) summary(fields []types.Field) (*Summary, error) {
 		if err := r.Columns[i].load(column); err != nil {
 			return nil, err
 		}
-		if column.Nulls < 0 || column.Nulls > s.Rows || column.Bytes < 0 || column.Sample != nil && column.Sample.Len() != s.SampleRows() {
+		if column.Nulls < 0 || column.Nulls > s.Rows || column.Sample != nil && column.Sample.Len() != s.SampleRows() {
 			return nil, errInconsistent
 		}
 	}
@@ -130,7 +130,7 @@ func (r *record) summary(fields []types.Field) (*Summary, error) {
 }
 
 func (r *columnRecord) load(c *Column) error {
-	c.Nulls, c.Bytes = r.Nulls, r.Bytes
+	c.Nulls = r.Nulls
 	if c.Sample == nil {
 		return nil
 	}

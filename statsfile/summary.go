@@ -20,7 +20,7 @@
 //	         in it is at most (2^64-1)/Stride, so that tables sample the same keys
 //	Columns  for each column of the table, in order:
 //	  Name, Type     the type as SQL spells it
-//	  Nulls, Bytes   the number of NULLs, and the total length of text
+//	  Nulls          the number of NULLs
 //	  Sketch         a HyperLogLog of 2^13 registers over the [vector.Hasher] hashes of
 //	                 the values, as github.com/axiomhq/hyperloglog marshals it
 //	  Sample         Nulls, a flag for each sampled row, and the rows' elements in the one of
@@ -70,8 +70,7 @@ type Summary struct {
 // Column describes the values of one column.
 type Column struct {
 	types.Field
-	// Nulls counts the NULLs, and Bytes the length of all text.
-	Nulls, Bytes int64
+	Nulls int64
 	// Sample has the same rows in every column. It is nil for a nested type.
 	Sample *vector.Vector
 	sketch *hyperloglog.Sketch
@@ -182,7 +181,6 @@ func (s *Summary) Merge(other *Summary, seed uint64) error {
 	for i, column := range s.Columns {
 		added := other.Columns[i]
 		column.Nulls += added.Nulls
-		column.Bytes += added.Bytes
 		if column.Sample == nil {
 			continue
 		}

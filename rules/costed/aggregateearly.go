@@ -107,7 +107,9 @@ type split struct {
 	keys  logical.ColSet
 	// partial and choosing have the calls that are split, and whole those that take only waiting columns and ignore repeats.
 	partial, choosing, whole []logical.AggregateCall
-	buildsRest               bool
+	// passing is the share of the rest that the runtime filters of the waiting input leave.
+	passing    float64
+	buildsRest bool
 }
 
 func bestSplit(b *logical.Builder, e *costing.Estimator, n *logical.Aggregate) (best *split) {
@@ -230,6 +232,7 @@ func (s *split) gain(e *costing.Estimator) float64 {
 		passing = matching
 	}
 
+	s.passing = passing
 	keys, _ := s.join.Keys()
 	joinCost := func(restRows, output float64, buildsRest bool) float64 {
 		probe := costing.Side{Rows: restRows, Width: float64(calls + s.keys.Len())}
@@ -255,7 +258,8 @@ func (s *split) apply(b *logical.Builder, further func(logical.Node) logical.Nod
 	finals := slices.Clone(s.whole)
 	for _, call := range s.partial {
 		partial, final := call, logical.AggregateCall{ID: call.ID}
-		if logical.Regroups(call) {
+		// A count is not summed, as the cast back to its type would keep runtime filters out of the aggregates below.
+		if logical.Regroups(call) && call.Fn.Empty.IsNull() {
 			var result []logical.Assignment
 			var err error
 			if partial, final, result, err = b.Regroup(call); err != nil {
@@ -296,7 +300,13 @@ func (s *split) apply(b *logical.Builder, further func(logical.Node) logical.Nod
 		finals, results = append(finals, final), append(results, result...)
 	}
 	inputs := make([]logical.Node, 2)
-	inputs[s.side], inputs[1-s.side] = further(s.waiting()), further(logical.New(&logical.Aggregate{Input: s.early, Keys: s.keys, Calls: partials}))
+	inputs[s.side], inputs[1-s.side] = further(s.waiting()), logical.New(&logical.Aggregate{Input: s.early, Keys: s.keys, Calls: partials})
+	// Another split would be judged by rows that will mostly not come.
+	if s.passing < costing.UsefulPassing/2 {
+		inputs[1-s.side] = logical.MapInputs(inputs[1-s.side], further)
+	} else {
+		inputs[1-s.side] = further(inputs[1-s.side])
+	}
 	join := logical.New(&logical.Join{Kind: s.join.Kind, Left: inputs[0], Right: inputs[1], On: s.join.On, BuildLeft: s.buildsRest == (s.side == 1)})
 	final := logical.New(&logical.Aggregate{Input: logical.Extend(join, s.late...), Keys: s.aggregate.Keys, Calls: finals})
 	return logical.Extend(final, results...), nil

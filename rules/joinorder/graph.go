@@ -1,6 +1,7 @@
 package joinorder
 
 import (
+	"cmp"
 	"iter"
 	"math/bits"
 	"slices"
@@ -34,7 +35,7 @@ type graph struct {
 	relations  []*relation
 	classes    []*class
 	conditions []condition
-	// edges has the relations that each condition, equality or dependent join ties together.
+	// edges has the relations that each condition, equality or dependent join names.
 	edges []set
 	// joins counts the joins taken apart, which is one less than the relations will be.
 	joins int
@@ -126,16 +127,16 @@ func (g *graph) collect(n logical.Node, optimize func(logical.Node) logical.Node
 		return both
 	}
 	r := &relation{node: optimize(join.Right), join: join, columns: join.Props().Output.Minus(join.Left.Props().Output)}
-	switch r.requires = g.owners(logical.ExprsOf(join)...); {
-	case join.Kind == logical.SingleJoin && r.requires == 0:
+	named := cmp.Or(g.owners(logical.ExprsOf(join)...), only(left.first()))
+	// A single join fails for a row with two matches, so it must not see more rows than it did.
+	if r.requires = named; join.Kind == logical.SingleJoin || logical.AnyNeedsGuard(join) {
+		r.requires = g.connected(named)
+	}
+	if join.Kind == logical.SingleJoin && len(join.On) == 0 {
 		r.requires = left
-	case r.requires == 0:
-		r.requires = only(left.first())
-	case join.Kind == logical.SingleJoin || logical.AnyNeedsGuard(join):
-		r.requires = g.connected(r.requires)
 	}
 	added := g.addRelation(r)
-	g.edges = append(g.edges, r.requires|added)
+	g.edges = append(g.edges, named|added)
 	return left | added
 }
 
@@ -212,7 +213,7 @@ func (g *graph) add(c condition) {
 		r.node = logical.NewFilter(r.node, []logical.Expr{c.expr})
 		return
 	}
-	g.edges = append(g.edges, c.needs)
+	g.edges = append(g.edges, g.owners(c.expr))
 	if compare, ok := c.expr.(*logical.Compare); ok && !dependent && compare.Op == logical.Equal {
 		if left, right, ok := plainColumns(compare); ok {
 			g.equate(left, right)

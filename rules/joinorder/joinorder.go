@@ -73,14 +73,10 @@ func canMove(n logical.Node) bool {
 	return false
 }
 
-func canBuildLeft(n *logical.Join) bool {
-	return n.Kind != logical.SingleJoin && n.Test == nil && n.Nearest == nil
-}
-
 // withBuildSide makes a join that cannot move build on its smaller input.
 func withBuildSide(e *costing.Estimator, n logical.Node) logical.Node {
 	join, ok := n.(*logical.Join)
-	if !ok || !canBuildLeft(join) || join.IsDependent() || e.Rows(join.Left) >= e.Rows(join.Right) {
+	if !ok || !join.CanBuildLeft() || join.IsDependent() || e.Rows(join.Left) >= e.Rows(join.Right) {
 		return n
 	}
 	turned := *join

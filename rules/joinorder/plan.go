@@ -95,7 +95,7 @@ func (g *graph) join(left, right *plan, r *result) *plan {
 	}
 	kind, keyed, turns := logical.InnerJoin, false, true
 	if dependent := g.dependent(right.relations); dependent != nil {
-		kind, keyed, turns = dependent.join.Kind, dependent.keyed, canBuildLeft(dependent.join)
+		kind, keyed, turns = dependent.join.Kind, dependent.keyed, dependent.join.CanBuildLeft()
 		for _, key := range dependent.keys {
 			addKey(key.class, key.left, key.right)
 		}
