@@ -22,9 +22,16 @@ type Aggregate struct {
 	// of the same arguments, which other calls may share: avg from sum and count.
 	Parts   []*Aggregate
 	Combine *Scalar
+	// NewSelector, if set, returns a way to the same result from a few values of each group, for one goroutine.
+	NewSelector func() Selector
 	// New returns an accumulator with no groups, for one goroutine.
 	New func(account *memory.Account) Accumulator
 }
+
+// Selector writes to out, which has been Reset, the result for groups that have the given counts of values
+// that are not NULL. rowAt returns the row of values that has some rank in a group, from 0 for the least.
+// The result of a group with no values is arbitrary.
+type Selector func(counts []int, rowAt func(group, rank int) uint32, values *vector.Store, out *vector.Vector) error
 
 // Accumulator holds the running state of one aggregate for each of many groups,
 // in columns. Vectors come in any form and with their NULLs, and are not kept.

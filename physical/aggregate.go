@@ -35,7 +35,8 @@ func (l *lowerer) aggregateCall(wanted *shape, call logical.AggregateCall) group
 		lowered.Filter = wanted.add(call.Filter)
 	}
 	for _, arg := range call.Args {
-		if call.Filter != nil && logical.CanFail(arg) {
+		// A volatile filter would pick other rows when computed again.
+		if call.Filter != nil && logical.CanFail(arg) && !logical.IsVolatile(call.Filter) {
 			arg = &logical.Case{Conditions: []logical.Expr{call.Filter}, Results: []logical.Expr{arg}, Else: logical.NullOf(arg.Type())}
 		}
 		lowered.Args = append(lowered.Args, wanted.add(arg))

@@ -112,7 +112,10 @@ func (j *joinLowering) band(residual []logical.Expr, hasKeys bool) {
 	band := &join.Band{}
 	add := func(c *logical.Compare) {
 		op, probe, build := j.oriented(c)
-		band.Limits = append(band.Limits, join.Limit{Probe: j.probe.add(probe), Build: j.build.add(build), AtLeast: op == logical.Less || op == logical.LessEqual})
+		band.Limits = append(band.Limits, join.Limit{
+			Probe: j.probe.add(probe), Build: j.build.add(build),
+			AtLeast: op == logical.Less || op == logical.LessEqual, Strict: op == logical.Less || op == logical.Greater,
+		})
 	}
 	if j.node.Nearest != nil {
 		add(j.node.Nearest)

@@ -48,7 +48,9 @@ func (p *Plan) Run(ctx context.Context, options exec.Options, out exec.Sink) (er
 	defer fault.Recover(&err)
 	ctx, done := anticipate(ctx, p.scans, options)
 	defer done()
-	return p.root.Run(exec.NewQuery(ctx, options), out)
+	q := exec.NewQuery(ctx, options)
+	defer q.Close()
+	return p.root.Run(q, out)
 }
 
 type lowerer struct {

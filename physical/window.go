@@ -78,7 +78,9 @@ func isNotTotal(call logical.WindowCall) bool {
 func (l *lowerer) windowCall(wanted *shape, call logical.WindowCall) window.Call {
 	lowered := window.Call{Kind: call.Kind, Type: l.TypeOf(call.ID), IgnoreNulls: call.IgnoreNulls, Frame: call.Frame, Start: -1, End: -1}
 	if call.Kind == logical.OverFrame {
-		lowered.Call = l.aggregateCall(wanted, call.AggregateCall)
+		if lowered.Call = l.aggregateCall(wanted, call.AggregateCall); lowered.Fn != call.Fn && call.OrderBy == nil {
+			lowered.Plain = call.Fn
+		}
 	} else {
 		lowered.Args = wanted.addAll(call.Args)
 		if call.OrderBy != nil {

@@ -140,25 +140,38 @@ func (q *quantile) setFractions(name string, given types.Value) error {
 }
 
 func (q quantile) aggregate(result types.Type, params ...types.Type) *function.Aggregate {
+	// slots returns where each quantile of each group goes: to out, or to the elements of its lists.
+	slots := func(out *vector.Vector) (*vector.Vector, error) {
+		if result == params[0] {
+			return out, nil
+		}
+		lists, n := vector.Values[vector.Range](out), uint32(len(q.fractions))
+		for i := range lists {
+			lists[i] = vector.Range{Offset: uint32(i) * n, Length: n}
+		}
+		return out.Child(0), out.Claim(int64(len(lists)) * int64(n) * 8)
+	}
 	c := collection{columns: params[:1], required: 1, newFinisher: func(*memory.Account) finisher {
 		finder := q.newFinder(params[0])
 		return func(groups *arranged, out *vector.Vector) error {
-			if result == params[0] {
+			out, err := slots(out)
+			if err == nil {
 				finder.find(groups.ranges, groups.columns[0], out)
-				return nil
 			}
-			lists, n := vector.Values[vector.Range](out), uint32(len(q.fractions))
-			for i := range lists {
-				lists[i] = vector.Range{Offset: uint32(i) * n, Length: n}
-			}
-			if err := out.Claim(int64(len(lists)) * int64(n) * 8); err != nil {
-				return err
-			}
-			finder.find(groups.ranges, groups.columns[0], out.Child(0))
-			return nil
+			return err
 		}
 	}}
 	fn := c.aggregate(result, ofValues, params...)
+	fn.NewSelector = func() function.Selector {
+		finder := q.newFinder(params[0])
+		return func(counts []int, rowAt func(group, rank int) uint32, values *vector.Store, out *vector.Vector) error {
+			out, err := slots(out)
+			if err == nil {
+				finder.findByRank(counts, rowAt, values, out)
+			}
+			return err
+		}
+	}
 	fn.Variant = fmt.Sprint(q.fractions, q.descending)
 	return fn
 }
@@ -199,6 +212,38 @@ func (f *finder) find(ranges []vector.Range, values, out *vector.Vector) {
 	f.interpolate(out)
 }
 
+// findByRank is find for values that are ranked already; see [function.Selector].
+func (f *finder) findByRank(counts []int, rowAt func(group, rank int) uint32, values *vector.Store, out *vector.Vector) {
+	n := len(counts) * len(f.fractions)
+	clear(vector.Sized(&f.weights, n))
+	clear(vector.Sized(&f.nearRows, n))
+	clear(vector.Sized(&f.farRows, n))
+	for group, count := range counts {
+		for i := 0; i < len(f.fractions) && count > 0; i++ {
+			low, weight := f.locate(count, f.fractions[i])
+			at, row := group*len(f.fractions)+i, rowAt(group, low)
+			f.nearRows[at], f.farRows[at], f.weights[at] = row, row, weight
+			if weight > 0 && f.descending {
+				f.nearRows[at] = rowAt(group, low+1)
+			} else if weight > 0 {
+				f.farRows[at] = rowAt(group, low+1)
+			}
+		}
+	}
+	values.Gather(f.near, f.nearRows)
+	values.Gather(f.far, f.farRows)
+	f.interpolate(out)
+}
+
+// locate returns the rank among n values at which a quantile lies or, with a weight above 0, between which and the next.
+func (q quantile) locate(n int, fraction float64) (low int, weight float64) {
+	whole, weight := math.Modf(q.position(float64(n), fraction))
+	if q.descending {
+		return n - 1 - int(whole) - vector.Bit(weight > 0), weight
+	}
+	return int(whole), weight
+}
+
 // pickRanked sets near, far and the weights, given how to select an element by rank and to find the least.
 func pickRanked[T any](f *finder, ranges []vector.Range, all, near, far []T, selectRank func([]T, int), least func([]T) T) {
 	clear(near)
@@ -206,11 +251,8 @@ func pickRanked[T any](f *finder, ranges []vector.Range, all, near, far []T, sel
 	for group, r := range ranges {
 		values, settled := all[r.Offset:][:r.Length], 0
 		for i := 0; i < len(f.fractions) && len(values) > 0; i++ {
-			whole, weight := math.Modf(f.position(float64(len(values)), f.fractions[i]))
-			low, at := int(whole), group*len(f.fractions)+i
-			if f.descending {
-				low = len(values) - 1 - low - vector.Bit(weight > 0)
-			}
+			low, weight := f.locate(len(values), f.fractions[i])
+			at := group*len(f.fractions) + i
 			// Nothing before the last rank selected is greater than what comes after it.
 			if low >= settled {
 				selectRank(values[settled:], low-settled)

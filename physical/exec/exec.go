@@ -56,6 +56,7 @@ type Query struct {
 	workers []*Worker
 	morsels int64 // handed out so far
 	running *Profile
+	mapped  []*Workspace
 }
 
 // NewQuery returns a query that stops when ctx ends.

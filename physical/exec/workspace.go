@@ -20,10 +20,19 @@ func (q *Query) Workspace(name string) *Workspace {
 	return &Workspace{q.Account.Open(name), q, q.running, q.Spill.NewFile()}
 }
 
-// MappedWorkspace returns a workspace whose large buffers are on disk. See [spill.File.Map].
-func (q *Query) MappedWorkspace(name string) *Workspace {
+// MappedAccount returns an account whose large buffers are on disk; see [spill.File.Map]. They stay readable
+// until the query is closed, since a string that an earlier batch left under a NULL may still point into them.
+func (q *Query) MappedAccount(name string) *memory.Account {
 	file := q.Spill.NewFile()
-	return &Workspace{q.Account.OpenMapped(name, file.Map), q, q.running, file}
+	q.mapped = append(q.mapped, &Workspace{q.Account.OpenMapped(name, file.Map), q, q.running, file})
+	return q.mapped[len(q.mapped)-1].Account
+}
+
+// Close releases what outlives the query's operators.
+func (q *Query) Close() {
+	for _, space := range q.mapped {
+		space.Close()
+	}
 }
 
 // Fits reports whether the operator may grow to the given bytes, or else should spill.

@@ -1,12 +1,11 @@
 package join
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 
 	"chevron/internal/memory"
-	"chevron/types"
+	"chevron/physical/exec"
 	"chevron/vector"
 )
 
@@ -22,10 +21,10 @@ type Band struct {
 	Descending bool
 }
 
-// Limit says that a build column is at least, or else at most, a probe column.
+// Limit says that a build column is at least, or else at most, a probe column. If Strict, they are not equal.
 type Limit struct {
-	Probe, Build int
-	AtLeast      bool
+	Probe, Build    int
+	AtLeast, Strict bool
 }
 
 type bandIndex struct {
@@ -33,11 +32,13 @@ type bandIndex struct {
 	// members has the rows of each chain, one chain after another. spans has, for the first row of a chain, its part of that.
 	members []uint32
 	spans   []vector.Range
+	// scales has one for each limit.
+	scales []*scale
 	// envelopes has, for each limit and member, the running maximum or the remaining minimum.
 	envelopes [][]int64
 }
 
-func newBandIndex(t *table, band *Band) (b *bandIndex, err error) {
+func newBandIndex(q *exec.Query, t *table, band *Band) (b *bandIndex, err error) {
 	b = &bandIndex{Band: band}
 	if b.members, err = memory.Alloc[uint32](t.account, t.Rows); err != nil {
 		return nil, err
@@ -59,11 +60,15 @@ func newBandIndex(t *table, band *Band) (b *bandIndex, err error) {
 		b.spans[head] = vector.Range{Offset: start, Length: n - start}
 	}
 	for _, limit := range band.Limits {
-		envelope, err := b.envelope(t, limit)
+		scale, err := newScale(q, t, limit.Build, band.Descending)
 		if err != nil {
 			return nil, err
 		}
-		b.envelopes = append(b.envelopes, envelope)
+		envelope, err := b.envelope(q, t, limit, scale)
+		if err != nil {
+			return nil, err
+		}
+		b.scales, b.envelopes = append(b.scales, scale), append(b.envelopes, envelope)
 	}
 	return b, nil
 }
@@ -71,23 +76,29 @@ func newBandIndex(t *table, band *Band) (b *bandIndex, err error) {
 // isLower reports whether a limit cuts off the start of a chain, and not its end.
 func (b *bandIndex) isLower(limit Limit) bool { return limit.AtLeast != b.Descending }
 
-func (b *bandIndex) envelope(t *table, limit Limit) ([]int64, error) {
+func (b *bandIndex) envelope(q *exec.Query, t *table, limit Limit, scale *scale) ([]int64, error) {
 	envelope, err := memory.Alloc[int64](t.account, t.Rows)
 	if err != nil {
 		return nil, err
 	}
-	values, never := vector.New(t.Columns[limit.Build].Type()), int64(math.MaxInt64)
+	never := int64(math.MaxInt64)
 	if b.isLower(limit) {
 		never = math.MinInt64
 	}
-	for from := 0; from < t.Rows; from += vector.DefaultSize {
-		t.Columns[limit.Build].Gather(values, b.members[from:min(from+vector.DefaultSize, t.Rows)])
-		b.place(values, envelope[from:from+values.Len()])
+	column := t.Columns[limit.Build]
+	locals := exec.NewLocal(q, func() *vector.Vector { return vector.New(column.Type()) })
+	if err := q.Ranges(t.Rows, func(w *exec.Worker, from, to int) error {
+		values := locals.Of(w)
+		column.Gather(values, b.members[from:to])
+		scale.place(values, envelope[from:to])
 		for i, null := range values.Nulls() {
 			if null {
 				envelope[from+i] = never
 			}
 		}
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	for _, span := range b.spans {
 		if span.Length == 0 {
@@ -105,40 +116,11 @@ func (b *bandIndex) envelope(t *table, limit Limit) ([]int64, error) {
 	return envelope, nil
 }
 
-// place maps values to integers that never fall along the sort order. Values that differ may share one.
-func (b *bandIndex) place(v *vector.Vector, places []int64) {
-	switch values, ok := v.Int64s(); {
-	case ok:
-		copy(places, values)
-	case v.Type().Layout() == types.Wide:
-		for i, x := range vector.Values[types.Int128](v) {
-			if places[i], ok = x.Int64(); !ok {
-				places[i] = math.MaxInt64 ^ x.Hi>>63
-			}
-		}
-	case v.Type().Layout() == types.Float:
-		for i, x := range vector.Values[float64](v) {
-			places[i] = types.FloatKey(x)
-		}
-	case v.Type().Layout() == types.Bytes:
-		for i, text := range vector.Values[string](v) {
-			var prefix [8]byte
-			copy(prefix[:], text)
-			places[i] = int64(binary.BigEndian.Uint64(prefix[:]) ^ 1<<63)
-		}
-	default:
-		clear(places)
-	}
-	for i := 0; b.Descending && i < len(places); i++ {
-		places[i] = ^places[i]
-	}
-}
-
 // narrow moves each probe row's first candidate forward and its stop back.
 func (b *bandIndex) narrow(batch *vector.Batch, first, stop []uint32, buffer *[]int64) {
 	places := vector.Sized(buffer, len(b.Limits)*batch.Rows)
 	for l, limit := range b.Limits {
-		b.place(batch.Columns[limit.Probe], places[l*batch.Rows:][:batch.Rows])
+		b.scales[l].place(batch.Columns[limit.Probe], places[l*batch.Rows:][:batch.Rows])
 		for row, null := range batch.Columns[limit.Probe].Nulls() {
 			if null {
 				first[row] = 0
@@ -151,13 +133,16 @@ func (b *bandIndex) narrow(batch *vector.Batch, first, stop []uint32, buffer *[]
 		}
 		from, to := int(b.spans[head-1].Offset), int(b.spans[head-1].Offset+b.spans[head-1].Length)
 		for l, limit := range b.Limits {
-			switch place := places[l*batch.Rows+row]; {
-			case b.isLower(limit):
-				skipped, _ := slices.BinarySearch(b.envelopes[l][from:to], place)
-				from += skipped
-			case place < math.MaxInt64:
-				kept, _ := slices.BinarySearch(b.envelopes[l][from:to], place+1)
-				to = from + kept
+			envelope, place, lower := b.envelopes[l][from:to], places[l*batch.Rows+row], b.isLower(limit)
+			// The cut is after the rows that equal the probe's if a lower limit drops them or an upper one keeps them.
+			cut := len(envelope)
+			if after := lower == limit.Strict; !after || place < math.MaxInt64 {
+				cut, _ = slices.BinarySearch(envelope, place+int64(vector.Bit(after)))
+			}
+			if lower {
+				from += cut
+			} else {
+				to = from + cut
 			}
 		}
 		if first[row] = 0; from < to {

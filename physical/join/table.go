@@ -42,7 +42,7 @@ func newTable(q *exec.Query, j *Join, rows exec.Rows, account *memory.Account) (
 		return nil, err
 	}
 	if j.Band != nil && t.next != nil {
-		if t.band, err = newBandIndex(t, j.Band); err != nil {
+		if t.band, err = newBandIndex(q, t, j.Band); err != nil {
 			return nil, err
 		}
 	}

@@ -62,7 +62,7 @@ func (s *Sort) sortInMemory(q *exec.Query, rows exec.Rows, account *memory.Accou
 	if err != nil {
 		return err
 	}
-	sorted, err := sortRows(q, table, s.Keys, account)
+	sorted, err := SortRows(q, table, s.Keys, account)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s *Sort) sortTables(q *exec.Query, tables []*vector.Table, account *memory
 			return nil, nil, err
 		}
 	}
-	sorted, err := sortRows(q, all, s.Keys, account)
+	sorted, err := SortRows(q, all, s.Keys, account)
 	return all, sorted, err
 }
 

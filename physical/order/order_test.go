@@ -2,24 +2,15 @@ package order
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"testing"
 
-	"chevron/internal/memory"
-	"chevron/internal/spill"
 	"chevron/physical/exec"
+	"chevron/physical/exectest"
 	"chevron/types"
 	"chevron/vector"
 	"chevron/vector/vectortest"
 )
-
-// source pushes each batch as a morsel.
-type source []*vector.Batch
-
-func (s source) Run(q *exec.Query, out exec.Sink) error {
-	return q.Parallel(len(s), func(w *exec.Worker, morsel int) error { return out(w, s[morsel]) })
-}
 
 func compareBy(keys []Key) func(a, b []types.Value) int {
 	return func(a, b []types.Value) int {
@@ -38,7 +29,7 @@ func compareBy(keys []Key) func(a, b []types.Value) int {
 }
 
 func TestALargeSortIsSplitAmongWorkers(t *testing.T) {
-	g, input, total := vectortest.New(1), source{}, 0
+	g, input, total := vectortest.New(1), exectest.Source{}, 0
 	for range 3 * splitItems / vector.DefaultSize {
 		batch := vector.NewBatch([]types.Type{types.BigInt, types.BigInt})
 		batch.Rows, total = vector.DefaultSize, total+vector.DefaultSize
@@ -73,23 +64,15 @@ func TestSortsAgreeWithComparison(t *testing.T) {
 	for seed := range uint64(60) {
 		g := vectortest.New(seed)
 		columns := g.Columns(3)
-		var input source
-		var want [][]types.Value
-		for range 1 + g.IntN(20) {
-			batch, rows := g.Batch(columns, 1+g.IntN(200))
-			input = append(input, batch)
-			for _, row := range rows {
-				want = append(want, row.Members())
-			}
-		}
+		input := exectest.Random(g, columns, 1+g.IntN(20), 200)
+		want := input.Rows()
 		keys := make([]Key, len(columns))
 		for i := range keys {
 			keys[i] = Key{i, g.IntN(2) == 0, g.IntN(2) == 0}
 		}
 		slices.SortFunc(want, compareBy(keys))
 
-		budget, space := memory.NewBudget(1<<30), spill.NewSpace(t.TempDir(), math.MaxInt64)
-		options := exec.Options{Scheduler: exec.NewScheduler(3), Account: budget.Open("a test"), Spill: space, BatchSize: 64}
+		options := exec.Options{BatchSize: 64}
 		var operator exec.Operator = NewSort(input, columns, keys)
 		switch g.IntN(3) {
 		case 0:
@@ -98,24 +81,8 @@ func TestSortsAgreeWithComparison(t *testing.T) {
 			want = want[:1+g.IntN(min(len(want), 50))]
 			operator = &TopN{Sort: *NewSort(input, columns, keys), Limit: len(want)}
 		}
-		var got [][]types.Value
-		err := operator.Run(exec.NewQuery(t.Context(), options), func(w *exec.Worker, batch *vector.Batch) error {
-			rows := make([][]types.Value, batch.Rows)
-			for _, column := range batch.Columns {
-				for row := range rows {
-					rows[row] = append(rows[row], column.Value(row))
-				}
-			}
-			return w.InOrder(0, func() error {
-				got = append(got, rows...)
-				return nil
-			})
-		})
-		if err != nil || slices.CompareFunc(got, want, compareBy(keys)) != 0 {
-			t.Fatalf("seed %d: %v by %v: %d rows, want %d in order; error %v", seed, columns, keys, len(got), len(want), err)
-		}
-		if budget.Used() != 0 || space.Used() != 0 {
-			t.Fatalf("seed %d: %d bytes of memory and %d of disk are still held", seed, budget.Used(), space.Used())
+		if got := exectest.Run(t, operator, options); slices.CompareFunc(got, want, compareBy(keys)) != 0 {
+			t.Fatalf("seed %d: %v by %v: %d rows, want %d in order", seed, columns, keys, len(got), len(want))
 		}
 	}
 }

@@ -76,8 +76,8 @@ func (s *sorter) result(account *memory.Account) ([]uint32, error) {
 	return rows, err
 }
 
-// sortRows returns the rows of a table in order, in memory from the account. It sorts on all workers.
-func sortRows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
+// SortRows returns the rows of a table in order, in memory from the account. It sorts on all workers.
+func SortRows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
 	s, err := newSorter(table, keys, account)
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func sortRows(q *exec.Query, table *vector.Table, keys []Key, account *memory.Ac
 	return s.result(account)
 }
 
-// sortRowsOn is sortRows on one worker, from within its morsel.
+// sortRowsOn is SortRows on one worker, from within its morsel.
 func sortRowsOn(w *exec.Worker, table *vector.Table, keys []Key, account *memory.Account) ([]uint32, error) {
 	s, err := newSorter(table, keys, account)
 	if err != nil {

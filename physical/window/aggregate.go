@@ -23,6 +23,21 @@ func (s *sheet) prepareAggregate(call *Call) (func() computer, error) {
 	if err != nil {
 		return nil, err
 	}
+	switch {
+	case !s.framesOverlapMuch(call):
+	case call.Fn.NewSelector != nil:
+		return s.prepareSelection(call, passes)
+	case call.Plain == nil || call.Frame.Exclude != logical.ExcludeNothing:
+	case call.Frame.Start.Kind == logical.UnboundedPreceding:
+		return s.prepareFirstOccurrences(call, passes)
+	case call.Plain.Role == function.RoleCount:
+		return s.prepareDistinctCount(call, passes)
+	}
+	return s.prepareAccumulation(call, passes)
+}
+
+// prepareAccumulation prepares any aggregate of the rows that pass, which are all if passes is nil.
+func (s *sheet) prepareAccumulation(call *Call, passes []bool) (_ func() computer, err error) {
 	if makeComputer, err := s.preparePrefixSums(call, passes); makeComputer != nil || err != nil {
 		return makeComputer, err
 	}

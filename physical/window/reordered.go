@@ -17,7 +17,7 @@ type reordering struct {
 	places, rows []uint32
 	// ties cuts the places into runs of equal keys.
 	ties runs
-	// index has the places by row. A row that IGNORE NULLS skips is past the last place.
+	// index has the places by row. A row that is skipped, as by IGNORE NULLS, is past the last place.
 	index wavelet
 }
 
@@ -25,6 +25,14 @@ func (s *sheet) reorder(call *Call) (*reordering, error) {
 	if call.OrderBy == nil {
 		return nil, nil
 	}
+	var skipped []bool
+	if call.IgnoreNulls {
+		skipped = s.store(call.Args[0]).Nulls()
+	}
+	return s.reorderBy(call.OrderBy, func(row uint32) bool { return skipped != nil && skipped[row] })
+}
+
+func (s *sheet) reorderBy(keys []order.Key, skips func(row uint32) bool) (*reordering, error) {
 	var r reordering
 	var indexed []uint32
 	var err error
@@ -34,13 +42,9 @@ func (s *sheet) reorder(call *Call) (*reordering, error) {
 		}
 	}
 	defer memory.Free(s.account, indexed)
-	compare := s.comparer(call.OrderBy)
+	compare := s.comparer(keys)
 	if err := s.sortPartitions(r.rows, compare); err != nil {
 		return nil, err
-	}
-	var skipped []bool
-	if call.IgnoreNulls {
-		skipped = s.store(call.Args[0]).Nulls()
 	}
 	runs := 0
 	for place, row := range r.rows[:s.Rows] {
@@ -49,7 +53,7 @@ func (s *sheet) reorder(call *Call) (*reordering, error) {
 			runs++
 		}
 		r.places[row], indexed[row], r.ties.of[place] = uint32(place), uint32(place), uint32(runs-1)
-		if skipped != nil && skipped[row] {
+		if skips(row) {
 			indexed[row] = uint32(s.Rows)
 		}
 	}
@@ -112,7 +116,7 @@ func (r *reordering) standing(frame spans, row int) standing {
 
 // pick returns the row of a frame that a function with the argument n takes its value from, if there is one.
 func (r *reordering) pick(kind logical.WindowKind, frame spans, row, n int) (int, bool) {
-	count := r.index.below(frame, uint32(len(r.rows)-1))
+	count := r.count(frame)
 	k := n - 1
 	switch kind {
 	case logical.LastValue:
@@ -133,5 +137,11 @@ func (r *reordering) pick(kind logical.WindowKind, frame spans, row, n int) (int
 	if k < 0 || k >= count {
 		return 0, false
 	}
-	return int(r.rows[r.index.least(frame, k)]), true
+	return int(r.nth(frame, k)), true
 }
+
+// count returns how many rows of a frame are not skipped.
+func (r *reordering) count(frame spans) int { return r.index.below(frame, uint32(len(r.rows)-1)) }
+
+// nth returns the row of a frame that has k before it.
+func (r *reordering) nth(frame spans, k int) uint32 { return r.rows[r.index.least(frame, k)] }

@@ -7,6 +7,7 @@
 package window
 
 import (
+	"chevron/function"
 	"chevron/internal/memory"
 	"chevron/logical"
 	"chevron/physical/exec"
@@ -37,6 +38,8 @@ type Call struct {
 	Frame       logical.Frame
 	// OrderBy, if not nil, is the order in which a function that is not an aggregate sees its frame.
 	OrderBy []order.Key
+	// Plain is, for an aggregate with DISTINCT and no order, the function without it.
+	Plain *function.Aggregate
 	// Start and End are the columns of the frame's offsets, where it has them.
 	Start, End int
 }
@@ -65,9 +68,8 @@ func (win *Window) Run(q *exec.Query, out exec.Sink) error {
 	}
 	account := space.Account
 	if rows.Spilled() {
-		mapped := q.MappedWorkspace(name)
-		defer mapped.Close()
-		account = mapped.Account
+		account = q.MappedAccount(name)
+		defer account.Close()
 	}
 	table, err := rows.Table(q, account)
 	if err != nil {
