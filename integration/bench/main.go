@@ -32,6 +32,7 @@ type options struct {
 	modes   []mode
 	layout  dataset.Layout
 	chart   string
+	peers   bool
 	plans   bool
 	limits
 }
@@ -61,7 +62,7 @@ func main() {
 
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
-	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed, clients or lakes", func(name string) (err error) {
+	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed, oversized, clients or lakes", func(name string) (err error) {
 		if o.clients, o.lakes = name == clientsSuite, name == lakesSuite; o.clients || o.lakes {
 			return nil
 		}
@@ -94,6 +95,7 @@ func parseFlags() options {
 	flag.BoolVar(&o.layout.Arrow, "arrow-writer", false, "write the files with arrow-go, not DuckDB")
 	flag.StringVar(&o.chart, "chart", "", "write an SVG chart of the last scale to this `file`")
 	flag.BoolVar(&o.plans, "plans", false, "judge plans and estimates at the first scale, in place of timing a suite")
+	flag.BoolVar(&o.peers, "peers", false, "also time DataFusion, Polars and chDB, which it installs from PyPI")
 	flag.Parse()
 	return o
 }
@@ -123,6 +125,8 @@ func run(ctx context.Context, o options) (err error) {
 		return fmt.Errorf("unexpected argument %q; see -h", flag.Arg(0))
 	case o.Runs < 1:
 		return errors.New("-runs must be at least 1")
+	case o.peers && slices.ContainsFunc([]mode{duckdbParquet, warm, uncached}, func(m mode) bool { return !slices.Contains(o.modes, m) }):
+		return fmt.Errorf("peers are compared with the modes %s, %s and %s; add them to -modes", duckdbParquet, warm, uncached)
 	case o.chart != "" && !slices.Contains(o.modes, duckdbParquet):
 		return fmt.Errorf("the chart is drawn against the mode %s; add it to -modes", duckdbParquet)
 	}
@@ -149,7 +153,7 @@ func run(ctx context.Context, o options) (err error) {
 		if err != nil {
 			return err
 		}
-		fmt.Print(r.markdown())
+		fmt.Print(r.markdown(), r.peerTable)
 		reports, faults = append(reports, r), append(faults, r.faults()...)
 	}
 	for i := 1; i < len(reports); i++ {
@@ -199,7 +203,10 @@ func runScale(ctx context.Context, o options, binary server.Binary, scale float6
 			return nil, fmt.Errorf("%s: %w", j.Mode.title(), err)
 		}
 	}
-	return r, nil
+	if o.peers {
+		r.peerTable, err = r.comparePeers(ctx, j.Lake)
+	}
+	return r, err
 }
 
 func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

@@ -14,9 +14,10 @@ import (
 // report is the measurements at one scale.
 type report struct {
 	options
-	scale    float64
-	queries  []workload.Query
-	measured map[mode]*measurement
+	scale     float64
+	queries   []workload.Query
+	measured  map[mode]*measurement
+	peerTable string
 }
 
 // series has a number for each query. That of a query that failed is NaN, and

@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -27,6 +28,8 @@ type Suite struct {
 	// standard is DuckDB's table function that lists the queries of a TPC suite.
 	// Other suites keep theirs in queries/NAME.sql.
 	standard string
+	// tablesOf, if set, is the suite whose tables this one uses.
+	tablesOf string
 }
 
 // mainTableRows is the size of the largest table of [Everyday] and of [Operators] at scale 1.
@@ -39,11 +42,12 @@ var (
 	Everyday  = Suite{Name: "everyday"}
 	Operators = Suite{Name: "operators"}
 	Skewed    = Suite{Name: "skewed"}
+	Oversized = Suite{Name: "oversized", tablesOf: "tpch"}
 )
 
 // Find returns the suite of a name.
 func Find(name string) (Suite, error) {
-	suites := []Suite{TPCH, TPCDS, Everyday, Operators, Skewed}
+	suites := []Suite{TPCH, TPCDS, Everyday, Operators, Skewed, Oversized}
 	i := slices.IndexFunc(suites, func(s Suite) bool { return s.Name == name })
 	if i < 0 {
 		return Suite{}, fmt.Errorf("there is no suite %q; choose from %v", name, suites)
@@ -55,12 +59,13 @@ func (s Suite) String() string { return s.Name }
 
 // Dataset returns the suite's tables at a scale, generating them on first use.
 func (s Suite) Dataset(ctx context.Context, scale float64) (*dataset.Dataset, error) {
-	script, err := files.ReadFile("tables/" + s.Name + ".sql")
+	name := cmp.Or(s.tablesOf, s.Name)
+	script, err := files.ReadFile("tables/" + name + ".sql")
 	if err != nil {
 		return nil, err
 	}
 	factor := strconv.FormatFloat(scale, 'f', -1, 64)
-	return dataset.Open(ctx, s.Name+"-sf"+factor, strings.ReplaceAll(string(script), "$scale", factor))
+	return dataset.Open(ctx, name+"-sf"+factor, strings.ReplaceAll(string(script), "$scale", factor))
 }
 
 // Queries returns the suite's queries for a scale. In their text, $all_but_ten
