@@ -5,10 +5,34 @@ INTEGRATION_TAGS := duckdb_arrow
 SUITE ?= tpch
 SCALE ?= 1
 
-.PHONY: build test test-unit test-integration test-clients test-lakes lint bench bench-plans generate
+# make dist PLATFORMS=linux-amd64 VERSION=v1.2.0
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DISTFLAGS ?= -trimpath
+
+.PHONY: build dist test test-unit test-integration test-clients test-lakes test-scaleout lint bench bench-plans generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
+
+dist: $(PLATFORMS:%=dist-%)
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+dist-%: NAME = chevron-$(VERSION)-$*
+dist-%: completions
+	mkdir -p dist/$(NAME)
+	CGO_ENABLED=0 GOOS=$(firstword $(subst -, ,$*)) GOARCH=$(lastword $(subst -, ,$*)) \
+		go build $(DISTFLAGS) -ldflags '-s -w -X main.release=$(VERSION)' -o dist/$(NAME)/chevron ./cmd/chevron
+	cp -R LICENSE README.md docs bin/completions dist/$(NAME)/
+	tar -czf dist/$(NAME).tar.gz -C dist $(NAME)
+	rm -r dist/$(NAME)
+
+.PHONY: completions
+completions: build
+	mkdir -p bin/completions
+	bin/chevron completion bash >bin/completions/chevron.bash
+	bin/chevron completion zsh >bin/completions/_chevron
+	bin/chevron completion fish >bin/completions/chevron.fish
 
 test: test-unit test-integration
 
@@ -27,6 +51,10 @@ test-clients:
 # Installs SeaweedFS, Spark and other writers under .cache/, so it needs micromamba too.
 test-lakes:
 	integration/lakes/run $(TESTFLAGS)
+
+# Replicas with ADBC and Spark. It uses what the two above install.
+test-scaleout:
+	integration/scaleout/run $(TESTFLAGS)
 
 lint:
 	golangci-lint run --build-tags checked ./...

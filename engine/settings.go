@@ -28,6 +28,7 @@ type settings struct {
 	batchSize      int
 	operatorMemory int64
 	timeout        time.Duration
+	partitions     int
 	disabledRules  string
 	rules          rules.Pipeline
 }
@@ -80,6 +81,14 @@ var knownSettings = []setting{
 				return fault.New(fault.Invalid, "operator_memory must be a size such as '64MB', not %q", text)
 			}
 			return nil
+		},
+	},
+	{
+		"partitions", "The most endpoints of a query, which any replica can then read, or 0 for one on this server",
+		func(_ *Engine, s *settings) types.Value { return types.BigIntOf(int64(s.partitions)) },
+		func(_ *Engine, s *settings, text string) (err error) {
+			s.partitions, err = ParsePartitions(text)
+			return err
 		},
 	},
 	{

@@ -25,6 +25,7 @@ type view struct {
 	user     User
 	settings settings
 	scratch  scratch
+	now      time.Time
 	// resolved has each name that was looked up, in lower case, and used the temporary objects among them.
 	resolved map[catalog.Name]sqlfront.Relation
 	used     []*temporary
@@ -34,13 +35,13 @@ type view struct {
 func (s *Session) newView() *view {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &view{Engine: s.engine, lake: s.engine.lakeFor(s.user), user: s.user, settings: s.settings, scratch: s.scratch.share(), resolved: map[catalog.Name]sqlfront.Relation{}}
+	return &view{Engine: s.engine, lake: s.engine.lakeFor(s.user), user: s.user, settings: s.settings, scratch: s.scratch.share(), now: time.Now(), resolved: map[catalog.Name]sqlfront.Relation{}}
 }
 
 func (v *view) close() { v.scratch.release() }
 
 func (v *view) environment() *sqlfront.Environment {
-	env := &function.Env{Zone: v.settings.zone, Now: time.Now(), Catalog: catalog.DefaultCatalog, Schema: v.settings.schema, User: v.user.Name}
+	env := &function.Env{Zone: v.settings.zone, Now: v.now, Catalog: catalog.DefaultCatalog, Schema: v.settings.schema, User: v.user.Name}
 	b := eval.NewBuilder(v.options.Functions, env)
 	return &sqlfront.Environment{
 		Builder: b, Catalog: v, Schema: v.settings.schema, Setting: v.setting,

@@ -114,6 +114,9 @@ func (c caller) endTransaction(_ context.Context, request *pb.ActionEndTransacti
 
 func (c caller) cancel(info *flight.FlightInfo) error {
 	for _, endpoint := range info.GetEndpoint() {
+		if partitionTicket.marks(endpoint.GetTicket().GetTicket()) {
+			return fault.New(fault.Unsupported, "a partition cannot be canceled by its ticket, since any replica may be running it; cancel the call that reads it")
+		}
 		r, err := c.findResult(endpoint.GetTicket().GetTicket())
 		if err != nil {
 			return err

@@ -99,6 +99,9 @@ func (s *service) checkSessionToken(token string) (identity auth.Identity, sessi
 	if err != nil || json.Unmarshal(content, &claims) != nil {
 		return identity, "", errors.New("the token is not from this server, which may have been restarted; connect again")
 	}
+	if s.Auth != nil && claims.Expires.IsZero() {
+		return identity, "", errors.New("the token is from a replica that checks no credentials; connect again")
+	}
 	if expired(claims.Expires) {
 		return identity, "", errors.New("the token is expired; connect again")
 	}

@@ -66,6 +66,9 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 	if schema := metadataSchema(command); schema != nil {
 		return newInfo(descriptor, schema, s.sealer.seal(metadataTicket, c.user, descriptor.GetCmd())), nil
 	}
+	if info, err := c.partitionedInfo(ctx, descriptor, command); info != nil || err != nil {
+		return info, err
+	}
 	r, bytes, err := c.plan(ctx, command)
 	if err != nil {
 		return nil, err
@@ -174,6 +177,8 @@ func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGe
 	switch {
 	case resultTicket.marks(ticket):
 		r, err = c.findResult(ticket)
+	case partitionTicket.marks(ticket):
+		r, err = c.planPartition(ctx, ticket)
 	case utf8.Valid(ticket):
 		r, _, err = c.plan(ctx, &pb.CommandStatementQuery{Query: string(ticket)})
 	default:

@@ -88,6 +88,8 @@ func (s *session) forgetResults(unwanted func(*result) bool) {
 	})
 }
 
+var errTicketExpired = fault.New(fault.NotFound, "the ticket has expired; run the query again")
+
 // findResult returns the result of a ticket, which any session of its user may present.
 func (c caller) findResult(ticket []byte) (*result, error) {
 	id, err := c.service.sealer.open(resultTicket, c.user, ticket)
@@ -98,7 +100,7 @@ func (c caller) findResult(ticket []byte) (*result, error) {
 	defer c.service.mu.Unlock()
 	r := c.service.results[string(id)]
 	if r == nil || expired(r.expires) {
-		return nil, fault.New(fault.NotFound, "the ticket has expired; run the query again")
+		return nil, errTicketExpired
 	}
 	return r, nil
 }

@@ -20,13 +20,19 @@ const (
 	statementHandle
 	transactionHandle
 	sessionToken
+	partitionTicket
 )
 
 // sealer signs what clients hold for the server, so that it can be neither
 // forged, nor used for another purpose, nor used by another user.
 type sealer struct{ key []byte }
 
-func newSealer() sealer { return sealer{[]byte(rand.Text())} }
+func newSealer(key []byte) sealer {
+	if len(key) == 0 {
+		key = []byte(rand.Text())
+	}
+	return sealer{key}
+}
 
 func (s sealer) signature(message []byte, user string) []byte {
 	mac := hmac.New(sha256.New, s.key)

@@ -6,6 +6,9 @@
 // DoGet runs the plan for as long as the client listens. Drivers cancel only by
 // dropping that call, and often never fetch the result of a command, which is why the work is split so.
 //
+// A client that asks for partitions gets tickets that hold the query instead, which any
+// replica with the same key plans anew in DoGet.
+//
 // # Sessions
 //
 // Few drivers keep cookies, so a session belongs to the token that a handshake gave out
@@ -40,6 +43,7 @@ import (
 const (
 	DefaultIdleTimeout        = time.Hour
 	DefaultTokenLifetime      = 24 * time.Hour
+	DefaultTicketLifetime     = 24 * time.Hour
 	DefaultStallTimeout       = 5 * time.Minute
 	DefaultMaxUserConnections = 1024
 )
@@ -61,6 +65,10 @@ type Options struct {
 	MaxUserConnections int
 	// TokenLifetime is how long the token that is given for a password lasts.
 	TokenLifetime time.Duration
+	// SigningKey signs tokens and tickets. Replicas share one; without it the server makes its own.
+	SigningKey []byte
+	// TicketLifetime is how long the ticket of a partition lasts.
+	TicketLifetime time.Duration
 	// Version is reported to clients.
 	Version string
 	Logger  *slog.Logger
@@ -92,9 +100,10 @@ func New(e *engine.Engine, options Options) *Server {
 	options.TokenLifetime = cmp.Or(options.TokenLifetime, DefaultTokenLifetime)
 	options.StallTimeout = cmp.Or(options.StallTimeout, DefaultStallTimeout)
 	options.MaxUserConnections = cmp.Or(options.MaxUserConnections, DefaultMaxUserConnections)
+	options.TicketLifetime = cmp.Or(options.TicketLifetime, DefaultTicketLifetime)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	s := &service{
-		Options: options, engine: e, sealer: newSealer(),
+		Options: options, engine: e, sealer: newSealer(options.SigningKey),
 		sessions: map[sessionKey]*session{}, results: map[string]*result{}, quotas: map[string]*quota{},
 	}
 	settings := []grpc.ServerOption{

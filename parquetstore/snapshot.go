@@ -181,6 +181,9 @@ filters:
 		var outlines []*scan.Outline
 		for _, c := range filter.Columns {
 			column := request.Columns[c]
+			if column.Index == catalog.RowID && filter.Within != nil {
+				parts = t.pruneByRowID(parts, filter.Within)
+			}
 			if column.Index == catalog.RowID || len(column.Path) > 0 {
 				continue filters
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,6 +39,7 @@ func newRootCommand() *cobra.Command {
 		newDemoCommand(),
 		newHashPasswordCommand(),
 		newNewTokenCommand(),
+		newVersionCommand(),
 	)
 	return root
 }
@@ -65,11 +65,4 @@ func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

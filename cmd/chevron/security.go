@@ -20,6 +20,8 @@ import (
 // securityFlags says who may connect, and how. No flag takes a secret, which other users could read in the process list.
 type securityFlags struct {
 	certFile, keyFile, clientCAFile string
+	signingKeyFile                  string
+	ticketLifetime                  time.Duration
 	usersFile                       string
 	jwt                             auth.JWTOptions
 	tokenLifetime                   time.Duration
@@ -33,6 +35,8 @@ func (f *securityFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.clientCAFile, "tls-client-ca", "", "PEM file of the authorities whose client certificates are required")
 	flags.StringVar(&f.usersFile, "users", "", "YAML file of users, with their password hashes, token hashes and tables")
 	flags.DurationVar(&f.tokenLifetime, "token-lifetime", flightsvc.DefaultTokenLifetime, "how long a login with a password lasts")
+	flags.StringVar(&f.signingKeyFile, "signing-key-file", "", "file of the secret with which replicas sign tokens and tickets (default a random one)")
+	flags.DurationVar(&f.ticketLifetime, "ticket-lifetime", flightsvc.DefaultTicketLifetime, "how long the ticket of a partition lasts")
 	flags.StringVar(&f.jwt.KeyFile, "jwt-key", "", "PEM file of the public key that signs JWTs")
 	flags.StringVar(&f.jwt.SecretFile, "jwt-secret-file", "", "file of the shared secret that signs JWTs")
 	flags.StringVar(&f.jwt.JWKS, "jwks", "", "file or https URL of the key set that signs JWTs")
@@ -46,7 +50,13 @@ func (f *securityFlags) register(command *cobra.Command) {
 
 // secure loads the files that the flags name.
 func (f *securityFlags) secure(ctx context.Context, options *flightsvc.Options) (err error) {
-	options.TokenLifetime = f.tokenLifetime
+	options.TokenLifetime, options.TicketLifetime = f.tokenLifetime, f.ticketLifetime
+	if f.ticketLifetime <= 0 {
+		return errors.New("--ticket-lifetime must be positive")
+	}
+	if options.SigningKey, err = f.signingKey(); err != nil {
+		return fmt.Errorf("--signing-key-file: %w", err)
+	}
 	if options.TLS, err = f.tlsConfig(); err != nil {
 		return err
 	}
@@ -67,6 +77,17 @@ func (f *securityFlags) secure(ctx context.Context, options *flightsvc.Options) 
 		options.Auth = &authenticator
 	}
 	return nil
+}
+
+func (f *securityFlags) signingKey() ([]byte, error) {
+	if f.signingKeyFile == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(f.signingKeyFile)
+	if err != nil {
+		return nil, err
+	}
+	return auth.ParseSecret(content)
 }
 
 func (f *securityFlags) tlsConfig() (*tls.Config, error) {

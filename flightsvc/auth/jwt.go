@@ -71,10 +71,13 @@ func loadKey(path string, parse func([]byte) (any, error)) (jwt.Keyfunc, error) 
 	return func(*jwt.Token) (any, error) { return key, nil }, nil
 }
 
-func parseSecret(content []byte) (any, error) {
+func parseSecret(content []byte) (any, error) { return ParseSecret(content) }
+
+// ParseSecret returns the key for HMAC that a file holds, without the end of its line.
+func ParseSecret(content []byte) ([]byte, error) {
 	secret := bytes.TrimRight(content, "\r\n")
 	if len(secret) < minSecretBytes {
-		return nil, fmt.Errorf("a JWT secret needs at least %d bytes", minSecretBytes)
+		return nil, fmt.Errorf("a secret needs at least %d bytes", minSecretBytes)
 	}
 	return secret, nil
 }

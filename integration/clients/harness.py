@@ -52,11 +52,11 @@ class Server:
 
 
 @contextmanager
-def running(*args: object) -> Iterator[Server]:
-    """Runs a command that serves, from when it prints its address. It must then stop cleanly."""
+def running(*args: object, status: int = 0, program: Path | None = None, cwd: Path | None = None) -> Iterator[Server]:
+    """Runs a command that serves, from when it prints its address. It must then end with the given status."""
     with tempfile.NamedTemporaryFile() as output:
         log = Path(output.name)
-        process = subprocess.Popen([executable(), *map(str, args)], stdout=output, stderr=output)
+        process = subprocess.Popen([program or executable(), *map(str, args)], cwd=cwd, stdout=output, stderr=output)
         try:
             deadline = time.monotonic() + 60
             while not (address := re.search(r"127\.0\.0\.1:(\d+)\s", log.read_text())):
@@ -66,10 +66,10 @@ def running(*args: object) -> Iterator[Server]:
         finally:
             process.terminate()
             try:
-                status = process.wait(30)
+                ended = process.wait(30)
             finally:
                 process.kill()
-        assert status == 0 and "panic" not in log.read_text(), log.read_text()
+        assert ended == status and "panic" not in log.read_text(), log.read_text()
 
 
 @contextmanager

@@ -128,26 +128,14 @@ type plan struct {
 // Plan plans a read of the given files of a table. It does not look at [catalog.ScanRequest.Parts].
 func (s *Scanner) Plan(ctx context.Context, table catalog.Table, files []*File, request *catalog.ScanRequest) (catalog.Scan, error) {
 	p := &plan{scanner: s, request: request, starts: []int{0}}
-	for _, c := range request.Columns {
-		p.types = append(p.types, c.Type(table))
-	}
 	var hints []*hint
-	for _, filter := range request.Filters {
-		if h := newHint(filter, p.types); h != nil {
-			hints = append(hints, h)
-		}
-	}
+	p.types, hints = hintsOf(table, request)
 	var spare footer.Zone
 	for _, file := range files {
-	groups:
 		for i := range file.Footer.RowGroups {
-			group := &file.Footer.RowGroups[i]
-			for _, h := range hints {
-				if h.judge(file.zone(request.Columns[h.column], group, &spare)) == column.None {
-					continue groups
-				}
+			if group := &file.Footer.RowGroups[i]; file.mayMatch(group, request, hints, &spare) {
+				p.stripes = column.AppendStripes(p.stripes, file.Footer, group, request.Account)
 			}
-			p.stripes = column.AppendStripes(p.stripes, file.Footer, group, request.Account)
 		}
 		for len(p.files) < len(p.stripes) {
 			p.files = append(p.files, file)
@@ -163,3 +151,38 @@ func (s *Scanner) Plan(ctx context.Context, table catalog.Table, files []*File, 
 }
 
 func (p *plan) Morsels() int { return len(p.starts) - 1 }
+
+// hintsOf returns the types of a request's columns, and what its filters say about their values.
+func hintsOf(table catalog.Table, request *catalog.ScanRequest) (columns []types.Type, hints []*hint) {
+	for _, c := range request.Columns {
+		columns = append(columns, c.Type(table))
+	}
+	for _, filter := range request.Filters {
+		if h := newHint(filter, columns); h != nil {
+			hints = append(hints, h)
+		}
+	}
+	return columns, hints
+}
+
+// mayMatch reports whether the statistics of a row group allow a row of it to pass.
+func (f *File) mayMatch(group *footer.RowGroup, request *catalog.ScanRequest, hints []*hint, spare *footer.Zone) bool {
+	for _, h := range hints {
+		if h.judge(f.zone(request.Columns[h.column], group, spare)) == column.None {
+			return false
+		}
+	}
+	return true
+}
+
+// Spans returns the row groups of a table's file that [Scanner.Plan] would keep.
+func Spans(table catalog.Table, file *File, request *catalog.ScanRequest) (spans []catalog.Span) {
+	_, hints := hintsOf(table, request)
+	var spare footer.Zone
+	for i := range file.Footer.RowGroups {
+		if group := &file.Footer.RowGroups[i]; file.mayMatch(group, request, hints, &spare) {
+			spans = append(spans, catalog.Span{FirstRowID: file.FirstRowID + group.FirstRow, Rows: group.Rows})
+		}
+	}
+	return spans
+}

@@ -1,0 +1,67 @@
+"""ADBC's partitions, planned on one replica and read on another."""
+
+from datetime import date
+from decimal import Decimal
+
+import adbc_driver_flightsql.dbapi as adbc
+import pytest
+from harness import chevron
+from pyarrow import flight
+
+JOIN = """SELECT l_orderkey, l_linenumber, o_orderdate FROM lineitem JOIN orders ON l_orderkey = o_orderkey
+          WHERE l_quantity < {} AND o_orderdate > {} AND l_shipmode <> {}"""
+
+
+def split(connection, sql, parameters=None):
+    connection.adbc_connection.set_options(**{"adbc.flight.sql.session.option.partitions": "5"})
+    with connection.cursor() as cursor:
+        return cursor.adbc_execute_partitions(sql, parameters)[0]
+
+
+def read(connection, partition):
+    with connection.cursor() as cursor:
+        cursor.adbc_read_partition(partition)
+        return cursor.fetchall()
+
+
+def test_each_row_comes_exactly_once(cluster):
+    with cluster.connect(0) as planner:
+        partitions = split(planner, JOIN.format("?", "?", "?"), (Decimal("9.5"), date(1995, 1, 1), "AIR"))
+    with cluster.connect(0) as first, cluster.connect(1) as second:
+        shares = [sorted(read(first, partition)) for partition in partitions]
+        assert shares == [sorted(read(second, partition)) for partition in partitions]
+    assert len(shares) == 5 and all(shares)
+    assert sorted(row for share in shares for row in share) == sorted(cluster.answer(JOIN.format(9.5, "'1995-01-01'", "'AIR'")))
+
+
+def test_an_aggregate_is_one_partition_that_any_replica_reads(cluster):
+    with cluster.connect(0) as planner:
+        [partition] = split(planner, "SELECT count(*) FROM orders")
+    with cluster.connect(1) as reader:
+        assert read(reader, partition) == [(30000,)]
+
+
+def test_the_allow_list_of_the_reading_replica_holds(cluster):
+    with cluster.connect(0, "bob") as planner, cluster.connect(1, "bob") as reader:
+        partition = split(planner, "SELECT l_orderkey FROM lineitem")[0]
+        assert read(planner, partition)
+        with pytest.raises(adbc.Error, match='there is no table "lineitem"'):
+            read(reader, partition)
+
+
+def test_a_ticket_is_for_its_user(cluster):
+    with cluster.connect(0) as alice, cluster.connect(0, "bob") as bob, pytest.raises(adbc.Error, match="not issued to this user"):
+        read(bob, split(alice, "FROM orders")[0])
+
+
+def test_a_token_works_on_every_replica(cluster):
+    with flight.connect(cluster.replicas[0].uri) as client:
+        _, token = client.authenticate_basic_token("alice", cluster.password)
+    with adbc.connect(cluster.replicas[1].uri, {"adbc.flight.sql.authorization_header": token.decode()}) as connection:
+        assert connection.execute("SELECT current_user").fetchall() == [("alice",)]
+
+
+def test_a_short_key_is_refused(tmp_path):
+    (tmp_path / "key").write_text("secret\n")
+    refused = chevron("serve", tmp_path, "--listen", "127.0.0.1:0", "--signing-key-file", tmp_path / "key")
+    assert refused.returncode == 1 and "--signing-key-file: a secret needs at least 32 bytes" in refused.stderr
