@@ -8,6 +8,7 @@ import (
 const (
 	// The pairs of plans that the exact search may try grow with the work at stake, at one for so many nanoseconds.
 	minPairs, maxPairs = 300, 10_000
+	maxPairRelations   = 60_000
 	costPerPair        = 20_000
 
 	// maxCrossRows is the largest cross product that is tried where a join would do.
@@ -21,7 +22,8 @@ func (g *graph) search() *plan {
 	for _, p := range plans {
 		work += p.cost
 	}
-	budget := int(min(max(work/costPerPair, minPairs), maxPairs))
+	// Costing a pair takes longer the more relations it has.
+	budget := int(max(min(work/costPerPair, maxPairs, maxPairRelations/float64(len(plans))), minPairs))
 	candidates := map[[2]set]*result{}
 	for len(plans) > 1 {
 		neighbours := g.neighbours(plans)
