@@ -120,11 +120,11 @@ func (l *Lake) add(ctx context.Context, name catalog.Name, location string) erro
 	}
 	p.urls = []string{url}
 	if bucket, isS3 := p.objects.(*s3store.Store); !isS3 {
-		real, err := filepath.EvalSymlinks(url)
+		resolved, err := filepath.EvalSymlinks(url)
 		if err != nil {
 			return err
 		}
-		p.urls = append(p.urls, real)
+		p.urls = append(p.urls, resolved)
 	} else if p.file == "" {
 		if err := bucket.Check(ctx); err != nil {
 			return err

@@ -125,14 +125,14 @@ func (v *View) confine(p *place, file string) (bool, error) {
 	if !v.exists(p, file) || p.objects.Remote() || file == p.file {
 		return v.exists(p, file), nil
 	}
-	real, err := filepath.EvalSymlinks(p.objects.URL(file))
+	resolved, err := filepath.EvalSymlinks(p.objects.URL(file))
 	if err != nil {
 		// Behind a link that leads outside, an absent file gets the same answer as one that is there.
 		_, err = v.confine(p, parentOf(file))
 		return false, err
 	}
 	failure := outside(file)
-	for owner, path := range v.served(real) {
+	for owner, path := range v.served(resolved) {
 		if failure = nil; v.exists(owner, path) {
 			return true, nil
 		}

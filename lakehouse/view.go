@@ -166,7 +166,7 @@ func (v *View) find(ctx context.Context, p *place, table string) (catalog.Name, 
 }
 
 func (v *View) tableAt(p *place, name catalog.Name, root object.Info, at format.At) *format.Table {
-	t := &format.Table{Name: name, Store: v.store, Objects: p.objects, Folder: root.Path, Locate: v.Lake.locate, At: at}
+	t := &format.Table{Name: name, Store: v.store, Objects: p.objects, Folder: root.Path, Locate: v.locate, At: at}
 	if !root.Folder {
 		t.Folder = folderOfFile(root.Path)
 	}

@@ -1,5 +1,6 @@
 """Tables written by pyiceberg and by Spark."""
 
+import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -154,3 +155,18 @@ def test_the_rest_catalog_of_seaweedfs(s3: Seaweed) -> None:
         client.check(f"sales.events AT (VERSION => {table.history()[0].snapshot_id})", events(0, 100))
         with pytest.raises(Error, match='did you mean "sales.events"'):
             client.table("FROM sales.event")
+
+
+def test_defaults_for_rows_older_than_their_column(spark: Path, tmp_path: Path) -> None:
+    """Spark's SQL cannot add such a column, so it goes into the metadata by hand."""
+    shutil.copytree(spark / "lake/iceberg_vectors", tmp_path / "t")
+    file = tmp_path / f"t/metadata/v{(tmp_path / 't/metadata/version-hint.text').read_text()}.metadata.json"
+    metadata = json.loads(file.read_text())
+    fields = next(schema for schema in metadata["schemas"] if schema["schema-id"] == metadata["current-schema-id"])["fields"]
+    fields.append({"id": 100, "name": "since", "type": "date", "required": True, "initial-default": "2020-01-02"})
+    nested = next(field for field in fields if field["name"] == "nested")
+    nested["type"]["fields"].append({"id": 101, "name": "w", "type": "int", "required": False, "initial-default": 5})
+    file.write_text(json.dumps(metadata | {"last-column-id": 101}))
+    with served(tmp_path) as client:
+        assert client.rows("SELECT since::VARCHAR, nested.w FROM t WHERE id = 1 AND nested.w = 5") == [("2020-01-02", 5)]
+        assert client.value("SELECT nested FROM t WHERE id = 1") == {"x": 1, "z": "why", "w": 5}

@@ -139,3 +139,14 @@ def test_statistics_of_a_bucket(s3: Seaweed) -> None:
 def test_wrong_settings_are_explained() -> None:
     assert "AWS credentials" in chevron("sql", "s3://lake", "SELECT 1", AWS_SECRET_ACCESS_KEY="wrong").stderr
     assert 'no bucket "absent"' in chevron("sql", "s3://absent/x", "SELECT 1").stderr
+
+
+def test_reading_ahead_keeps_within_a_small_memory_limit(s3: Seaweed) -> None:
+    size = put(s3, "tight/big.parquet", numbers(2_000_000), row_group_size=50_000, compression="none", use_dictionary=False)
+    put(s3, "tight/small.parquet", numbers(1000))
+    assert size > 48e6
+    with served("s3://lake/tight", "--memory-limit", "48MB") as client:
+        for _ in range(2):
+            assert client.rows("SELECT sum(id), max(a), max(b) FROM big") == [(sum(range(2_000_000)), 100002, "row 999999")]
+            assert client.value("SELECT count(*) FROM big JOIN small USING (b) JOIN big AS again ON again.id = small.a") == 1000
+            assert client.value("SELECT b FROM big LIMIT 1") == "row 0"

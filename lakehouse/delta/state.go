@@ -154,11 +154,12 @@ func newPart(table *format.Table, schema *schema, id fileID, file *add) (*parque
 		part.Rows = max(part.Rows-deleted.Cardinality, 0)
 	}
 	for _, column := range schema.partitions {
-		text, value, ok := file.PartitionValues[schema.storedNames[column]], types.Value{}, true
-		if text != "" {
-			if value, ok = parquetstore.ParseValue(text, schema.targets[column].Type); !ok {
-				return nil, table.Damaged("the partition value %q of %q is not a %s", text, id.path, schema.targets[column].Type)
-			}
+		text := file.PartitionValues[schema.storedNames[column]]
+		value, ok := parquetstore.ParseValue(text, schema.targets[column].Type)
+		if text == "" {
+			value = types.Value{}
+		} else if !ok {
+			return nil, table.Damaged("the partition value %q of %q is not a %s", text, id.path, schema.targets[column].Type)
 		}
 		part.Zones[column] = parquetstore.ConstantZone(value)
 	}
