@@ -62,6 +62,8 @@ type Snapshot struct {
 	firstRowIDs []int64
 	// listing has the files of a plain dataset as they were found. Any other table checks a file each time that it scans it.
 	listing []object.Info
+	// source is the version under which [Store.Remember] keeps the snapshot.
+	source string
 	// outdated says that a scan has found a file changed.
 	outdated atomic.Bool
 }
@@ -79,7 +81,13 @@ func (s *Store) NewSnapshot(manifest Manifest) *Snapshot {
 // Remember returns the snapshot that was last kept under a key if it is of the given
 // version, and otherwise builds and keeps one. Nothing is kept of the version "".
 func (s *Store) Remember(key, version string, build func() (*Snapshot, error)) (*Snapshot, error) {
-	return s.remember(key, func(last *Snapshot) bool { return last.facts.Version == version }, build)
+	return s.remember(key, func(last *Snapshot) bool { return last.source == version }, func() (*Snapshot, error) {
+		t, err := build()
+		if err == nil {
+			t.source = version
+		}
+		return t, err
+	})
 }
 
 func (s *Store) remember(key string, isCurrent func(*Snapshot) bool, build func() (*Snapshot, error)) (*Snapshot, error) {

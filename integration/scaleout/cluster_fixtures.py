@@ -50,7 +50,7 @@ def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     lake, keys, password = tmp_path_factory.mktemp("lake"), tmp_path_factory.mktemp("keys"), secrets.token_hex(8)
     generator = Path(sys.executable).with_name("tpchgen-cli")
     subprocess.run([generator, "parquet", "-s", "0.02", "--tables=lineitem,orders,customer", f"--output-dir={lake}"], check=True)
-    duckdb.sql(ODD_ROWS).write_parquet(str(lake / f"{ODD_TABLE}.parquet"))
+    duckdb.connect().execute(f"COPY ({ODD_ROWS}) TO $1", [str(lake / f"{ODD_TABLE}.parquet")])
     hashed = chevron("hash-password", stdin=password + "\n").stdout.strip()
     (keys / "key").write_text(secrets.token_hex(32) + "\n")
 

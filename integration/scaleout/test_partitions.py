@@ -4,9 +4,12 @@ from datetime import date
 from decimal import Decimal
 
 import adbc_driver_flightsql.dbapi as adbc
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 from harness import chevron
 from pyarrow import flight
+from pyiceberg.catalog.sql import SqlCatalog
 
 JOIN = """SELECT l_orderkey, l_linenumber, o_orderdate FROM lineitem JOIN orders ON l_orderkey = o_orderkey
           WHERE l_quantity < {} AND o_orderdate > {} AND l_shipmode <> {}"""
@@ -32,6 +35,33 @@ def test_each_row_comes_exactly_once(cluster):
         assert shares == [sorted(read(second, partition)) for partition in partitions]
     assert len(shares) == 5 and all(shares)
     assert sorted(row for share in shares for row in share) == sorted(cluster.answer(JOIN.format(9.5, "'1995-01-01'", "'AIR'")))
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg"])
+def test_a_table_format_is_split_and_pinned(cluster, tmp_path, kind):
+    folder, batches = cluster.lake / kind, [pa.table({"n": range(first, first + 2500)}) for first in (0, 2500, 5000)]
+    if kind == "iceberg":
+        catalog = SqlCatalog("test", uri=f"sqlite:///{tmp_path}/catalog.db")
+        catalog.create_namespace("test")
+        table = catalog.create_table("test.numbers", batches[0].schema, location=folder.as_uri())
+
+    def append(batch):
+        if kind == "delta":
+            write_deltalake(folder, batch, mode="append")
+        else:
+            table.append(batch)
+            (folder / "metadata/version-hint.text").write_text(table.metadata_location.rpartition("/")[2].removesuffix(".metadata.json"))
+
+    append(batches[0])
+    append(batches[1])
+    version = table.current_snapshot().snapshot_id if kind == "iceberg" else 1
+    with cluster.connect(0) as planner, cluster.connect(1) as reader:
+        latest, named = split(planner, f"FROM {kind}"), split(planner, f"FROM {kind} AT (VERSION => {version})")
+        assert [len(read(reader, partition)) for partition in latest] == [1000] * 5
+        append(batches[2])
+        with pytest.raises(adbc.Error, match="a table has changed"):
+            read(reader, latest[0])
+        assert sorted(n for partition in named for (n,) in read(reader, partition)) == list(range(5000))
 
 
 def test_an_aggregate_is_one_partition_that_any_replica_reads(cluster):

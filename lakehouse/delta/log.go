@@ -37,9 +37,9 @@ func Open(ctx context.Context, table *format.Table) (*parquetstore.Snapshot, err
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprintf("delta %q %q %t", table.Objects.URL(table.Folder), table.Name, version == l.latest)
+	key := fmt.Sprintf("delta %q %q", table.Objects.URL(table.Folder), table.Name)
 	identity := parquetstore.VersionOf(key, slices.Concat(checkpoint, commits)...)
-	return table.Store.Remember(key, identity, func() (*parquetstore.Snapshot, error) {
+	return table.Store.Remember(fmt.Sprint(key, version == l.latest), identity, func() (*parquetstore.Snapshot, error) {
 		s := &state{Table: table, files: map[fileID]*add{}}
 		if err := s.replay(ctx, checkpoint, commits); err != nil {
 			return nil, err

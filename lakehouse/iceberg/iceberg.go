@@ -112,6 +112,11 @@ func open(ctx context.Context, t *format.Table, versionOf func(key string) strin
 			return nil, explain(t, err)
 		}
 		manifest.Version = version
+		if t.At.Version != nil && version != "" {
+			// Later commits replace the metadata file, but only a new schema or name mapping changes what an old snapshot holds.
+			manifest.Version = parquetstore.VersionOf(fmt.Sprintln(key, metadata.TableUUID(), metadata.SnapshotByID(*t.At.Version).ManifestList,
+				metadata.CurrentSchema().ID, metadata.Properties()[table.DefaultNameMappingKey]))
+		}
 		return t.Store.NewSnapshot(manifest), nil
 	})
 }

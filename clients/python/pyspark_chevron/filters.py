@@ -35,14 +35,14 @@ def translate(wanted: spark.Filter, columns: Mapping[str, Column]) -> Condition 
     if isinstance(wanted, spark.Not):
         negated = translate(wanted.child, columns)
         return negated and Condition(f"NOT ({negated.sql})", negated.parameters)
-    if type(wanted) not in TEMPLATES or len(wanted.attribute) != 1:
+    if type(wanted) not in TEMPLATES:
         return None
-    column = columns.get(wanted.attribute[0])
+    # Each of these filters has a path and, unless it tests for NULL, a value. Spark gives them no common type.
+    path, *values = vars(wanted).values()
+    if isinstance(wanted, spark.In) and not (values := list(wanted.value)):
+        return None
+    column = columns.get(path[0]) if len(path) == 1 else None
     if column is None or not column.comparable:
-        return None
-    if isinstance(wanted, (spark.IsNull, spark.IsNotNull)):
-        values = []
-    elif not (values := list(wanted.value) if isinstance(wanted, spark.In) else [wanted.value]):
         return None
     parameters = [pa.scalar(value, column.type) for value in values]
     return Condition(TEMPLATES[type(wanted)].format(column=column.sql, values=", ".join("?" * len(values))), parameters)
