@@ -94,6 +94,12 @@ func (j *joinLowering) conditions() (gate []logical.Expr) {
 	if residual == nil {
 		return gate
 	}
+	if !j.node.Kind.EmitsRight() {
+		// Most rows stop at their first match, but one with a NULL would try all its candidates.
+		for id := range logical.RejectsNulls(residual...).Intersect(probeNode.Props().Output).Minus(probeNode.Props().NotNull).All() {
+			gate = append(gate, &logical.Not{Input: &logical.IsNull{Input: j.Ref(id)}})
+		}
+	}
 	j.band(residual, len(keys) > 0)
 	used := logical.ColumnsOf(residual...)
 	probeUsed, buildUsed := used.Intersect(probeNode.Props().Output).List(), used.Intersect(buildNode.Props().Output).List()

@@ -38,6 +38,10 @@ type prober struct {
 	share                int
 	matched, fresh       []bool
 	buildMatched         []uint64
+	// passedOver counts the candidates that had matched already. Once they are many, the
+	// worker follows links, its own copy of the chains, and takes such rows out of it.
+	passedOver int
+	links      []uint32
 }
 
 func newProber(q *exec.Query, j *Join, built *table, out exec.Sink) *prober {
@@ -121,6 +125,12 @@ func (p *prober) matchPairs(w *exec.Worker, batch *vector.Batch, decided bool) (
 	}
 	p.share = 1
 	for row := 0; row < batch.Rows; {
+		if p.wantsLinks() {
+			if p.links, err = memory.Alloc[uint32](p.built.account, p.built.Rows); err != nil {
+				return err
+			}
+			copy(p.links, p.built.next)
+		}
 		row = p.nextCandidates(row, decided)
 		if !decided {
 			if err := p.test(batch); err != nil {
@@ -156,6 +166,8 @@ func (p *prober) nextCandidates(row int, decided bool) int {
 		}
 	case p.Pairs && !p.FirstOnly:
 		row, n = followChains(first, p.stop, next, row, probeRows, buildRows)
+	case p.links != nil:
+		row, n = p.unlinkMatched(row)
 	case p.Build.Keep != KeepNone:
 		row, n = p.unmatchedBuildRows(row, decided)
 	default:
@@ -182,7 +194,7 @@ func followChains(first, stop, next []uint32, row int, probeRows, buildRows []ui
 // unmatchedBuildRows is followChains for a join that only asks which build rows match.
 func (p *prober) unmatchedBuildRows(row int, decided bool) (nextRow, n int) {
 	first, next, marks := p.first, p.built.next, p.buildMatched
-	for ; row < len(first); row++ {
+	for ; row < len(first) && !p.wantsLinks(); row++ {
 		for at, stop := first[row], p.stop[row]; at-1 < stop; at = next[at-1] {
 			if n == len(p.probeRows) {
 				first[row] = at
@@ -197,6 +209,33 @@ func (p *prober) unmatchedBuildRows(row int, decided bool) (nextRow, n int) {
 					break
 				}
 				marks[(at-1)/64] |= 1 << ((at - 1) % 64)
+			} else {
+				p.passedOver += known
+			}
+		}
+	}
+	return row, n
+}
+
+func (p *prober) wantsLinks() bool {
+	const passesPerRow = 16
+	return p.passedOver > passesPerRow*p.built.Rows && p.links == nil
+}
+
+// unlinkMatched is unmatchedBuildRows for chains so long that a matched row must not be met again and again.
+func (p *prober) unlinkMatched(row int) (nextRow, n int) {
+	first, links, marks := p.first, p.links, p.buildMatched
+	for ; row < len(first); row++ {
+		for at, before := first[row], first[row]; at-1 < p.stop[row]; at = links[at-1] {
+			switch {
+			case marks[(at-1)/64]>>((at-1)%64)&1 != 0:
+				links[before-1] = links[at-1]
+			case n == len(p.probeRows):
+				first[row] = at
+				return row, n
+			default:
+				p.probeRows[n], p.buildRows[n], before = uint32(row), at-1, at
+				n++
 			}
 		}
 	}
