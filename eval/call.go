@@ -28,11 +28,10 @@ type call struct {
 }
 
 func newCall(s *scope, e *logical.Call) *call {
-	fixedWidth := func(t types.Type) bool { return !t.IsNested() && t.Layout() != types.Bytes }
 	c := &call{
 		scope: s, fn: e.Fn, operands: make([]node, len(e.Args)), args: make([]*vector.Vector, len(e.Args)), out: s.newVector(e.Type()),
 		oncePerConstant: !e.Fn.Traits.Has(function.Volatile),
-		harmless:        !e.Fn.Traits.Has(function.Costly) && fixedWidth(e.Type()),
+		harmless:        !e.Fn.Traits.Has(function.Costly) && isFixedWidth(e.Type()),
 	}
 	kernelSite := &function.Site{Context: s.ctx, Account: s.account}
 	for i, arg := range e.Args {
@@ -41,7 +40,7 @@ func newCall(s *scope, e *logical.Call) *call {
 			continue
 		}
 		c.operands[i] = s.compile(arg)
-		c.harmless = c.harmless && (fixedWidth(arg.Type()) || isConstant(arg))
+		c.harmless = c.harmless && (isFixedWidth(arg.Type()) || isConstant(arg))
 	}
 	c.kernel = e.Fn.New(kernelSite)
 	return c
@@ -101,6 +100,9 @@ func (c *call) run(rows int) error {
 	if rows == 0 {
 		return nil
 	}
+	if err := c.expectOutput(); err != nil {
+		return err
+	}
 	nulls, someConstantNull := c.nullArguments(rows)
 	switch {
 	case someConstantNull:
@@ -114,6 +116,30 @@ func (c *call) run(rows int) error {
 	}
 	return c.runOnPresent(nulls)
 }
+
+// unchargedBytes is the size of a result that is too small to be worth charging.
+const unchargedBytes = 1 << 20
+
+// expectOutput charges a result of varying size as much as its arguments would take if copied.
+// Rows that share one large value cost nothing until a kernel makes a new one for each.
+func (c *call) expectOutput() error {
+	if isFixedWidth(c.fn.Result) || c.fn.Role == function.RoleField {
+		return nil
+	}
+	var bytes int64
+	for _, arg := range c.args {
+		// A constant is more often looked into than copied, as a list of labels is; kernels that repeat one claim it.
+		if arg != nil && !isFixedWidth(arg.Type()) && (arg.Form() != vector.Constant || c.fn.Result.IsNested()) {
+			bytes += arg.Bytes()
+		}
+	}
+	if bytes < unchargedBytes {
+		return nil
+	}
+	return c.out.Expect(bytes)
+}
+
+func isFixedWidth(t types.Type) bool { return !t.IsNested() && t.Layout() != types.Bytes }
 
 // nullArguments returns the rows whose result is NULL because an argument is, or nil.
 func (c *call) nullArguments(rows int) (nulls []bool, someConstantNull bool) {

@@ -160,6 +160,15 @@ func (v *Vector) Bytes() int64 {
 			total += int64(len(s))
 		}
 	}
+	if v.typ.Layout() == types.Repeated {
+		// Rows may share elements, or use few of them.
+		var members float64
+		for _, r := range elements[Range](flat) {
+			members += float64(r.Length)
+		}
+		child := flat.children[0]
+		return total + int64(min(members*float64(child.Bytes())/float64(max(child.length, 1)), 1<<50))
+	}
 	for _, child := range flat.children {
 		total += child.Bytes()
 	}

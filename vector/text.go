@@ -59,10 +59,15 @@ func (v *Vector) Claim(bytes int64) error {
 			humanize.IBytes(uint64(bytes)), humanize.IBytes(MaxValueBytes))
 	}
 	v.own.claimed += bytes
-	if v.own.claimed <= v.own.reserved {
+	return v.Expect(v.own.claimed)
+}
+
+// Expect reserves memory for v to hold the given bytes in all, unless it has already.
+func (v *Vector) Expect(bytes int64) error {
+	if bytes <= v.own.reserved {
 		return nil
 	}
-	more := max(v.own.claimed-v.own.reserved, 1<<16)
+	more := max(bytes-v.own.reserved, 1<<16)
 	if err := v.own.account.Reserve(more); err != nil {
 		return err
 	}
