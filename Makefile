@@ -10,7 +10,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DISTFLAGS ?= -trimpath
 
-.PHONY: build dist test test-unit test-integration test-clients test-lakes test-scaleout lint bench bench-plans generate
+.PHONY: build dist test test-unit test-integration test-race test-clients test-lakes test-scaleout lint bench bench-plans generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
@@ -43,6 +43,10 @@ test-unit:
 # make test-integration TESTFLAGS='-run TestSQL/basics -update'
 test-integration:
 	go -C integration test -tags $(INTEGRATION_TAGS) -count=1 . $(TESTFLAGS)
+
+# The packages that share state between goroutines. The tests of engine include a concurrent workload.
+test-race:
+	go test -race -short ./internal/memory ./physical/exec ./parquetstore/cache ./engine ./flightsvc
 
 # Installs the stock drivers under .cache/, so it needs Python 3.11 or later, a JDK and Maven.
 test-clients:

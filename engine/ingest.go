@@ -62,7 +62,7 @@ func (s *Session) ingest(ctx context.Context, name catalog.Name, mode IngestMode
 	if existing != nil {
 		name.Table, columns = existing.name, existing.columns
 	}
-	program, err := conversion(v.environment().Builder, arriving, columns)
+	program, err := conversion(v.environment(ctx).Builder, arriving, columns)
 	if err != nil {
 		return 0, fmt.Errorf("appending to %q: %w", name.Table, err)
 	}

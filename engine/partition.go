@@ -174,7 +174,7 @@ func (s *Session) bindPortable(ctx context.Context, step step, partition *Partit
 	v := s.newView()
 	defer v.close()
 	v.now = partition.Now
-	env := v.environment()
+	env := v.environment(ctx)
 	p := &pinned{view: v, builder: env.Builder}
 	env.Parameters, env.Catalog = partition.Parameters, listWatcher{v, &p.local}
 	env.Setting = func(name string) (types.Value, error) {

@@ -26,9 +26,15 @@ type fixture struct {
 	*testing.T
 	*engine.Session
 	engine *engine.Engine
+	dir    string
 }
 
 func newFixture(t *testing.T, user engine.User) fixture {
+	t.Helper()
+	return newFixtureWith(t, user, engine.Options{})
+}
+
+func newFixtureWith(t *testing.T, user engine.User, options engine.Options) fixture {
 	t.Helper()
 	f, dir := fixture{T: t}, t.TempDir()
 	type row struct {
@@ -39,7 +45,8 @@ func newFixture(t *testing.T, user engine.User) fixture {
 	}
 	f.must(os.WriteFile(filepath.Join(dir, "broken.parquet"), []byte("PAR1 and no more"), 0o600))
 	var err error
-	f.engine, err = engine.Open(dir, engine.Options{})
+	f.dir = dir
+	f.engine, err = engine.Open(dir, options)
 	f.must(err)
 	f.Session = f.engine.NewSession(user)
 	t.Cleanup(func() {

@@ -76,7 +76,7 @@ func (s *Session) prepare(ctx context.Context, sql string) (_ *Statement, err er
 func (s *Statement) describe(ctx context.Context) error {
 	v := s.session.newView()
 	defer v.close()
-	step, env := s.steps[0], v.environment()
+	step, env := s.steps[0], v.environment(ctx)
 	if len(step.Parameters) > 0 {
 		env.Inferred = make([]types.Type, len(step.Parameters))
 	}
@@ -147,7 +147,7 @@ func (s *Statement) plan(ctx context.Context, parameters []types.Value) (query *
 func (s *Session) planStep(ctx context.Context, step step, parameters []types.Value) (*Query, error) {
 	v := s.newView()
 	defer v.close()
-	env := v.environment()
+	env := v.environment(ctx)
 	env.Parameters = parameters
 	command, err := step.Bind(ctx, env)
 	if err != nil {

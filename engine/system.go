@@ -79,7 +79,7 @@ func (v *view) resolveSystem(ctx context.Context, name catalog.Name) (sqlfront.R
 	if err != nil {
 		return sqlfront.Relation{}, err
 	}
-	command, err := statements[0].Bind(ctx, v.environment())
+	command, err := statements[0].Bind(ctx, v.environment(ctx))
 	if err != nil {
 		return sqlfront.Relation{}, err
 	}

@@ -40,9 +40,10 @@ func (s *Session) newView() *view {
 
 func (v *view) close() { v.scratch.release() }
 
-func (v *view) environment() *sqlfront.Environment {
+func (v *view) environment(ctx context.Context) *sqlfront.Environment {
 	env := &function.Env{Zone: v.settings.zone, Now: v.now, Catalog: catalog.DefaultCatalog, Schema: v.settings.schema, User: v.user.Name}
 	b := eval.NewBuilder(v.options.Functions, env)
+	b.Evaluate = func(e logical.Expr) (types.Value, error) { return eval.ConstantWithin(ctx, e) }
 	return &sqlfront.Environment{
 		Builder: b, Catalog: v, Schema: v.settings.schema, Setting: v.setting,
 		Run: func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error) { return v.lookUp(ctx, b, plan) },

@@ -33,10 +33,13 @@ func NewBuilder(functions *function.Registry, env *function.Env) *logical.Builde
 const maxConstantBytes = 16 << 20
 
 // Constant computes an expression that uses no column.
-func Constant(e logical.Expr) (types.Value, error) {
+func Constant(e logical.Expr) (types.Value, error) { return ConstantWithin(context.Background(), e) }
+
+// ConstantWithin is [Constant] for a job that may be canceled.
+func ConstantWithin(ctx context.Context, e logical.Expr) (types.Value, error) {
 	account := memory.NewBudget(maxConstantBytes).Open("a constant")
 	defer account.Close()
-	results, err := Compile([]logical.Expr{e}, nil).NewEvaluator(context.Background(), account).Evaluate(&vector.Batch{Rows: 1})
+	results, err := Compile([]logical.Expr{e}, nil).NewEvaluator(ctx, account).Evaluate(&vector.Batch{Rows: 1})
 	if err != nil {
 		return types.Value{}, err
 	}

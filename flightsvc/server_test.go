@@ -33,17 +33,25 @@ const endless = "FROM range(1000000000000000)"
 type fixture struct {
 	*testing.T
 	engine  *engine.Engine
+	server  *Server
 	address string
 }
 
 func newFixture(t *testing.T) fixture {
+	t.Helper()
+	return newFixtureWith(t, Options{})
+}
+
+func newFixtureWith(t *testing.T, options Options) fixture {
 	t.Helper()
 	f := fixture{T: t}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	f.must(err)
 	f.engine, err = engine.Open(t.TempDir(), engine.Options{MemoryLimit: 256 << 20})
 	f.must(err)
-	server := New(f.engine, Options{Logger: slog.New(slog.DiscardHandler)})
+	options.Logger = slog.New(slog.DiscardHandler)
+	server := New(f.engine, options)
+	f.server = server
 	served := make(chan error)
 	go func() { served <- server.Serve(listener) }()
 	t.Cleanup(func() {

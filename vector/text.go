@@ -8,6 +8,7 @@ import (
 	"chevron/fault"
 	"chevron/internal/check"
 	"chevron/internal/memory"
+	"chevron/types"
 )
 
 // MaxValueBytes is the size limit of one string or list.
@@ -58,6 +59,26 @@ func (v *Vector) Claim(bytes int64) error {
 		return fault.New(fault.Exhausted, "a value of %s is over the limit of %s for one value",
 			humanize.IBytes(uint64(bytes)), humanize.IBytes(MaxValueBytes))
 	}
+	return v.ClaimAll(bytes)
+}
+
+// ClaimElements announces a copy of the elements of src, if it has lists. Rows may share theirs, and a copy does not.
+func (v *Vector) ClaimElements(src *Vector) error {
+	const bytesPerElement = 16
+	if src.typ.Layout() != types.Repeated {
+		return nil
+	}
+	var count int64
+	for row, r := range Values[Range](src) {
+		if !src.IsNull(row) {
+			count += int64(r.Length)
+		}
+	}
+	return v.ClaimAll(count * bytesPerElement)
+}
+
+// ClaimAll is [Vector.Claim] for any number of values together.
+func (v *Vector) ClaimAll(bytes int64) error {
 	v.own.claimed += bytes
 	return v.Expect(v.own.claimed)
 }

@@ -121,6 +121,13 @@ func (m *members) count(row int) int {
 	return int(m.ranges[row].Length) * len(m.columns)
 }
 
+func (m *members) bytes() (total int64) {
+	for _, column := range m.columns {
+		total += column.Bytes()
+	}
+	return total
+}
+
 // text returns a member of a row, for columns that are text.
 func (m *members) text(row, i int) (text string, null bool) {
 	if m.ranges != nil {
@@ -256,8 +263,15 @@ func (c conversion) writeNested(casts methods, write func(dst []byte, m *members
 		convert := casts.uniform(c.from, c.to)
 		var text []byte
 		return func(in, out *vector.Vector) error {
+			if err := out.ClaimElements(in); err != nil {
+				return err
+			}
 			converted, err := convert(in)
 			if err != nil {
+				return err
+			}
+			// Members may share one long string, so that a row's text is far larger than they are.
+			if err := out.ClaimAll(converted.bytes()); err != nil {
 				return err
 			}
 			return writeTexts(in, out, &text, func(dst []byte, row int) []byte { return write(dst, converted, row) })

@@ -57,6 +57,9 @@ func packList(*function.Site) function.Kernel {
 		}
 		all.Reset(0)
 		for _, arg := range args {
+			if err := out.ClaimElements(arg); err != nil {
+				return err
+			}
 			all.AppendRange(arg, 0, arg.Len())
 		}
 		rows := out.Len()

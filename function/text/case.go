@@ -45,15 +45,22 @@ func (c letterCase) overloads() []function.Overload {
 	return only(function.Stateful(varchar, 0, func(*function.Site) function.Kernel {
 		var buffer []byte
 		return func(args []*vector.Vector, out *vector.Vector) error {
+			texts, results := vector.Values[string](args[0]), vector.Values[string](out)
+			total := 0
+			for _, s := range texts {
+				total += len(s)
+			}
+			if err := out.ClaimAll(int64(total)); err != nil {
+				return err
+			}
 			// The results are written end to end. One that is left behind when the buffer grows stays valid.
-			buffer = buffer[:0]
-			results := vector.Values[string](out)
-			for i, s := range vector.Values[string](args[0]) {
+			buffer = slices.Grow(buffer[:0], total)
+			for i, s := range texts {
 				start := len(buffer)
 				buffer = c.append(buffer, s)
 				results[i] = vector.AsString(buffer[start:])
 			}
-			return out.Claim(int64(min(len(buffer), vector.MaxValueBytes)))
+			return nil
 		}
 	}, varchar))
 }

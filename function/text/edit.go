@@ -128,6 +128,9 @@ func repeat(row function.Row, s string, count int64) (string, error) {
 func replace(*function.Site) function.Kernel {
 	var places []int
 	return function.Each3(func(row function.Row, s, old, replacement string) (string, error) {
+		if err := claimPlaces(row.Out, s, old); err != nil {
+			return "", err
+		}
 		places = places[:0]
 		for from := 0; old != ""; {
 			at := strings.Index(s[from:], old)

@@ -38,7 +38,9 @@ func splitting(split func(parts *lister, s, separator string) error) function.Ke
 			case args[1].IsNull(i):
 				parts.add(texts[i])
 			default:
-				err = split(parts, texts[i], separators[i])
+				if err = claimPlaces(out, texts[i], separators[i]); err == nil {
+					err = split(parts, texts[i], separators[i])
+				}
 			}
 			if err == nil {
 				err = parts.endRow(out, i)

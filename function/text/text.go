@@ -44,6 +44,15 @@ func room(out *vector.Vector, count int64, size, more int) ([]byte, error) {
 	return out.Scratch(int(bytes))[:0], nil
 }
 
+// claimPlaces claims the memory in which to note each place of part in a long text.
+func claimPlaces(out *vector.Vector, text, part string) error {
+	const long, bytesPerPlace = 1 << 20, 16
+	if len(text) < long {
+		return nil
+	}
+	return out.Claim(int64(strings.Count(text, part)) * bytesPerPlace)
+}
+
 // appending returns the kernels of a function that appends its result to a buffer.
 func appending[A types.Element](write func(dst []byte, a A) ([]byte, error)) func(*function.Site) function.Kernel {
 	return func(*function.Site) function.Kernel {

@@ -34,6 +34,7 @@ type options struct {
 	chart   string
 	peers   bool
 	plans   bool
+	soak    time.Duration
 	limits
 }
 
@@ -96,6 +97,7 @@ func parseFlags() options {
 	flag.StringVar(&o.chart, "chart", "", "write an SVG chart of the last scale to this `file`")
 	flag.BoolVar(&o.plans, "plans", false, "judge plans and estimates at the first scale, in place of timing a suite")
 	flag.BoolVar(&o.peers, "peers", false, "also time DataFusion, Polars and chDB, which it installs from PyPI")
+	flag.DurationVar(&o.soak, "soak", 0, "in place of timing a suite, have -clients run it for this `time`, with cancels and dropped connections")
 	flag.Parse()
 	return o
 }
@@ -132,7 +134,7 @@ func run(ctx context.Context, o options) (err error) {
 	}
 
 	var binary server.Binary
-	if o.plans || slices.ContainsFunc(o.modes, mode.isChevron) {
+	if o.plans || o.soak > 0 || slices.ContainsFunc(o.modes, mode.isChevron) {
 		if binary, err = server.Build(ctx); err != nil {
 			return err
 		}
@@ -142,6 +144,9 @@ func run(ctx context.Context, o options) (err error) {
 	}
 	if o.lakes {
 		return runLakes(ctx, o, binary, o.scales[0])
+	}
+	if o.soak > 0 {
+		return runSoak(ctx, o, binary, o.scales[0])
 	}
 	if o.clients {
 		return runClients(ctx, o, binary, o.scales[0])

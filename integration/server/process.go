@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -92,4 +93,21 @@ func (l *serverLog) take() string {
 	text := l.text.String()
 	l.text.Reset()
 	return text[:min(len(text), shownLog)]
+}
+
+// Log returns what the server has printed.
+func (p *Process) Log() string {
+	p.output.mutex.Lock()
+	defer p.output.mutex.Unlock()
+	return p.output.text.String()
+}
+
+// Drain sends SIGTERM, waits until the server is gone, and returns an error unless it ended well.
+func (p *Process) Drain() error {
+	err := p.command.Process.Signal(syscall.SIGTERM)
+	if <-p.exited; !p.command.ProcessState.Success() {
+		log := p.Log()
+		return fmt.Errorf("the server ended with %s:\n%s", p.command.ProcessState, log[max(0, len(log)-shownLog):])
+	}
+	return err
 }

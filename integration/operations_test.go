@@ -1,0 +1,123 @@
+package integration
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"chevron/integration/answer"
+	"chevron/integration/dataset"
+	"chevron/integration/server"
+	"chevron/integration/soak"
+	"chevron/integration/workload"
+)
+
+// start runs a server with flags until the test ends, and returns a session of it.
+func start(t *testing.T, lake string, flags ...string) (*server.Process, *server.Client) {
+	t.Helper()
+	binary, err := binary()
+	must(t, err)
+	process, err := binary.Serve(lake, flags...)
+	must(t, err)
+	t.Cleanup(process.Stop)
+	client, err := process.Connect(t.Context())
+	must(t, err)
+	t.Cleanup(func() { must(t, client.Close()) })
+	return process, client
+}
+
+func TestSoak(t *testing.T) {
+	binary, err := binary()
+	must(t, err)
+	report, err := soak.Run(t.Context(), binary, soak.Options{Scale: 0.1, Clients: 16, Duration: 4 * time.Second, MemoryLimit: "256MB"}, func(int) int64 { return 0 })
+	must(t, err)
+	if report.Answered == 0 {
+		t.Errorf("no query was answered: %+v", report)
+	}
+}
+
+func TestLogAndMetrics(t *testing.T) {
+	process, client := start(t, t.TempDir(), server.WithMetrics, "--log-format=json")
+	_, err := client.Query(t.Context(), "SELECT 'hunter2' FROM range(3) -- hunter2")
+	must(t, err)
+	for _, sql := range []string{"SELECT 'hunter2'::INTEGER", "SELECT 'hunter2"} {
+		if _, err := client.Query(t.Context(), sql); err == nil {
+			t.Fatalf("%s did not fail", sql)
+		}
+	}
+	metrics, err := process.Metrics(t.Context())
+	must(t, err)
+	if metrics[`chevron_queries_total{state="finished"}`] != 1 || metrics[`chevron_queries_total{state="failed"}`] != 2 || metrics["chevron_rows_total"] != 3 {
+		t.Errorf("the metrics are %v", metrics)
+	}
+	must(t, process.Drain())
+	if log := process.Log(); strings.Contains(log, "hunter2") || strings.Count(log, `"msg":"query"`) != 3 || !strings.Contains(log, `"sql":"SELECT ? FROM range(?)"`) {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
+
+func TestDrain(t *testing.T) {
+	for rows, finishes := range map[string]bool{"3000000": true, "1000000000000000": false} {
+		process, client := start(t, t.TempDir(), "--drain-timeout=3s")
+		drained := make(chan error)
+		err := client.Stream(t.Context(), "FROM range("+rows+")", func(records array.RecordReader) error {
+			go func() { drained <- process.Drain() }()
+			time.Sleep(200 * time.Millisecond)
+			if !finishes {
+				must(t, <-drained)
+			}
+			return answer.Discard(records)
+		})
+		if (err == nil) != finishes {
+			t.Fatalf("a stream of %s rows ended with: %v", rows, err)
+		}
+		if finishes {
+			must(t, <-drained)
+		}
+	}
+}
+
+func TestKillDuringAnalyze(t *testing.T) {
+	binary, err := binary()
+	must(t, err)
+	queries, err := workload.TPCH.Queries(t.Context(), 0.1)
+	must(t, err)
+	data, err := workload.TPCH.Dataset(t.Context(), 0.1)
+	must(t, err)
+	t.Cleanup(func() { must(t, data.Close()) })
+	lake, err := data.Lake(t.Context(), dataset.Layout{})
+	must(t, err)
+	stats, query := t.TempDir(), queries[4].SQL
+	check := func() {
+		process, client := start(t, lake, "--stats-dir", stats)
+		got, err := client.Query(t.Context(), query)
+		must(t, err)
+		must(t, data.Verify(t.Context(), query, got))
+		process.Stop()
+	}
+	files := func() int {
+		found, err := filepath.Glob(filepath.Join(stats, "*"))
+		must(t, err)
+		return len(found)
+	}
+	// Each run is killed as soon as it has written something new.
+	for range 3 {
+		before, analyze := files(), exec.Command(string(binary), "analyze", lake, "--stats-dir", stats)
+		must(t, analyze.Start())
+		for deadline := time.Now().Add(5 * time.Second); files() == before && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
+		must(t, analyze.Process.Signal(os.Kill))
+		_ = analyze.Wait() // it was killed
+		check()
+	}
+	if output, err := exec.Command(string(binary), "analyze", lake, "--stats-dir", stats).CombinedOutput(); err != nil || files() == 0 {
+		t.Fatalf("analyze after the kills: %v\n%s", err, output)
+	}
+	check()
+}

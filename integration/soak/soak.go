@@ -1,0 +1,132 @@
+// Package soak puts a server under many clients that run TPC-H, cancel queries and
+// drop connections. It checks every answer, and that the server is left holding nothing.
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"chevron/integration/dataset"
+	"chevron/integration/server"
+	"chevron/integration/workload"
+)
+
+// Options says how hard and how long.
+type Options struct {
+	Scale       float64
+	Clients     int
+	Duration    time.Duration
+	MemoryLimit string
+}
+
+// Report is what a soak that found no fault measured.
+type Report struct {
+	Answered, Canceled, Dropped int64
+	// AloneRate and CrowdRate are the answers a second of one client, and of all.
+	AloneRate, CrowdRate float64
+	// Beside is a key lookup beside one endless query, and Among the same among the crowd.
+	Beside, Among Latency
+	Before, After Held
+	PeakMemory    int64
+}
+
+// Held is what an idle server holds. Reserved leaves out the cache.
+type Held struct{ Goroutines, Descriptors, Reserved, Spilled, Sessions int64 }
+
+// Run soaks a new server. peakMemory returns the most resident memory that a process has had.
+func Run(ctx context.Context, binary server.Binary, o Options, peakMemory func(pid int) int64) (r Report, err error) {
+	data, err := workload.TPCH.Dataset(ctx, o.Scale)
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, data.Close()) }()
+	l := &load{data: data}
+	if l.queries, err = workload.TPCH.Queries(ctx, o.Scale); err != nil {
+		return r, err
+	}
+	lake, err := data.Lake(ctx, dataset.Layout{})
+	if err != nil {
+		return r, err
+	}
+	if l.process, err = binary.Serve(lake, "--memory-limit", o.MemoryLimit, server.WithMetrics); err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, l.process.Drain()) }()
+	if err := l.warmUp(ctx); err != nil {
+		return r, err
+	}
+	if r.Before, err = l.settle(ctx, func(h Held) bool { return h.Sessions == 0 }); err != nil {
+		return r, err
+	}
+	if err := l.measure(ctx, o, &r); err != nil {
+		return r, err
+	}
+	r.PeakMemory = peakMemory(l.process.PID())
+	r.After, err = l.settle(ctx, func(h Held) bool {
+		return h.Goroutines <= r.Before.Goroutines && h.Descriptors <= r.Before.Descriptors && h.Reserved <= r.Before.Reserved && h.Spilled+h.Sessions == 0
+	})
+	if err != nil {
+		return r, fmt.Errorf("%w; it began with %+v", err, r.Before)
+	}
+	return r, nil
+}
+
+func (l *load) measure(ctx context.Context, o Options, r *Report) (err error) {
+	brief := min(o.Duration/4, 20*time.Second)
+	var alone, crowd tally
+	if err := during(ctx, brief, func(ctx context.Context) error { return l.client(ctx, 0, 0, &alone) }); err != nil {
+		return err
+	}
+	if err := during(ctx, brief, l.saturate, func(ctx context.Context) error { return l.lookUp(ctx, time.Millisecond, &r.Beside) }); err != nil {
+		return err
+	}
+	tasks := []func(context.Context) error{func(ctx context.Context) error { return l.lookUp(ctx, 100*time.Millisecond, &r.Among) }}
+	for seed := range uint64(o.Clients) {
+		tasks = append(tasks, func(ctx context.Context) error { return l.client(ctx, seed, disruptedShare, &crowd) })
+	}
+	err = during(ctx, o.Duration, tasks...)
+	r.Answered, r.Canceled, r.Dropped = crowd.answered.Load(), crowd.canceled.Load(), crowd.dropped.Load()
+	r.AloneRate, r.CrowdRate = float64(alone.answered.Load())/brief.Seconds(), float64(r.Answered)/o.Duration.Seconds()
+	return err
+}
+
+// during runs tasks at once until the time is up or one fails.
+func during(ctx context.Context, duration time.Duration, tasks ...func(context.Context) error) error {
+	limited, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(duration, cancel).Stop()
+	group, limited := errgroup.WithContext(limited)
+	for _, task := range tasks {
+		group.Go(func() error {
+			if err := task(limited); limited.Err() == nil || errors.Is(err, errWrongAnswer) {
+				return err
+			}
+			return nil
+		})
+	}
+	return errors.Join(group.Wait(), ctx.Err())
+}
+
+// settle waits until what the server holds is acceptable twice in a row.
+func (l *load) settle(ctx context.Context, acceptable func(Held) bool) (held Held, _ error) {
+	for deadline, was := time.Now().Add(30*time.Second), false; time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		m, err := l.process.Metrics(ctx)
+		if err != nil {
+			return held, err
+		}
+		held = Held{
+			int64(m["go_goroutines"]), int64(m["process_open_fds"]), int64(m["chevron_memory_reserved_bytes"] - m["chevron_cache_bytes"]),
+			int64(m["chevron_spill_bytes"]), int64(m["chevron_sessions"]),
+		}
+		is := acceptable(held)
+		if is && was {
+			return held, nil
+		}
+		was = is
+	}
+	return held, fmt.Errorf("the idle server still holds %+v", held)
+}
