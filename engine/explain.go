@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"chevron/engine/explain"
-	"chevron/fault"
 	"chevron/logical"
 	"chevron/physical/exec"
 	"chevron/rules"
@@ -24,10 +23,10 @@ var explainFormats = map[sqlfront.ExplainFormat]func(*explain.Report) (string, e
 
 // explain plans a query now. If the query is to be analyzed, that happens when the answer is first read.
 func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfront.Explain) (*Query, error) {
-	render := explainFormats[command.Format]
-	if render == nil {
-		return nil, fault.New(fault.Unsupported, "EXPLAIN has no format %s; use text, json or html", command.Format)
+	if command.Format == sqlfront.FormatSubstrait {
+		return v.exportSubstrait(ctx, b, command)
 	}
+	render := explainFormats[command.Format]
 	report, printer := &explain.Report{}, logical.Printer{Builder: b}
 	var trace func(rules.Step)
 	if command.Rules {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"strings"
 
+	"chevron/catalog"
 	"chevron/fault"
 	"chevron/logical"
 	"chevron/sqlfront"
 	"chevron/substrait"
+	"chevron/substrait/export"
+	"chevron/types"
 )
 
 // Explaining says whether a Substrait plan gives its rows or tells how it runs.
@@ -96,4 +99,21 @@ func (c planCatalog) from(ctx context.Context, source string) (*logical.Plan, er
 		return nil, err
 	}
 	return command.(*sqlfront.Query).Plan, nil
+}
+
+// exportSubstrait answers EXPLAIN (FORMAT substrait).
+func (v *view) exportSubstrait(ctx context.Context, b *logical.Builder, command *sqlfront.Explain) (*Query, error) {
+	if command.Analyze || command.Rules {
+		return nil, fault.New(fault.Invalid, "FORMAT substrait gives the plan as it was written, and takes neither ANALYZE nor RULES")
+	}
+	plan, err := export.JSON(b, command.Plan, func(table catalog.Table) bool {
+		named, err := v.Resolve(ctx, table.Name())
+		return err == nil && (named.Table == table || table.Name().Schema == sqlfront.TemporarySchema)
+	})
+	if err != nil {
+		return nil, err
+	}
+	query := v.newQuery(explainColumns)
+	query.answer = func(context.Context) ([]types.Value, error) { return textValues("substrait_plan", plan), nil }
+	return query, nil
 }

@@ -16,6 +16,9 @@ type Builder struct {
 	// Evaluate computes an expression that uses no column and no subquery.
 	Evaluate func(Expr) (types.Value, error)
 
+	// WholeAggregates keeps lowerings from splitting an aggregate into halves, for a plan that another engine runs.
+	WholeAggregates bool
+
 	columns []types.Field
 	shared  SharedID
 }

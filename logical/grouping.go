@@ -15,7 +15,7 @@ func (b *Builder) GroupingSets(input Node, sets []ColSet, calls []AggregateCall,
 	for _, set := range sets {
 		allKeys = allKeys.Union(set)
 	}
-	if slices.ContainsFunc(calls, needsAllRows) {
+	if b.WholeAggregates || slices.ContainsFunc(calls, needsAllRows) {
 		input, calls = b.computeOnce(input, calls)
 	} else {
 		input, calls = b.preaggregate(input, allKeys, calls)

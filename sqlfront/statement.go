@@ -45,6 +45,7 @@ func (b *binder) command(tree ast.Stmt) Command {
 		return &Query{b.tableFunction(nil, &ast.TableFunctionRef{Function: n.Function}).plan()}
 	case *ast.ExplainStatement:
 		explain := b.statement.extras.explain
+		b.WholeAggregates = explain.Format == FormatSubstrait
 		if query, ok := b.command(n.Statement).(*Query); ok {
 			explain.Plan = query.Plan
 		} else {

@@ -44,10 +44,42 @@ func (im *importer) aggregate(outer *scope, rel *pb.AggregateRel) relation {
 		return im.extend(r, r.node, values)
 	}
 	index := im.NewColumn("grouping_set", types.BigInt)
-	if r.node = im.GroupingSets(projection.Extended(), sets, calls, index); !im.producer.noSetIndex {
+	r.node = im.GroupingSets(projection.Extended(), sets, calls, index)
+	if im.producer.maskAfterKeys && rel.GetCommon().GetEmit() == nil {
+		r.columns = withoutRepeats(keys)
+		values = slices.Insert(values, 0, im.absenceMask(r.columns, sets, index))
+	} else if !im.producer.noSetIndex {
 		values = append(values, im.cast(im.Ref(index), types.Integer))
 	}
 	return im.extend(r, r.node, values)
+}
+
+func withoutRepeats(columns []logical.ColumnID) (kept []logical.ColumnID) {
+	var seen logical.ColSet
+	for _, id := range columns {
+		if !seen.Has(id) {
+			seen, kept = seen.With(id), append(kept, id)
+		}
+	}
+	return kept
+}
+
+// absenceMask has a bit for each key that a row's set lacks. That of the last key is the lowest.
+func (im *importer) absenceMask(keys []logical.ColumnID, sets []logical.ColSet, index logical.ColumnID) logical.Expr {
+	const maxKeys = 63
+	if len(keys) > maxKeys {
+		return im.refuse("aggregate with grouping sets of more than %d keys", maxKeys)
+	}
+	masks := mapped(sets, func(set logical.ColSet) logical.Expr {
+		var mask int64
+		for _, key := range keys {
+			if mask <<= 1; !set.Has(key) {
+				mask |= 1
+			}
+		}
+		return constant(types.BigInt, mask)
+	})
+	return im.apply("list_extract", im.apply("list_value", masks...), im.apply("+", im.Ref(index), integer(1)))
 }
 
 // groupings reads the old form, in which each set has its expressions, or the new, in which it refers to the relation's.

@@ -40,6 +40,9 @@ type joinInputs interface {
 
 func (im *importer) join(outer *scope, rel joinInputs, joinType pb.JoinRel_JoinType, condition func(left, right relation) []logical.Expr) relation {
 	left, right := im.relation(outer, rel.GetLeft()), im.relation(outer, rel.GetRight())
+	if im.producer.semiJoinKeepsWidth && rel.GetLeft().GetJoin() != nil {
+		left = im.extend(left, left.node, slices.Repeat([]logical.Expr{logical.NullOf(types.Null)}, left.dropped))
+	}
 	how, known := joinTypes[joinType]
 	if !known {
 		im.invalid("a join has no type")
@@ -52,14 +55,11 @@ func (im *importer) join(outer *scope, rel joinInputs, joinType pb.JoinRel_JoinT
 		join := &logical.Join{Kind: how.kind, Left: left.node, Right: right.node, Mark: im.NewColumn("mark", types.Boolean), Test: logical.Conjunction(on...)}
 		return relation{node: logical.New(join), columns: append(slices.Clip(left.columns), join.Mark)}
 	}
-	joined := relation{node: logical.NewJoin(how.kind, left.node, right.node, on), columns: both}
+	node := logical.NewJoin(how.kind, left.node, right.node, on)
 	if how.kind.EmitsRight() {
-		return joined
+		return relation{node: node, columns: both}
 	}
-	if joined.columns = left.columns; im.producer.semiJoinKeepsWidth {
-		return im.extend(joined, joined.node, slices.Repeat([]logical.Expr{logical.NullOf(types.Null)}, len(right.columns)))
-	}
-	return joined
+	return relation{node: node, columns: left.columns, dropped: len(right.columns)}
 }
 
 // joinCondition binds an expression, which may be nil, over the columns of both inputs.

@@ -167,14 +167,14 @@ func power(c *call) logical.Expr {
 	return c.outsideDomain("complex_number_result", isComplex, value)
 }
 
-// bitwise takes whole decimals too, whose result may need one more digit than either.
+// bitwise takes whole decimals too.
 func bitwise(operator string) scalarMapping {
 	return counted(2, 2, func(c *call) logical.Expr {
 		t := c.unify(c.args...)[0].Type()
 		if t.Kind != types.KindDecimal || t.Scale != 0 {
 			return c.apply(operator, c.args...)
 		}
-		return c.cast(c.apply(operator, c.castArguments(types.HugeInt)...), widestIfDecimal(t))
+		return c.cast(c.apply(operator, c.castArguments(types.HugeInt)...), t)
 	})
 }
 

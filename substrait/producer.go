@@ -12,11 +12,13 @@ import (
 
 // producer is how the writer of a plan departs from the specification. The zero value follows it.
 type producer struct {
-	// projectReplaces: a projection with no emit has only its expressions, and not its input's columns before them.
+	// projectReplaces: a projection has only its expressions. Its emit is missing, or miscounts the columns of a join.
 	projectReplaces bool
 	// noSetIndex: an aggregate with several grouping sets has no last column that numbers them.
 	noSetIndex bool
-	// semiJoinKeepsWidth: positions above a semi or anti join count the right input's columns too.
+	// maskAfterKeys: such an aggregate, unless it has an emit, has each key once and then a mask of those that the row's set lacks.
+	maskAfterKeys bool
+	// semiJoinKeepsWidth: in a chain of joins, positions count the right input of a semi or anti join too.
 	semiJoinKeepsWidth bool
 	// dropsZeroCount: the count of a fetch is a plain number, which is not written when it is zero.
 	dropsZeroCount bool
@@ -44,11 +46,11 @@ func producerOf(plan *pb.Plan, found survey) producer {
 	case name == "datafusion":
 		early := old && !found.projectEmits
 		return producer{
-			projectReplaces: early, noSetIndex: early, dropsZeroCount: early, truncatesCasts: true, arrowVariations: true,
+			projectReplaces: early, noSetIndex: early, maskAfterKeys: !early, dropsZeroCount: early, truncatesCasts: true, arrowVariations: true,
 			operandInFirstClause: true, scalars: dataFusionScalars, aggregates: dataFusionAggregates,
 		}
 	case name == "ibis-substrait":
-		return producer{semiJoinKeepsWidth: true, dropsZeroCount: true, scalars: ibisScalars}
+		return producer{projectReplaces: true, semiJoinKeepsWidth: true, dropsZeroCount: true, scalars: ibisScalars}
 	case name == "isthmus":
 		return producer{truncatesCasts: true}
 	case plan.GetVersion() == nil && slices.ContainsFunc(plan.GetExtensionUrns(), isClassPath): // Isthmus, before it signed its plans

@@ -22,6 +22,8 @@ type relation struct {
 	columns []logical.ColumnID
 	// order is how the rows are sorted, if they are.
 	order []logical.SortKey
+	// dropped is, for a semi or anti join, the number of columns of the other input.
+	dropped int
 }
 
 func noRelation() relation { return relation{node: logical.NewUnit()} }
@@ -53,7 +55,8 @@ func (im *importer) relation(outer *scope, rel *pb.Rel) relation {
 		return noRelation()
 	}
 	operator := rel.ProtoReflect().Get(chosen(rel)).Message().Interface()
-	if common, ok := operator.(interface{ GetCommon() *pb.RelCommon }); ok && common.GetCommon().GetEmit() != nil {
+	replaced := im.producer.projectReplaces && rel.GetProject() != nil
+	if common, ok := operator.(interface{ GetCommon() *pb.RelCommon }); ok && !replaced && common.GetCommon().GetEmit() != nil {
 		r.columns = im.pick(r.columns, common.GetCommon().GetEmit().GetOutputMapping())
 	}
 	if im.cells += len(r.columns); len(r.columns) > maxColumns || im.cells > maxCells {

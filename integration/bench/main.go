@@ -25,8 +25,7 @@ import (
 
 type options struct {
 	suite   workload.Suite
-	clients bool
-	lakes   bool
+	special specialSuite
 	scales  []float64
 	queries *regexp.Regexp
 	modes   []mode
@@ -37,6 +36,11 @@ type options struct {
 	soak    time.Duration
 	limits
 }
+
+// specialSuite runs a suite that is not a list of queries for both engines.
+type specialSuite func(ctx context.Context, o options, binary server.Binary, scale float64) error
+
+var specialSuites = map[string]specialSuite{clientsSuite: runClients, lakesSuite: runLakes, substraitSuite: runSubstrait}
 
 // limits are the options that hold for both engines alike.
 type limits struct {
@@ -63,8 +67,8 @@ func main() {
 
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
-	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed, oversized, clients or lakes", func(name string) (err error) {
-		if o.clients, o.lakes = name == clientsSuite, name == lakesSuite; o.clients || o.lakes {
+	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed, oversized, clients, lakes or substrait", func(name string) (err error) {
+		if o.special = specialSuites[name]; o.special != nil {
 			return nil
 		}
 		o.suite, err = workload.Find(name)
@@ -142,14 +146,11 @@ func run(ctx context.Context, o options) (err error) {
 	if o.plans {
 		return runPlans(ctx, binary, o.scales[0])
 	}
-	if o.lakes {
-		return runLakes(ctx, o, binary, o.scales[0])
-	}
 	if o.soak > 0 {
 		return runSoak(ctx, o, binary, o.scales[0])
 	}
-	if o.clients {
-		return runClients(ctx, o, binary, o.scales[0])
+	if o.special != nil {
+		return o.special(ctx, o, binary, o.scales[0])
 	}
 	var reports []*report
 	var faults []error

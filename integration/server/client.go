@@ -19,6 +19,8 @@ import (
 type Client struct {
 	flight  *flightsql.Client
 	headers metadata.MD
+	// substrait says that a statement is a Substrait plan, and not SQL.
+	substrait bool
 }
 
 // Connect opens a session as the stock drivers do: by a handshake, whose token
@@ -34,7 +36,17 @@ func (p *Process) Connect(ctx context.Context) (*Client, error) {
 		return nil, errors.Join(fmt.Errorf("handshake: %w", err), client.Close())
 	}
 	headers, _ := metadata.FromOutgoingContext(authenticated)
-	return &Client{client, headers}, nil
+	return &Client{flight: client, headers: headers}, nil
+}
+
+// Substrait returns the same session for statements that are Substrait plans.
+func (c *Client) Substrait() *Client { return &Client{c.flight, c.headers, true} }
+
+func (c *Client) execute(ctx context.Context, statement string) (*flight.FlightInfo, error) {
+	if c.substrait {
+		return c.flight.ExecuteSubstrait(ctx, flightsql.SubstraitPlan{Plan: []byte(statement)})
+	}
+	return c.flight.Execute(ctx, statement)
 }
 
 // Close closes the connection.
@@ -44,7 +56,7 @@ func (c *Client) Close() error { return c.flight.Close() }
 func (c *Client) Stream(ctx context.Context, statement string, consume func(array.RecordReader) error) error {
 	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, c.headers))
 	defer cancel()
-	info, err := c.flight.Execute(ctx, statement)
+	info, err := c.execute(ctx, statement)
 	if err != nil {
 		return err
 	}
