@@ -48,6 +48,8 @@ type Options struct {
 	SpillDir string
 	// SpillLimit is the most bytes that they put there.
 	SpillLimit int64
+	// Workers is how many cores queries use, in place of GOMAXPROCS.
+	Workers int
 	// MaxRunning is how many long queries run at once, in place of as many as fit in memory. MaxQueued more may wait.
 	MaxRunning, MaxQueued int
 	// StatementTimeout, if not zero, is the longest that a statement may take.
@@ -87,12 +89,13 @@ func New(lake catalog.Catalog, options Options) *Engine {
 	if options.Rules == nil {
 		options.Rules = rules.Default()
 	}
-	options.MaxRunning = cmp.Or(options.MaxRunning, defaultMaxRunning(options.MemoryLimit, runtime.GOMAXPROCS(0)))
+	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
+	options.MaxRunning = cmp.Or(options.MaxRunning, defaultMaxRunning(options.MemoryLimit, options.Workers))
 	options.MaxQueued = cmp.Or(options.MaxQueued, DefaultMaxQueued)
 	budget := memory.NewBudget(options.MemoryLimit)
 	return &Engine{
 		options: options, budget: budget, lake: lake, parser: sqlfront.NewParser(budget),
-		scheduler: exec.NewScheduler(runtime.GOMAXPROCS(0)), spill: spill.NewSpace(options.SpillDir, cmp.Or(options.SpillLimit, DefaultSpillLimit)),
+		scheduler: exec.NewScheduler(options.Workers), spill: spill.NewSpace(options.SpillDir, cmp.Or(options.SpillLimit, DefaultSpillLimit)),
 		admission: newAdmission(options), express: make(chan struct{}, expressPlaces), monitor: &monitor{active: map[*activity]struct{}{}},
 		statistics: costing.NewStatistics(costing.Options{Dir: options.StatsDir, Budget: budget, Logger: options.Logger}),
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,7 +101,7 @@ var knownSettings = []setting{
 	timeoutSetting,
 	{
 		"threads", "The number of workers that all queries share",
-		func(*Engine, *settings) types.Value { return types.BigIntOf(int64(runtime.GOMAXPROCS(0))) },
+		func(e *Engine, _ *settings) types.Value { return types.BigIntOf(int64(e.options.Workers)) },
 		nil,
 	},
 	{

@@ -21,7 +21,8 @@ type engineFlags struct {
 	lakeFlags
 	memoryLimit, cacheSize, spillLimit byteSize
 	spillDir, statsDir                 string
-	// Only a server has flags for the rest.
+	// Only a server sets the rest.
+	workers               int
 	maxRunning, maxQueued uint16
 	statementTimeout      time.Duration
 }
@@ -53,7 +54,7 @@ func (f *engineFlags) open(dirs ...string) (*engine.Engine, error) {
 	return engine.OpenLake(context.Background(), config, engine.Options{
 		MemoryLimit: limit, CacheSize: cacheSize, StatsDir: cmp.Or(f.statsDir, defaultStatsDir(config)),
 		SpillDir: f.spillDir, SpillLimit: max(f.spillLimit.or(engine.DefaultSpillLimit), 1), // the engine takes 0 for its default
-		MaxRunning: int(f.maxRunning), MaxQueued: int(f.maxQueued), StatementTimeout: f.statementTimeout,
+		Workers: f.workers, MaxRunning: int(f.maxRunning), MaxQueued: int(f.maxQueued), StatementTimeout: f.statementTimeout,
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	_ "net/http/pprof" // registers on the default mux, which is served only with --pprof
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -91,6 +92,9 @@ func (f *serveFlags) serve(ctx context.Context, dirs []string) error {
 	if err := f.permit(address, options); err != nil {
 		return err
 	}
+	// While workers occupy all of Go's processors, it looks at the network only every 10 ms. A spare one hears a call at once.
+	f.workers = runtime.GOMAXPROCS(0)
+	runtime.GOMAXPROCS(f.workers + 1)
 	e, err := f.open(dirs...)
 	if err != nil {
 		return err
