@@ -3,6 +3,7 @@ package oracle
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -31,9 +32,15 @@ func (db *DB) Verify(ctx context.Context, query string, got, want *answer.Result
 	return nil
 }
 
+// mayBeOrdered spares most queries the cost of parsing.
+var mayBeOrdered = regexp.MustCompile(`(?i)\b(order|limit|offset|fetch)\b`)
+
 // ties describes every right answer to a query, by running it again with its
 // sort keys exposed and without its LIMIT and OFFSET.
 func (db *DB) ties(ctx context.Context, query string, want *answer.Result) ([]answer.Tie, error) {
+	if !mayBeOrdered.MatchString(query) {
+		return answer.Unordered(want.Rows), nil
+	}
 	tree, err := db.parse(ctx, query)
 	if err != nil {
 		return nil, err
