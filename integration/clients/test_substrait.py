@@ -37,7 +37,7 @@ EVERYDAY = {
 }
 IBIS = [
     *(f"q{number:02}" for number in (1, 3, 4, 5, 6, 10, 12, 13, 14, 18, 22)),
-    *"filter mutate mathematics join join_on_one_name join_chain semi_join group window union union_distinct difference top_k no_rows".split(),
+    "filter", "mutate", "mathematics", "join", "join_on_one_name", "join_chain", "semi_join", "group", "window", "union", "union_distinct", "difference", "top_k", "no_rows",
 ]
 # Plans that do not say what their producer meant. docs/substrait.md has each of these faults.
 WRONG_PLANS = {

@@ -14,7 +14,7 @@ from ibis_substrait.compiler.core import SubstraitCompiler
 
 
 def tpch(t: dict[str, Any]) -> dict[str, Any]:
-    lineitem, orders, customer, part, supplier, nation = (t[name] for name in "lineitem orders customer part supplier nation".split())
+    lineitem, orders, customer, part, supplier, nation = (t[name] for name in ["lineitem", "orders", "customer", "part", "supplier", "nation"])
     revenue = _.l_extendedprice * (1 - _.l_discount)
     sales = customer.join(orders, customer.c_custkey == orders.o_custkey).join(lineitem, orders.o_orderkey == lineitem.l_orderkey)
     parts = lineitem.join(part, lineitem.l_partkey == part.p_partkey)
