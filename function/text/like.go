@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"chevron/fault"
 	"chevron/function"
 	"chevron/types"
 	"chevron/vector"
@@ -36,11 +37,21 @@ var likeFunctions = []function.Definition{
 // like is one of the operators that match a [wildcard].
 type like struct{ glob, ignoreCase, escapes, negated bool }
 
-func (l like) compile(pattern, escape string) (*wildcard, error) {
+// maxSearchedWildcards bounds the work at each place where a floating part of a pattern is tried.
+const maxSearchedWildcards = 256
+
+func (l like) compile(pattern, escape string) (w *wildcard, err error) {
 	if l.glob {
-		return compileGlob(pattern), nil
+		w = compileGlob(pattern)
+	} else if w, err = compileLike(pattern, escape, l.ignoreCase); err != nil {
+		return nil, err
 	}
-	return compileLike(pattern, escape, l.ignoreCase)
+	for _, floating := range w.middle {
+		if len(floating.steps) > maxSearchedWildcards {
+			return nil, fault.New(fault.Exhausted, "a pattern has more than %d single-character wildcards between two that match any text; use a regular expression", maxSearchedWildcards)
+		}
+	}
+	return w, nil
 }
 
 func (l like) bind(call *function.Call) (*function.Scalar, error) {
