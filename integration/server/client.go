@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
@@ -17,8 +18,9 @@ import (
 
 // Client is one Flight SQL session.
 type Client struct {
-	flight  *flightsql.Client
-	headers metadata.MD
+	connection *grpc.ClientConn
+	flight     *flightsql.Client
+	headers    metadata.MD
 	// substrait says that a statement is a Substrait plan, and not SQL.
 	substrait bool
 }
@@ -26,21 +28,21 @@ type Client struct {
 // Connect opens a session as the stock drivers do: by a handshake, whose token
 // then goes with every call.
 func (p *Process) Connect(ctx context.Context) (*Client, error) {
-	client, err := flightsql.NewClientCtx(ctx, p.Address, nil, []flight.ClientMiddleware{flight.NewClientCookieMiddleware()},
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	connection, err := grpc.NewClient(p.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	if err != nil {
 		return nil, err
 	}
+	client := &flightsql.Client{Client: flight.NewClientFromConn(connection, nil), Alloc: memory.DefaultAllocator}
 	authenticated, err := client.Client.AuthenticateBasicToken(ctx, "integration", "")
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("handshake: %w", err), client.Close())
+		return nil, errors.Join(fmt.Errorf("handshake: %w", err), connection.Close())
 	}
 	headers, _ := metadata.FromOutgoingContext(authenticated)
-	return &Client{flight: client, headers: headers}, nil
+	return &Client{connection: connection, flight: client, headers: headers}, nil
 }
 
 // Substrait returns the same session for statements that are Substrait plans.
-func (c *Client) Substrait() *Client { return &Client{c.flight, c.headers, true} }
+func (c *Client) Substrait() *Client { return &Client{c.connection, c.flight, c.headers, true} }
 
 func (c *Client) execute(ctx context.Context, statement string) (*flight.FlightInfo, error) {
 	if c.substrait {
@@ -49,8 +51,8 @@ func (c *Client) execute(ctx context.Context, statement string) (*flight.FlightI
 	return c.flight.Execute(ctx, statement)
 }
 
-// Close closes the connection.
-func (c *Client) Close() error { return c.flight.Close() }
+// Close closes the connection. Unlike arrow-go's own Close, it is safe during a call.
+func (c *Client) Close() error { return c.connection.Close() }
 
 // Stream runs a statement and hands its batches to consume.
 func (c *Client) Stream(ctx context.Context, statement string, consume func(array.RecordReader) error) error {
