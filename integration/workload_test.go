@@ -9,7 +9,7 @@ import (
 )
 
 func TestTPCH(t *testing.T) {
-	variants, err := workload.TPCHVariants()
+	variants, err := workload.TPCHVariants.Queries(t.Context(), 0.1)
 	must(t, err)
 	checkSuite(t, workload.TPCH, 0.1, variants, dataset.Layout{}, dataset.Layout{Arrow: true}, dataset.Layout{Analyzed: true})
 }

@@ -67,7 +67,7 @@ func main() {
 
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
-	flag.Func("suite", "`name` of the suite: tpch (default), tpcds, everyday, operators, skewed, oversized, clients, lakes or substrait", func(name string) (err error) {
+	flag.Func("suite", "`name` of the suite: tpch (default), tpch-variants, tpcds, everyday, operators, skewed, oversized, clients, lakes or substrait", func(name string) (err error) {
 		if o.special = specialSuites[name]; o.special != nil {
 			return nil
 		}

@@ -42,12 +42,14 @@ var (
 	Everyday  = Suite{Name: "everyday"}
 	Operators = Suite{Name: "operators"}
 	Skewed    = Suite{Name: "skewed"}
-	Oversized = Suite{Name: "oversized", tablesOf: "tpch"}
+	// TPCHVariants has TPC-H queries as people write them by hand, with explicit joins and other constants.
+	TPCHVariants = Suite{Name: "tpch-variants", tablesOf: "tpch"}
+	Oversized    = Suite{Name: "oversized", tablesOf: "tpch"}
 )
 
 // Find returns the suite of a name.
 func Find(name string) (Suite, error) {
-	suites := []Suite{TPCH, TPCDS, Everyday, Operators, Skewed, Oversized}
+	suites := []Suite{TPCH, TPCHVariants, TPCDS, Everyday, Operators, Skewed, Oversized}
 	i := slices.IndexFunc(suites, func(s Suite) bool { return s.Name == name })
 	if i < 0 {
 		return Suite{}, fmt.Errorf("there is no suite %q; choose from %v", name, suites)
@@ -88,9 +90,6 @@ func (s Suite) Queries(ctx context.Context, scale float64) (queries []Query, err
 	})
 	return queries, err
 }
-
-// TPCHVariants returns TPC-H queries as people write them by hand, with explicit joins and other constants.
-func TPCHVariants() ([]Query, error) { return readQueries("tpch-variants") }
 
 // readQueries reads a file in which each query follows a line "-- name: NAME".
 func readQueries(name string) ([]Query, error) {
