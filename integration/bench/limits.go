@@ -39,6 +39,7 @@ func runLimits(ctx context.Context, o options, binary server.Binary, _ float64) 
 	fmt.Print("| Call | End | Resident, MB | Late, ms | Busy, ms |\n|---|---|--:|--:|--:|\n")
 	ends := map[codes.Code]int{}
 	broken := 0
+	var worst sweep.Outcome
 	for _, c := range cases {
 		outcome, err := runner.Run(ctx, c.SQL)
 		switch {
@@ -48,16 +49,21 @@ func runLimits(ctx context.Context, o options, binary server.Binary, _ float64) 
 			fmt.Printf("| %s | %.200q | | | |\n", c.Name, err)
 			broken++
 			continue
-		case outcome.Resident > sweep.MaxResident || outcome.Late > maxLate:
+		case outcome.Resident > sweep.MaxResident || outcome.LateByClock > maxLate:
 			broken++
 			fallthrough
 		case outcome.Busy > maxLate:
 			fmt.Printf("| %s | %s | %d | %d | %d |\n", c.Name, outcome.Code,
-				outcome.Resident/1_000_000, outcome.Late.Milliseconds(), outcome.Busy.Milliseconds())
+				outcome.Resident/1_000_000, outcome.LateByClock.Milliseconds(), outcome.Busy.Milliseconds())
 		}
 		ends[outcome.Code]++
+		worst.Resident = max(worst.Resident, outcome.Resident)
+		worst.LateByClock = max(worst.LateByClock, outcome.LateByClock)
+		worst.Busy = max(worst.Busy, outcome.Busy)
 	}
-	fmt.Printf("\nThe statements ended in %v.\n", ends)
+	fmt.Printf("\nThe statements ended in %v. At worst, %d MB were resident, an error came %d ms late, "+
+		"and work went on for %d ms.\n",
+		ends, worst.Resident/1_000_000, worst.LateByClock.Milliseconds(), worst.Busy.Milliseconds())
 	if broken > 0 {
 		return fmt.Errorf("%d of %d statements broke a limit", broken, len(cases))
 	}

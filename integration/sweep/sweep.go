@@ -60,6 +60,8 @@ type Outcome struct {
 	// Late is the processor time that the server used from the deadline until the client had its error, and Busy that
 	// until the work had ended too. Unlike times by the clock, they do not grow when the machine is busy.
 	Late, Busy time.Duration
+	// LateByClock is how long after the deadline the client had its error. It tells only on a quiet machine.
+	LateByClock time.Duration
 }
 
 // Runner runs one statement at a time. It starts a new server after one that broke a limit.
@@ -124,6 +126,7 @@ func (r *Runner) measure(ctx context.Context, sql string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	ended := make(chan error, 1)
+	deadline := time.Now().Add(timeout)
 	go func(client *server.Client) {
 		_, err := client.Query(ctx, sql)
 		ended <- err
@@ -142,6 +145,7 @@ func (r *Runner) measure(ctx context.Context, sql string) (Outcome, error) {
 		r.stretch = float64(timeout) / float64(usage.ProcessorTime-before.ProcessorTime+1)
 		failure = <-ended
 	}
+	lateByClock := max(0, time.Since(deadline))
 	_, refused := server.Refusal(failure)
 	code := status.Code(failure)
 	if failure != nil && !refused && (code != codes.DeadlineExceeded || ctx.Err() != nil) {
@@ -155,7 +159,7 @@ func (r *Runner) measure(ctx context.Context, sql string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	idle, err := r.process.Usage()
-	outcome := Outcome{Code: code, Resident: idle.PeakResidentBytes}
+	outcome := Outcome{Code: code, Resident: idle.PeakResidentBytes, LateByClock: lateByClock}
 	if atDeadline != nil {
 		outcome.Late = answered.ProcessorTime - atDeadline.ProcessorTime
 		outcome.Busy = idle.ProcessorTime - atDeadline.ProcessorTime
