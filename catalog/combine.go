@@ -8,7 +8,8 @@ import (
 	"chevron/fault"
 )
 
-// Combine returns one source with the tables and the functions of several. All its fields are set.
+// Combine returns one source with the tables and the functions of several. All its fields are set, but Begin
+// only if one of them has it. Writes go to the first that does.
 //
 // Of two tables with one name, that of the earlier source hides the other.
 // The default schema is that of the first source that has one, and holds for the tables of all.
@@ -20,6 +21,7 @@ func Combine(sources ...Source) Source {
 	all.defaultSchema = cmp.Or(all.defaultSchema, DefaultSchema)
 	return Source{
 		View:          all.view,
+		Begin:         all.begin(),
 		DefaultSchema: all.defaultSchema,
 		Preloadable:   all.preloadable,
 		CacheUsage:    all.cacheUsage,
@@ -42,6 +44,28 @@ func (c *combination) view(mayRead func(Name) bool) View {
 	}
 	return combined
 }
+
+// begin returns the Begin of the combination.
+func (c *combination) begin() func() Transaction {
+	writable := slices.IndexFunc(c.sources, func(source Source) bool { return source.Begin != nil })
+	if writable < 0 {
+		return nil
+	}
+	return func() Transaction {
+		transaction := c.sources[writable].Begin()
+		changed := &combination{sources: slices.Clone(c.sources), defaultSchema: c.defaultSchema}
+		changed.sources[writable].View = transaction.View
+		return combinedTransaction{transaction, changed}
+	}
+}
+
+// combinedTransaction is a transaction of one source, whose views have the other sources too.
+type combinedTransaction struct {
+	Transaction
+	changed *combination
+}
+
+func (t combinedTransaction) View(mayRead func(Name) bool) View { return t.changed.view(mayRead) }
 
 func (c *combination) preloadable(ctx context.Context) (all []Name, _ error) {
 	for _, source := range c.sources {

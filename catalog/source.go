@@ -16,6 +16,8 @@ type Source struct {
 	// The engine itself hides the tables for which mayRead is false. A view needs mayRead only
 	// if it has another way to their rows, such as a table function that takes a path.
 	View func(mayRead func(Name) bool) View
+	// Begin, if set, starts a transaction. It must be cheap, since many are never used.
+	Begin func() Transaction
 	// DefaultSchema, if set, is a schema whose tables the source also finds in main.
 	DefaultSchema string
 	// Preloadable lists the tables that are worth opening when a server starts, before any query needs them.

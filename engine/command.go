@@ -48,10 +48,8 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 		return 0, s.Reset(ctx, command.Name)
 	case *sqlfront.Use:
 		return 0, s.Set(ctx, "schema", command.Schema)
-	case *sqlfront.CreateView:
-		return 0, s.createView(v, command)
-	case *sqlfront.CreateMacro:
-		return 0, s.createMacro(v, command)
+	case sqlfront.DefinitionCommand:
+		return 0, s.changeDefinition(ctx, v, command)
 	case *sqlfront.SetVariable:
 		return 0, s.setVariable(ctx, v, command, input)
 	case *sqlfront.CreateTable:
@@ -71,7 +69,7 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 		case sqlfront.Begin:
 			s.Begin()
 		case sqlfront.Commit:
-			s.Commit()
+			return 0, s.Commit(ctx)
 		case sqlfront.Rollback:
 			s.Rollback()
 		}
@@ -85,27 +83,10 @@ func createdBy(command sqlfront.Command) (kind sqlfront.ObjectKind, name string,
 	switch command := command.(type) {
 	case *sqlfront.CreateTable:
 		return sqlfront.TableObject, command.Name, true
-	case *sqlfront.CreateView:
-		return sqlfront.ViewObject, command.Name, true
-	case *sqlfront.CreateMacro:
-		return sqlfront.MacroObject, command.Name, true
 	case *sqlfront.SetVariable:
 		return sqlfront.VariableObject, command.Name, true
 	}
 	return "", "", false
-}
-
-func (s *Session) createView(v *view, command *sqlfront.CreateView) error {
-	object := v.newTemporary(sqlfront.ViewObject, command.Name)
-	object.view = command.View
-	object.columns = command.View.Columns
-	return s.define(object, int64(len(command.View.SQL))*SyntaxBytes, command.OnConflict)
-}
-
-func (s *Session) createMacro(v *view, command *sqlfront.CreateMacro) error {
-	object := v.newTemporary(sqlfront.MacroObject, command.Name)
-	object.macro = command.Macro
-	return s.define(object, int64(len(command.Macro.SQL))*SyntaxBytes, command.OnConflict)
 }
 
 func (s *Session) setVariable(ctx context.Context, v *view, command *sqlfront.SetVariable, input *Query) error {

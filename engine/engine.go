@@ -70,7 +70,7 @@ type Options struct {
 type Engine struct {
 	options Options
 	budget  *memory.Budget
-	// source comes from [catalog.Combine], so all its fields are set.
+	// source comes from [catalog.Combine], so all its fields but Begin are set.
 	source     catalog.Source
 	parser     *sqlfront.Parser
 	plans      *planCache

@@ -75,10 +75,8 @@ func planOf(command sqlfront.Command) *logical.Plan {
 		return command.Plan
 	case *sqlfront.Explain:
 		return command.Plan
-	case *sqlfront.CreateTable:
-		return command.Plan
-	case *sqlfront.SetVariable:
-		return command.Plan
+	case sqlfront.CommandWithInput:
+		return command.Input()
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"chevron/catalog"
 	"chevron/fault"
 )
 
@@ -28,6 +29,8 @@ type Session struct {
 	objects     objectSet // nil once the session is closed
 	// beforeTransaction is what a rollback goes back to. It is nil outside a transaction.
 	beforeTransaction objectSet
+	// changes is what the open transaction has done to the lake. It is nil until that writes.
+	changes catalog.Transaction
 }
 
 // NewSession returns a session, which must be closed.
@@ -52,13 +55,14 @@ func (s *Session) Close() {
 	s.beforeTransaction.release()
 	s.objects = nil
 	s.beforeTransaction = nil
+	s.dropChanges()
 }
 
 // HasState reports whether a new session would differ in a setting or a temporary object, now or after a rollback.
 func (s *Session) HasState() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.objects)+len(s.beforeTransaction) > 0 || s.hasSettings
+	return len(s.objects)+len(s.beforeTransaction) > 0 || s.hasSettings || s.changes != nil
 }
 
 // InTransaction reports whether a transaction is open.
@@ -97,35 +101,3 @@ func (s *Session) temporaryUse() (objects int64, held heldBytes) {
 }
 
 var errClosed = fault.New(fault.Canceled, "the session is closed")
-
-// Begin starts a transaction, unless one is open. The lake is read-only, so a transaction
-// covers the temporary objects alone; each statement still sees the files as they then are.
-func (s *Session) Begin() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A common session has nothing to roll back.
-	if s.beforeTransaction == nil && s.Ownership() != Common {
-		s.beforeTransaction = s.objects.share()
-	}
-}
-
-// Commit ends the transaction, if one is open.
-func (s *Session) Commit() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.beforeTransaction.release()
-	s.beforeTransaction = nil
-}
-
-// Rollback ends the transaction, if one is open, and undoes what it did to temporary objects.
-// Variables stay, as settings do.
-func (s *Session) Rollback() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.beforeTransaction != nil {
-		s.beforeTransaction.takeVariables(s.objects)
-		s.objects.release()
-		s.objects = s.beforeTransaction
-		s.beforeTransaction = nil
-	}
-}

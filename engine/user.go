@@ -15,6 +15,9 @@ type User struct {
 	// Tables, if not nil, has all that the user may see of the lake.
 	// To that user the other tables do not exist.
 	Tables *AllowList
+	// Write has those of them that the user may create, change and drop, on a lake that is writable.
+	// If it is nil, a user with Tables writes nothing and any other everything.
+	Write *AllowList
 	// Admin lets the user see and cancel the queries of others, and see and end their sessions.
 	Admin bool
 	// Quota bounds the user's temporary objects.

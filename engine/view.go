@@ -49,9 +49,10 @@ type view struct {
 func (s *Session) newView() *view {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	user := s.user
 	return &view{
 		Engine:    s.engine,
-		stored:    s.engine.sourceFor(s.user),
+		stored:    s.storedView(func(name catalog.Name) bool { return s.engine.mayRead(user, name) }),
 		sessionID: s.id,
 		user:      s.user,
 		access:    access{plannedFor: s.user},

@@ -106,7 +106,7 @@ func (c caller) beginTransaction(context.Context, *pb.ActionBeginTransactionRequ
 	return &pb.ActionBeginTransactionResult{TransactionId: []byte(transactionID)}, nil
 }
 
-func (c caller) endTransaction(_ context.Context, request *pb.ActionEndTransactionRequest) (proto.Message, error) {
+func (c caller) endTransaction(ctx context.Context, request *pb.ActionEndTransactionRequest) (proto.Message, error) {
 	if string(request.GetTransactionId()) != transactionID {
 		return nil, errNotIssued
 	}
@@ -115,7 +115,7 @@ func (c caller) endTransaction(_ context.Context, request *pb.ActionEndTransacti
 		if err := c.reportLoss(); err != nil {
 			return nil, err
 		}
-		c.Commit()
+		return nil, c.Commit(ctx)
 	case flightsql.EndTransactionRollback:
 		c.Rollback()
 	default:

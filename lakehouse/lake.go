@@ -37,7 +37,9 @@ type Config struct {
 	IcebergProperties map[string]string
 	// FirstSchema takes the columns of a plain dataset from its first file, rather than from all.
 	FirstSchema bool
-	S3          s3.Options
+	// Writable lets statements create and change tables, views and files in the roots and the catalog.
+	Writable bool
+	S3       s3.Options
 	// Schemes has further kinds of storage. One that has the name of a built-in scheme replaces that.
 	Schemes []objectstore.Scheme
 }

@@ -6,8 +6,20 @@ import (
 	"chevron/types"
 )
 
-// Command is what a bound statement asks for: one of the pointer types of this file.
+// Command is what a bound statement asks for: a pointer to one of the types of this package that have the method.
 type Command interface{ command() }
+
+// CommandWithInput is a [Command] that takes the rows of a query.
+type CommandWithInput interface {
+	Command
+	Input() *logical.Plan
+}
+
+// Input implements [CommandWithInput].
+func (c *CreateTable) Input() *logical.Plan { return c.Plan }
+
+// Input implements [CommandWithInput].
+func (c *SetVariable) Input() *logical.Plan { return c.Plan }
 
 // Query asks for rows. SHOW, DESCRIBE and SUMMARIZE are queries too.
 type Query struct{ Plan *logical.Plan }
@@ -53,24 +65,10 @@ const (
 	ReplaceExisting          // OR REPLACE
 )
 
-// CreateView defines a temporary view.
-type CreateView struct {
-	Name       string
-	View       *View
-	OnConflict Conflict
-}
-
 // CreateTable defines a temporary table of the rows and the columns of a plan, whose names differ.
 type CreateTable struct {
 	Name       string
 	Plan       *logical.Plan
-	OnConflict Conflict
-}
-
-// CreateMacro defines a temporary macro.
-type CreateMacro struct {
-	Name       string
-	Macro      *Macro
 	OnConflict Conflict
 }
 
@@ -132,9 +130,7 @@ func (*Explain) command()          {}
 func (*Set) command()              {}
 func (*Reset) command()            {}
 func (*Use) command()              {}
-func (*CreateView) command()       {}
 func (*CreateTable) command()      {}
-func (*CreateMacro) command()      {}
 func (*SetVariable) command()      {}
 func (*Drop) command()             {}
 func (*Analyze) command()          {}

@@ -1,7 +1,6 @@
 package sqlfront
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"chevron/catalog"
 	"chevron/fault"
 	"chevron/internal/slice"
-	"chevron/logical"
 	"chevron/types"
 )
 
@@ -48,6 +46,9 @@ func (s *Statement) IsQuery() bool {
 }
 
 func (b *binder) command(tree ast.Stmt) Command {
+	if command, isDefinition := b.changeDefinition(tree); isDefinition {
+		return command
+	}
 	switch n := tree.(type) {
 	case *ast.SelectStatement:
 		if b.statement.tokenOptions.statistics {
@@ -78,8 +79,7 @@ func (b *binder) command(tree ast.Stmt) Command {
 	case *ast.PragmaStatement:
 		return &Query{b.pragma(strings.ToLower(n.Name), n.Parameters).plan()}
 	case *ast.CopyStatement:
-		b.readOnly("COPY",
-			"save a result with chevron sql --output FILE or in the client, and ingest rows into a temporary table")
+		return b.copy(n)
 	case *ast.UseStatement:
 		return b.use(n)
 	case *ast.TransactionStatement:
@@ -223,22 +223,16 @@ func (b *binder) createStatistics(query ast.QueryNode) Command {
 }
 
 func (b *binder) create(info ast.CreateInfo) Command {
-	base := info.Base()
-	conflicts := map[ast.OnCreateConflict]Conflict{ast.CreateIgnore: KeepExisting, ast.CreateReplace: ReplaceExisting}
-	onConflict := conflicts[base.OnConflict]
-	switch n := info.(type) {
-	case *ast.CreateTableInfo:
-		b.checkTemporary(base, "TABLE")
-		return &CreateTable{base.Name, b.newTable(n).plan(), onConflict}
-	case *ast.CreateViewInfo:
-		b.checkTemporary(base, "VIEW")
-		return &CreateView{base.Name, b.newView(n), onConflict}
-	case *ast.CreateMacroInfo:
-		b.checkTemporary(base, "MACRO")
-		return &CreateMacro{base.Name, b.newMacro(n), onConflict}
+	if table, ok := info.(*ast.CreateTableInfo); ok {
+		return b.createTable(table)
 	}
 	b.refuse("CREATE of anything but statistics or a temporary table, view or macro")
 	return nil
+}
+
+func conflictOf(base *ast.CreateInfoBase) Conflict {
+	conflicts := map[ast.OnCreateConflict]Conflict{ast.CreateIgnore: KeepExisting, ast.CreateReplace: ReplaceExisting}
+	return conflicts[base.OnConflict]
 }
 
 func (b *binder) checkTemporary(base *ast.CreateInfoBase, kind string) {
@@ -250,71 +244,6 @@ func (b *binder) checkTemporary(base *ast.CreateInfoBase, kind string) {
 	case schema != "" && !strings.EqualFold(schema, catalog.DefaultSchema):
 		b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, schema)
 	}
-}
-
-func (b *binder) newView(n *ast.CreateViewInfo) *View {
-	if n.Secure || len(n.Options) > 0 || len(b.statement.Parameters) > 0 {
-		b.refuse("a view with SECURE, options or parameters")
-	}
-	view := &View{SQL: b.statement.Text, query: n.Query.Node, aliases: n.Aliases}
-	if n.Recursive {
-		view.query = recursiveView(n)
-		view.aliases = nil
-	}
-	for _, c := range b.view(view).columns {
-		view.Columns = append(view.Columns, types.Field{Name: c.name, Type: b.TypeOf(c.id)})
-	}
-	return view
-}
-
-// recursiveView returns WITH RECURSIVE name AS (query) FROM name.
-func recursiveView(n *ast.CreateViewInfo) ast.QueryNode {
-	definition := n.Query.Node
-	union, ok := definition.(*ast.SetOperationNode)
-	if ok && union.SetOpType == ast.SetOpUnion && len(union.Inputs) == 2 && len(union.Children()) == 2 {
-		definition = &ast.RecursiveCTENode{
-			CTEName:  n.Name,
-			UnionAll: union.SetOpAll,
-			Left:     union.Inputs[0],
-			Right:    union.Inputs[1],
-			Aliases:  n.Aliases,
-		}
-	}
-	query := &ast.SelectNode{
-		SelectList: []ast.Expr{&ast.StarExpression{}},
-		FromTable:  &ast.BaseTableRef{TableName: n.Name},
-	}
-	cte := &ast.CommonTableExpr{Aliases: n.Aliases, Query: definition}
-	query.CTEs.Entries = []ast.CTEMapEntry{{Name: n.Name, CTE: cte}}
-	return query
-}
-
-func (b *binder) newTable(n *ast.CreateTableInfo) relation {
-	if len(n.Constraints) > 0 || len(n.Options) > 0 {
-		b.refuse("a table with constraints or options")
-	}
-	if n.Query != nil {
-		r := b.asTable(b.query(nil, n.Query.Node), n.Name, n.QueryAliases)
-		if b.statement.tokenOptions.withNoData {
-			r.node = logical.NewEmpty(logical.SetOf(r.ids()...))
-		}
-		return r
-	}
-	var r relation
-	for _, definition := range n.Columns {
-		name := strings.Join(definition.Names, ".")
-		if definition.Type == nil || definition.Default != nil || len(definition.Constraints) > 0 ||
-			cmp.Or(definition.Collation, definition.Compression) != "" {
-			b.refuse("more than a name and a type for the column %q", name)
-			break
-		}
-		if indexOfName(r.names(), name) >= 0 {
-			b.fail(fault.Invalid, "the table has two columns named %q", name)
-		}
-		r.columns = append(r.columns, column{name: name, id: b.NewColumn(name, b.typeOf(definition.Type))})
-	}
-	r.node = logical.NewEmpty(logical.SetOf(r.ids()...))
-	return r
 }
 
 func (b *binder) drop(n *ast.DropStatement) Command {

@@ -40,6 +40,7 @@ type userEntry struct {
 	Password        string    `yaml:"password"`
 	Tokens          []string  `yaml:"tokens"`
 	Tables          *[]string `yaml:"tables"`
+	Write           []string  `yaml:"write"`
 	Admin           bool      `yaml:"admin"`
 	TemporaryMemory *size     `yaml:"temporary_memory"`
 	TemporaryDisk   *size     `yaml:"temporary_disk"`
@@ -99,6 +100,7 @@ func (u *Users) add(name string, entry userEntry) error {
 	u.rights[name] = engine.User{
 		Name:   name,
 		Tables: engine.Allow(*entry.Tables...),
+		Write:  engine.Allow(entry.Write...),
 		Admin:  entry.Admin,
 		Quota:  engine.Quota{Memory: (*int64)(entry.TemporaryMemory), Disk: (*int64)(entry.TemporaryDisk)},
 	}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+
+	"chevron/catalog"
+	"chevron/fault"
+)
+
+// Begin starts a transaction, unless one is open. Each of its statements
+// sees what others have committed by then, and the transaction's own changes.
+func (s *Session) Begin() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A common session has nothing to roll back.
+	if s.beforeTransaction == nil && s.Ownership() != Common {
+		s.beforeTransaction = s.objects.share()
+	}
+}
+
+// Commit ends the transaction, if one is open. If its changes cannot be committed, it is rolled back.
+func (s *Session) Commit(ctx context.Context) error {
+	s.mu.Lock()
+	changes := s.changes
+	s.changes = nil
+	s.mu.Unlock()
+	if changes != nil {
+		defer changes.Rollback()
+		if err := changes.Commit(ctx); err != nil {
+			s.Rollback()
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.beforeTransaction.release()
+	s.beforeTransaction = nil
+	return nil
+}
+
+// Rollback ends the transaction, if one is open, and undoes what it did. Variables stay, as settings do.
+func (s *Session) Rollback() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropChanges()
+	if s.beforeTransaction != nil {
+		s.beforeTransaction.takeVariables(s.objects)
+		s.objects.release()
+		s.objects = s.beforeTransaction
+		s.beforeTransaction = nil
+	}
+}
+
+// dropChanges undoes what the transaction has done to the lake. The caller holds the lock.
+func (s *Session) dropChanges() {
+	if s.changes != nil {
+		s.changes.Rollback()
+		s.changes = nil
+	}
+}
+
+// storedView returns the source as the session's next statement sees it. The caller holds the lock.
+func (s *Session) storedView(mayRead func(catalog.Name) bool) catalog.View {
+	if s.changes != nil {
+		return s.changes.View(mayRead)
+	}
+	return s.engine.source.View(mayRead)
+}
+
+// changeLake makes a change within the session's transaction or, if none is open, within one that it then commits.
+// The caller has asked [view.mayWrite].
+func (s *Session) changeLake(ctx context.Context, change func(catalog.Transaction) error) error {
+	s.mu.Lock()
+	if s.beforeTransaction != nil && s.changes == nil {
+		s.changes = s.engine.source.Begin()
+	}
+	open := s.changes
+	s.mu.Unlock()
+	if open != nil {
+		return change(open)
+	}
+	own := s.engine.source.Begin()
+	defer own.Rollback()
+	if err := change(own); err != nil {
+		return err
+	}
+	return own.Commit(ctx)
+}
+
+// mayWrite refuses a change to a table, a view or a macro unless both the engine and the user allow it.
+// The answer does not depend on whether that exists.
+func (v *view) mayWrite(name catalog.Name) error {
+	if v.source.Begin == nil {
+		return readOnlyError(name, "start the server with --writable, or use a temporary object")
+	}
+	if !v.mayRead(v.user, name) || !v.user.writable().Has(name, v.defaultSchema()) {
+		return fault.New(fault.Denied, "the user %q may not change %q; add it to write in the users file", v.user.Name, name)
+	}
+	return nil
+}
+
+// writable returns what the user may change. One whose reading is restricted writes only where that is said.
+func (u User) writable() *AllowList {
+	if u.Write == nil && u.Tables != nil {
+		return Allow()
+	}
+	return u.Write
+}
