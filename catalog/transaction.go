@@ -83,9 +83,9 @@ type Designed interface {
 // Write is one statement's change to the rows of a table. An update deletes a row and inserts another.
 // The engine has cast the rows to the table's columns, checked NOT NULL, and sorted them as the design asks.
 type Write interface {
-	// Insert adds rows, which it does not keep. Workers call it at once, each with its own number, and
-	// with the number of the morsel that the rows are of. The table has them in the order of those morsels.
-	Insert(ctx context.Context, worker, morsel int, rows *vector.Batch) error
+	// Insert adds rows, which it does not keep. Workers call it at once, and the table has the rows in the order
+	// of their morsels. The worker is nil for a sole caller, whose rows come in order.
+	Insert(ctx context.Context, worker Worker, rows *vector.Batch) error
 	// Delete removes rows of the snapshot by [RowID]. Workers call it at once, and no row is named twice.
 	Delete(ctx context.Context, rowIDs []int64) error
 	// Finish makes the write a part of its transaction.

@@ -2,7 +2,7 @@
 //
 // A file can be overwritten in place, which an object on S3 cannot. So each read checks the file's version afterwards,
 // and the first read of a version waits until no writer is at work on it (writers.go). Walks of large folders are kept,
-// and updated where the kernel announces a change (kept.go).
+// and updated where the kernel announces a change (kept.go). A new file is a draft until it is whole (upload.go).
 package local
 
 import (
@@ -37,6 +37,8 @@ const (
 type Store struct {
 	root  string
 	walks keptWalks
+	// namesDrafts makes a test take the way of systems that have no nameless files.
+	namesDrafts bool
 }
 
 // Scheme returns the scheme of local paths.
@@ -85,21 +87,28 @@ func (s *Store) Stat(_ context.Context, path string) (objectstore.Info, error) {
 	case err != nil || kind != unix.S_IFREG:
 		return objectstore.Info{}, objectstore.Missing(path)
 	}
-	age, window := time.Since(time.Unix(status.Ctim.Unix())), freshFor
-	if status.Ctim.Nsec == 0 {
-		window = coarselyFreshFor
-	}
-	if 0 <= age && age < clockTick {
+	info := describeFile(path, &status)
+	if age := ageOf(&status); 0 <= age && age < clockTick {
 		// Once the tick is over, any write shows in the version, so this query cannot read a mixture.
 		time.Sleep(clockTick - age)
+	}
+	return info, nil
+}
+
+func ageOf(status *unix.Stat_t) time.Duration { return time.Since(time.Unix(status.Ctim.Unix())) }
+
+func describeFile(path string, status *unix.Stat_t) objectstore.Info {
+	window := freshFor
+	if status.Ctim.Nsec == 0 {
+		window = coarselyFreshFor
 	}
 	return objectstore.Info{
 		Path:     path,
 		Size:     status.Size,
-		Version:  versionOf(&status),
+		Version:  versionOf(status),
 		Modified: status.Mtim.Nano() / 1e6,
-		Fresh:    age < window,
-	}, nil
+		Fresh:    ageOf(status) < window,
+	}
 }
 
 // List implements [objectstore.Store].

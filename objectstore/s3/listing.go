@@ -82,7 +82,12 @@ func (s *Store) inventory(ctx context.Context) *inventory {
 	if s.large.Load() {
 		return nil
 	}
-	return objectstore.OncePerMoment(ctx, s, func() *inventory {
+	// A statement that writes must see what it wrote, and what made its write fail.
+	type listing struct {
+		store  *Store
+		writes int64
+	}
+	return objectstore.OncePerMoment(ctx, listing{s, s.writes.Load()}, func() *inventory {
 		keys, complete, err := s.list(ctx, query{firstPage: pageSize})
 		if !complete {
 			s.large.Store(err == nil || fault.CodeOf(err) == fault.Denied)

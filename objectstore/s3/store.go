@@ -1,6 +1,7 @@
 // Package s3 is an [objectstore.Store] over S3 and the stores that speak its protocol.
 //
 // A version is an ETag. Every read is conditional on it, so no query reads a mixture of two objects.
+// Every write is conditional too, so none replaces what its writer has not seen.
 package s3
 
 import (
@@ -12,6 +13,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +47,10 @@ const (
 type client struct {
 	api   *awss3.Client
 	reads *semaphore.Weighted
+	// writes counts the attempts to publish or remove an object.
+	writes atomic.Int64
+	// conditional has the names of the buckets that have been seen to honor the conditions of writes.
+	conditional *sync.Map
 }
 
 // Options has what the SDK's own settings cannot say.
@@ -68,14 +74,18 @@ func connect(ctx context.Context, options Options) (*client, error) {
 	api := awss3.NewFromConfig(settings, func(o *awss3.Options) {
 		o.UsePathStyle = o.BaseEndpoint != nil && !options.VirtualHosts
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // a range has no checksum
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired // all stores know Content-MD5
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			// This is the answer to one of two conditional writes that overlap.
+			conflict := retry.RetryableErrorCode{Codes: map[string]struct{}{"ConditionalRequestConflict": {}}}
+			r.Retryables = append(r.Retryables, conflict)
 			r.MaxAttempts, r.RateLimiter, r.Backoff = maxAttempts, ratelimit.None, retry.BackoffDelayerFunc(backoff)
 		})
 		if options.Anonymous {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
 	})
-	return &client{api: api, reads: semaphore.NewWeighted(maxReads)}, nil
+	return &client{api: api, reads: semaphore.NewWeighted(maxReads), conditional: new(sync.Map)}, nil
 }
 
 // with returns a client of the same endpoint and connections, with other credentials. region is "" for its own.
@@ -84,7 +94,7 @@ func (c *client) with(credentials aws.CredentialsProvider, region string) *clien
 		o.Credentials = credentials
 		o.Region = cmp.Or(region, o.Region)
 	})
-	return &client{api: api, reads: c.reads}
+	return &client{api: api, reads: c.reads, conditional: c.conditional}
 }
 
 // backoff starts far lower than the SDK's second, because a query is waiting.
@@ -161,7 +171,7 @@ func (s *Store) readPart(ctx context.Context, info objectstore.Info, offset int6
 			Bucket:  &s.bucket,
 			Key:     new(s.prefix + info.Path),
 			Range:   new("bytes=" + wanted),
-			IfMatch: new(`"` + info.Version + `"`),
+			IfMatch: etagOf(info.Version),
 		})
 		switch status := statusOf(err); {
 		case status == http.StatusPreconditionFailed, status == http.StatusNotFound,
@@ -200,13 +210,17 @@ func statusOf(err error) int {
 	return 0
 }
 
-// explain classifies the failure of a request, and says what to do about it.
+// explain classifies the failure of a request to read, and says what to do about it.
 func (s *Store) explain(ctx context.Context, path string, err error) error {
+	return s.explainFailureTo(ctx, "read", path, err)
+}
+
+func (s *Store) explainFailureTo(ctx context.Context, verb, path string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if fault.OutOfDescriptors(err) {
-		return fault.New(fault.Exhausted, "cannot read %s: %w", s.URL(path), err)
+		return fault.New(fault.Exhausted, "cannot %s %s: %w", verb, s.URL(path), err)
 	}
 	cause := err.Error()
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
@@ -214,11 +228,12 @@ func (s *Store) explain(ctx context.Context, path string, err error) error {
 	}
 	switch statusOf(err) {
 	case http.StatusForbidden, http.StatusUnauthorized:
-		return fault.New(fault.Denied, "the server may not read %s (%s); check its AWS credentials", s.URL(path), cause)
+		return fault.New(fault.Denied, "the server may not %s %s (%s); check its AWS credentials",
+			verb, s.URL(path), cause)
 	case http.StatusMovedPermanently:
 		return fault.New(fault.Invalid, "bucket %q is in another region; set AWS_REGION to it", s.bucket)
 	case http.StatusNotFound:
 		return fault.New(fault.Invalid, "there is no bucket %q (%s)", s.bucket, cause)
 	}
-	return fault.New(fault.Unavailable, "cannot read %s: %s", s.URL(path), cause)
+	return fault.New(fault.Unavailable, "cannot %s %s: %s", verb, s.URL(path), cause)
 }

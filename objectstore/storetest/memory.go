@@ -1,4 +1,5 @@
-// Package storetest is an [objectstore.Store] in memory, for tests. It also shows how little a store needs.
+// Package storetest is an [objectstore.Writable] in memory, for tests, and the test that all such stores must pass.
+// It also shows how little a store needs.
 package storetest
 
 import (
@@ -19,6 +20,8 @@ type Memory struct {
 	Remote bool
 	// BeforeRead, if set, is called at the start of each read, and its error fails the read.
 	BeforeRead func(ctx context.Context, path string, offset, size int64) error
+	// BeforeWrite, if set, is called before an object is published or removed, and its error fails that.
+	BeforeWrite func(ctx context.Context, path string) error
 
 	mu sync.Mutex
 	// objects is keyed by BUCKET/PATH.
@@ -35,6 +38,10 @@ type object struct {
 func (m *Memory) Put(key string, content []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.put(key, content)
+}
+
+func (m *Memory) put(key string, content []byte) {
 	if m.objects == nil {
 		m.objects = map[string]object{}
 	}
@@ -49,7 +56,7 @@ func (m *Memory) Scheme() objectstore.Scheme {
 }
 
 // Store returns the store whose root is BUCKET or BUCKET/FOLDER.
-func (m *Memory) Store(root string) objectstore.Store { return &store{m, root + "/"} }
+func (m *Memory) Store(root string) objectstore.Writable { return &store{m, root + "/"} }
 
 type store struct {
 	memory *Memory
