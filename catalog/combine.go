@@ -163,3 +163,36 @@ func (c *combinedView) Functions() (all TableFunctions) {
 	}
 	return all
 }
+
+func (c *combinedView) Schemas(ctx context.Context) (all []string, _ error) {
+	for _, view := range c.views {
+		schemas, err := DefinitionsOf(view).Schemas(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, schemas...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
+func (c *combinedView) DefinitionNames(ctx context.Context, kind DefinitionKind) (all []Name, _ error) {
+	for _, view := range c.views {
+		names, err := DefinitionsOf(view).DefinitionNames(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, names...)
+	}
+	slices.SortFunc(all, Name.Compare)
+	return slices.Compact(all), nil
+}
+
+func (c *combinedView) Definition(ctx context.Context, kind DefinitionKind, name Name) (*Definition, error) {
+	for _, view := range c.views {
+		if found, err := DefinitionsOf(view).Definition(ctx, kind, name); fault.CodeOf(err) != fault.NotFound {
+			return found, err
+		}
+	}
+	return nil, NoDefinition(kind, name)
+}

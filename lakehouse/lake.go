@@ -67,6 +67,8 @@ type Lake struct {
 	places      []*place
 	rest        *iceberg.Catalog
 	firstSchema bool
+	writable    bool
+	texts       definitionTexts
 }
 
 // place is a location that is served: a root, or a single table.
@@ -85,6 +87,8 @@ func (p *place) isRoot() bool { return p.name.Table == "" }
 // Open returns a lake, once it has seen that its parts can be reached. It must be closed.
 func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lake, err error) {
 	l = &Lake{store: store, registry: objectstore.NewRegistry(config.schemes()...), firstSchema: config.FirstSchema}
+	l.writable = config.Writable
+	l.texts = newDefinitionTexts()
 	for _, table := range config.Tables {
 		if table.Name.Table == "" {
 			return nil, fault.New(fault.Invalid, "the table at %q has no name", table.Location)

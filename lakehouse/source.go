@@ -12,7 +12,12 @@ import (
 
 // Source returns the lake as an engine takes it. Closing the source closes the lake.
 func (l *Lake) Source() catalog.Source {
+	var begin func() catalog.Transaction
+	if l.writable {
+		begin = l.begin
+	}
 	return catalog.Source{
+		Begin:         begin,
 		View:          func(mayRead func(catalog.Name) bool) catalog.View { return l.View(mayRead) },
 		DefaultSchema: l.DefaultSchema(),
 		Preloadable:   l.preloadable,

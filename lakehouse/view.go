@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +25,8 @@ type View struct {
 	moment  *objectstore.Moment
 	// expected has the tables that were opened ahead of need.
 	expected map[catalog.Name]catalog.Table
+	// edits is nil outside a transaction.
+	edits *definitionEditor
 }
 
 // View returns a view for a statement that has begun.
@@ -36,7 +37,11 @@ func (l *Lake) View(mayRead func(catalog.Name) bool) *View {
 
 // Tables implements [catalog.Catalog].
 func (v *View) Tables(ctx context.Context) (names []catalog.Name, _ error) {
-	for _, p := range v.places {
+	places, err := v.allPlaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range places {
 		if !p.isRoot() {
 			names = append(names, p.name)
 			continue
@@ -58,7 +63,7 @@ func (v *View) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 			return nil, err
 		}
 		names = append(names, slices.DeleteFunc(found, func(name catalog.Name) bool {
-			return v.placeCalled(name) != nil || v.placeCalled(catalog.Name{Schema: name.Schema}) != nil
+			return v.placeCalled(name) != nil || slices.ContainsFunc(places, isRootOf(name.Schema))
 		})...)
 	}
 	slices.SortFunc(names, func(a, b catalog.Name) int {
@@ -149,11 +154,10 @@ func (v *View) OpenAt(ctx context.Context, name catalog.Name, at catalog.Version
 func (v *View) openState(ctx context.Context, name catalog.Name, at format.At) (catalog.Table, error) {
 	name.Schema = cmp.Or(name.Schema, catalog.DefaultSchema)
 	return v.withRetries(ctx, func(ctx context.Context) (*parquetstore.Snapshot, error) {
-		p := cmp.Or(v.placeCalled(name), v.placeCalled(catalog.Name{Schema: name.Schema}))
-		if p == nil && strings.EqualFold(name.Schema, catalog.DefaultSchema) {
-			p = v.defaultRoot()
-		}
+		p, err := v.placeOf(ctx, name)
 		switch {
+		case err != nil:
+			return nil, err
 		case p == nil && v.rest != nil:
 			t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate, At: at}
 			return v.rest.Open(ctx, t)
