@@ -19,7 +19,7 @@ func (s *Session) planCommand(
 	ctx context.Context, v *view, b *logical.Builder, command sqlfront.Command,
 ) (_ *Query, err error) {
 	var input *Query
-	if plan := planOf(command); plan != nil {
+	if plan := inputOf(command); plan != nil {
 		input, err = v.optimize(ctx, b, plan, nil)
 		if err != nil {
 			return nil, err
@@ -28,13 +28,26 @@ func (s *Session) planCommand(
 	return v.newCommand(func(ctx context.Context) (int64, error) { return s.carryOut(ctx, command, input) }), nil
 }
 
+// inputOf is [planOf] with the rows in the order that the table which gets them asks for.
+func inputOf(command sqlfront.Command) *logical.Plan {
+	switch command := command.(type) {
+	case *sqlfront.CreateTable:
+		return sortedAs(command.Design, command.Plan)
+	case *sqlfront.ChangeRows:
+		if command.Inserts {
+			return sortedAs(command.Design, command.Plan)
+		}
+	}
+	return planOf(command)
+}
+
 // carryOut does what a command says, and returns the number of rows that it wrote. input is the query inside it.
 func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input *Query) (int64, error) {
 	// Whether a name is free or taken is decided now, and not when the command was planned.
 	v := s.newView()
 	defer v.close()
-	if kind, name, creates := createdBy(command); creates {
-		if err := s.mayCreate(ctx, v, kind, name); err != nil {
+	if input != nil {
+		if err := s.CheckRights(input); err != nil {
 			return 0, err
 		}
 	}
@@ -52,8 +65,11 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 		return 0, s.changeDefinition(ctx, v, command)
 	case *sqlfront.SetVariable:
 		return 0, s.setVariable(ctx, v, command, input)
-	case *sqlfront.CreateTable:
-		return s.createTable(ctx, v, command, input)
+	case sqlfront.TableCommand:
+		if err := s.mayChange(); err != nil {
+			return 0, err
+		}
+		return s.changeTable(ctx, v, command, input)
 	case *sqlfront.Drop:
 		return 0, s.drop(ctx, v, command)
 	case *sqlfront.Analyze:
@@ -68,6 +84,8 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 		switch command.Step {
 		case sqlfront.Begin:
 			s.Begin()
+		case sqlfront.BeginReadOnly:
+			s.begin(true)
 		case sqlfront.Commit:
 			return 0, s.Commit(ctx)
 		case sqlfront.Rollback:
@@ -78,18 +96,10 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 	return 0, fault.New(fault.Unsupported, "the command %T is not supported", command)
 }
 
-// createdBy returns the temporary object that a command creates, if any.
-func createdBy(command sqlfront.Command) (kind sqlfront.ObjectKind, name string, creates bool) {
-	switch command := command.(type) {
-	case *sqlfront.CreateTable:
-		return sqlfront.TableObject, command.Name, true
-	case *sqlfront.SetVariable:
-		return sqlfront.VariableObject, command.Name, true
-	}
-	return "", "", false
-}
-
 func (s *Session) setVariable(ctx context.Context, v *view, command *sqlfront.SetVariable, input *Query) error {
+	if err := s.mayCreate(ctx, v, sqlfront.VariableObject, command.Name); err != nil {
+		return err
+	}
 	return input.Batches(ctx, func(batch *vector.Batch) error {
 		// A value that is taken out of a vector has a box for each of its members.
 		const overhead, boxing = 1 << 10, 16
@@ -109,24 +119,6 @@ func (s *Session) define(object *temporary, bytes int64, onConflict sqlfront.Con
 		return err
 	}
 	return s.create(object, onConflict)
-}
-
-func (s *Session) createTable(
-	ctx context.Context, v *view, command *sqlfront.CreateTable, input *Query,
-) (int64, error) {
-	if admitted, err := v.objects.admit(keyOf(sqlfront.TableObject, command.Name), command.OnConflict); !admitted {
-		return 0, err
-	}
-	writer := v.newTableWriter(command.Name, input.Columns, nil)
-	defer writer.table.release()
-	if err := input.Batches(ctx, writer.append); err != nil {
-		return 0, err
-	}
-	rows, err := writer.finish()
-	if err != nil {
-		return 0, err
-	}
-	return rows, s.create(writer.table, command.OnConflict)
 }
 
 // drop removes all of the named objects or none.
@@ -153,8 +145,7 @@ func (s *Session) drop(ctx context.Context, v *view, command *sqlfront.Drop) err
 	}
 	return s.change(func(objects objectSet) error {
 		for _, key := range keys {
-			objects[key].release()
-			delete(objects, key)
+			objects.remove(key)
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"chevron/eval"
 	"chevron/fault"
 	"chevron/internal/memory"
+	"chevron/internal/slice"
 	"chevron/logical"
 	"chevron/sqlfront"
 	"chevron/types"
@@ -30,9 +32,9 @@ const (
 	IngestCreateOrAppend
 )
 
-// Ingest puts all of some records, or none, into a table whose schema must be
-// [sqlfront.TemporarySchema]. It returns the number of rows. In appending,
-// columns are matched by name and cast, and those left out are NULL.
+// Ingest puts all of some records, or none, into a table, and returns the number of rows. The table is temporary if its
+// schema is [sqlfront.TemporarySchema]. In appending, columns are matched by name and cast, and those left out have
+// their defaults.
 func (s *Session) Ingest(
 	ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader,
 ) (int64, error) {
@@ -52,80 +54,60 @@ func (s *Session) Ingest(
 func (s *Session) ingest(
 	ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader,
 ) (int64, error) {
-	if !strings.EqualFold(name.Schema, sqlfront.TemporarySchema) {
-		return 0, readOnlyError(name, "ingest into a temporary table, with temporary=True in ADBC")
+	v := s.newView()
+	defer v.close()
+	name = v.storedName(name)
+	if v.source.Begin == nil && !isTemporary(name) {
+		return 0, readOnlyError(name,
+			"start the server with --writable, or ingest into a temporary table, with temporary=True in ADBC")
+	}
+	if err := cmp.Or(v.mayChangeTable(name), s.mayChange()); err != nil {
+		return 0, err
 	}
 	arriving, err := ingestColumns(name, records.Schema())
 	if err != nil {
 		return 0, err
 	}
-	v := s.newView()
-	defer v.close()
-	existing, err := v.ingestTarget(ctx, name, mode)
+	in := &ingestion{view: v, name: name, records: records, arriving: arriving}
+	fill := func(write catalog.Write) (int64, error) { return in.fill(ctx, write) }
+	existing, err := s.tableToAppendTo(ctx, v, name, mode)
 	if err != nil {
 		return 0, err
 	}
-	if existing == nil {
-		err = s.mayCreate(ctx, v, sqlfront.TableObject, name.Table)
-	} else {
-		// Had the table been lost, the same call would create it with these rows alone.
-		err = s.MayKeep(fmt.Sprintf("append to the temporary table %q", name.Table), mode == IngestCreateOrAppend)
-	}
-	if err != nil {
-		return 0, err
-	}
-	columns := arriving
 	if existing != nil {
-		name.Table = existing.name
-		columns = existing.columns
-	}
-	program, err := conversion(v.environment(ctx).Builder, arriving, columns)
-	if err != nil {
-		return 0, fmt.Errorf("appending to %q: %w", name.Table, err)
-	}
-	writer := v.newTableWriter(name.Table, columns, existing)
-	object := writer.table
-	defer object.release()
-	casts := s.engine.budget.Open("the data being ingested")
-	defer casts.Close()
-	evaluator := program.NewEvaluator(ctx, casts)
-	err = s.engine.decodeRecords(ctx, records, arriving, func(batch *vector.Batch) error {
-		converted, err := evaluator.Evaluate(batch)
-		if err != nil {
-			return err
+		if in.design, err = sqlfront.DesignOf(existing); err != nil {
+			return 0, err
 		}
-		return writer.append(&vector.Batch{Rows: batch.Rows, Columns: converted})
-	})
-	if err != nil {
-		return 0, err
+		return s.writeTable(ctx, v, existing, fill)
 	}
-	rows, err := writer.finish()
-	switch {
-	case err != nil:
-		return 0, err
-	case existing != nil:
-		err = s.extend(object)
-	case mode == IngestReplace:
-		err = s.create(object, sqlfront.ReplaceExisting)
-	default:
-		err = s.create(object, sqlfront.FailIfExists)
+	in.design = &catalog.TableDesign{}
+	for _, field := range arriving {
+		in.design.Columns = append(in.design.Columns, catalog.ColumnDesign{Field: field})
 	}
-	return rows, err
+	onConflict := sqlfront.FailIfExists
+	if mode == IngestReplace {
+		onConflict = sqlfront.ReplaceExisting
+	}
+	return s.createTable(ctx, v, name, in.design, onConflict, fill)
 }
 
-// ingestTarget returns the table to append to, or nil if one is to be created.
-func (v *view) ingestTarget(ctx context.Context, name catalog.Name, mode IngestMode) (*temporary, error) {
-	existing := v.objects.relation(name)
-	switch {
-	case mode == IngestReplace, existing == nil && mode != IngestAppend:
+// tableToAppendTo returns nil if a table is to be created.
+func (s *Session) tableToAppendTo(
+	ctx context.Context, v *view, name catalog.Name, mode IngestMode,
+) (catalog.Table, error) {
+	if mode != IngestAppend && mode != IngestCreateOrAppend {
 		return nil, nil
-	case existing == nil:
-		return nil, v.notFound(ctx, name)
-	case mode == IngestCreate || existing.view != nil:
-		_, err := v.objects.admit(keyOf(sqlfront.TableObject, name.Table), sqlfront.FailIfExists)
-		return nil, err
 	}
-	return existing, nil
+	relation, err := v.Resolve(ctx, name)
+	switch {
+	case fault.CodeOf(err) == fault.NotFound && mode == IngestCreateOrAppend:
+		return nil, nil
+	case err != nil || !isTemporary(name):
+		return relation.Table, err // for a view, creating a table then fails
+	}
+	// Had the table been lost, the same call would create it with these rows alone.
+	change := fmt.Sprintf("append to the temporary table %q", name.Table)
+	return relation.Table, s.MayKeep(change, mode == IngestCreateOrAppend)
 }
 
 func ingestColumns(name catalog.Name, schema *arrow.Schema) ([]types.Field, error) {
@@ -142,28 +124,66 @@ func ingestColumns(name catalog.Name, schema *arrow.Schema) ([]types.Field, erro
 	return arrowconv.SQLFields(schema.Fields())
 }
 
-// conversion returns the program that makes a table's columns of those that arrive.
-func conversion(b *logical.Builder, arriving, columns []types.Field) (*eval.Program, error) {
-	names, positions := make([]string, len(columns)), map[string]int{}
-	exprs := make([]logical.Expr, len(columns))
-	for i, column := range columns {
-		names[i], positions[strings.ToLower(column.Name)], exprs[i] = column.Name, i, logical.NullOf(column.Type)
+// ingestion is records on their way into a table. They can be read only once, and at the client's pace,
+// so they are no input for a plan, which may be sampled or run again, and holds a slot.
+type ingestion struct {
+	view     *view
+	name     catalog.Name
+	design   *catalog.TableDesign
+	records  array.RecordReader
+	arriving []types.Field
+}
+
+// fill passes the records to a write, and returns the number of rows.
+func (in *ingestion) fill(ctx context.Context, write catalog.Write) (int64, error) {
+	changer := &rowChanger{name: in.name, design: in.design, write: write, inserts: true}
+	if len(in.design.SortBy) == 0 {
+		err := in.convert(ctx, func(batch *vector.Batch) error { return changer.add(ctx, 0, 0, batch) })
+		return changer.count.Load(), err
 	}
-	inputs := make([]logical.ColumnID, len(arriving))
-	for i, column := range arriving {
-		at, found := positions[strings.ToLower(column.Name)]
-		if !found {
-			return nil, fault.New(fault.NotFound,
-				"it has no column %q%s", column.Name, fault.DidYouMean(column.Name, names))
-		}
-		inputs[i] = b.NewColumn(column.Name, column.Type)
-		cast, err := b.Cast(b.Ref(inputs[i]), columns[at].Type)
+	// The rows are sorted from a temporary table that has no name in the session.
+	staged := in.view.newTableVersion(in.name.Table, in.design, in.view.newTableFile())
+	defer staged.release()
+	writer := in.view.newTableWriter(staged)
+	err := in.convert(ctx, writer.append)
+	if err == nil {
+		staged.segments, err = writer.finish()
+	}
+	if err != nil {
+		return 0, err
+	}
+	b := in.view.environment(ctx).Builder
+	scan := b.Scan(staged.relation().Table)
+	plan := &logical.Plan{Root: scan}
+	for _, column := range scan.Columns {
+		plan.Output = append(plan.Output, column.ID)
+		plan.Names = append(plan.Names, b.NameOf(column.ID))
+	}
+	input, err := in.view.optimize(ctx, b, sortedAs(in.design, plan), nil)
+	if err != nil {
+		return 0, err
+	}
+	return changer.run(ctx, input)
+}
+
+// convert emits the records as rows of the table.
+func (in *ingestion) convert(ctx context.Context, emit func(*vector.Batch) error) error {
+	env := in.view.environment(ctx)
+	inputs := slice.Map(in.arriving, func(f types.Field) logical.ColumnID { return env.Builder.NewColumn(f.Name, f.Type) })
+	row, err := sqlfront.BindByName(ctx, env, in.name, in.design, inputs)
+	if err != nil {
+		return err
+	}
+	casts := in.view.budget.Open("the data being ingested")
+	defer casts.Close()
+	evaluator := eval.Compile(row, inputs).NewEvaluator(ctx, casts)
+	return in.view.decodeRecords(ctx, in.records, in.arriving, func(batch *vector.Batch) error {
+		converted, err := evaluator.Evaluate(batch)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		exprs[at] = cast
-	}
-	return eval.Compile(exprs, inputs), nil
+		return emit(&vector.Batch{Rows: batch.Rows, Columns: converted})
+	})
 }
 
 func (e *Engine) decodeRecords(

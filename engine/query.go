@@ -158,6 +158,23 @@ func (q *Query) Batches(ctx context.Context, emit func(*vector.Batch) error) err
 	})
 }
 
+// feed runs the query inside a command, whose context it takes. All workers pass their rows to sink at once, each
+// with its number, which is below the scheduler's Workers, and with a number that rises with the position of its morsel.
+// A batch takes a few megabytes at most, unless it is one row, and lives until sink returns.
+func (q *Query) feed(ctx context.Context, sink func(worker, morsel int, rows *vector.Batch) error) error {
+	stream := exec.InPieces(nil, func(w *exec.Worker, batch *vector.Batch) error {
+		return sink(w.Index(), int(w.Sequence()), batch)
+	})
+	return q.produce(ctx, q.engine.activityOf(ctx), stream, func(batches []*vector.Batch) error {
+		for _, batch := range batches {
+			if err := sink(0, 0, batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // Discard runs the query for its errors alone.
 func (q *Query) Discard(ctx context.Context) error {
 	return q.observeRun(ctx, func(ctx context.Context, a *activity) error {

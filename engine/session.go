@@ -29,6 +29,8 @@ type Session struct {
 	objects     objectSet // nil once the session is closed
 	// beforeTransaction is what a rollback goes back to. It is nil outside a transaction.
 	beforeTransaction objectSet
+	// isReadOnly says that the open transaction was begun so.
+	isReadOnly bool
 	// changes is what the open transaction has done to the lake. It is nil until that writes.
 	changes catalog.Transaction
 }

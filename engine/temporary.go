@@ -72,6 +72,8 @@ func (s objectSet) takeVariables(other objectSet) {
 //
 //	version 1   segments: [5 rows from 0]                   earlier: none
 //	version 2   segments: [5 rows from 0] [3 rows from 5]   earlier: version 1
+//
+// Deleting a few rows cuts holes into the segments, and deleting more copies the rest to a version that stands alone.
 type temporary struct {
 	kind       sqlfront.ObjectKind
 	name       string
@@ -86,14 +88,17 @@ type temporary struct {
 	// charged and overflowed are the account's bytes that count in the owner's shares of memory and of overflow.
 	charged, overflowed int64
 
-	// segments has the rows. This version owns the last, and earlier those before it.
+	// segments has the rows. This version owns those that it added, and earlier the others.
 	segments segments
 	earlier  *temporary
 	// isExtended says that a later version has taken the spare capacity of segments, so that many appends share
 	// one array. After a rollback, a query may still be reading that version. The session's lock guards it.
 	isExtended bool
-	// file is nil for all but a table.
-	file *tableFile
+	// holes counts the deleted rows that earlier versions still hold.
+	holes int
+	// design and file are nil for all but a table.
+	design *catalog.TableDesign
+	file   *tableFile
 }
 
 func (v *view) newTemporary(kind sqlfront.ObjectKind, name string) *temporary {
@@ -164,10 +169,17 @@ func (t *temporary) relation() sqlfront.Relation {
 	if t.view != nil {
 		return sqlfront.Relation{View: t.view}
 	}
-	return sqlfront.Relation{Table: &catalog.Generated{
+	return sqlfront.Relation{Table: &temporaryTable{version: t, Generated: catalog.Generated{
 		TableName: catalog.Name{Schema: sqlfront.TemporarySchema, Table: t.name}, Fields: t.columns,
 		Known: catalog.Facts{Rows: int64(t.segments.rows()), RowsExact: true}, Fill: t.segments.read,
-	}}
+	}}}
+}
+
+// buildOn keeps the rows of an earlier version, which the caller holds, for as long as this one lives.
+func (t *temporary) buildOn(earlier *temporary) {
+	earlier.retain()
+	t.earlier = earlier
+	t.holes = earlier.holes
 }
 
 // change edits the temporary objects under the session's lock.
@@ -200,6 +212,11 @@ func (s objectSet) put(object *temporary) {
 	s[key] = object
 }
 
+func (s objectSet) remove(key objectKey) {
+	s[key].release()
+	delete(s, key)
+}
+
 // create adds an object, of which the caller keeps its own reference.
 func (s *Session) create(object *temporary, onConflict sqlfront.Conflict) error {
 	return s.change(func(objects objectSet) error {
@@ -215,23 +232,20 @@ func (s *Session) create(object *temporary, onConflict sqlfront.Conflict) error 
 func (s *Session) extend(added *temporary) error {
 	return s.change(func(objects objectSet) error {
 		earlier := objects[keyOf(added.kind, added.name)]
-		if earlier == nil || len(earlier.segments) == 0 || !slices.Equal(earlier.columns, added.columns) {
-			return fault.New(fault.Changed,
-				"the temporary table %q was dropped or replaced while rows were being added", added.name)
+		if earlier == nil || earlier.design != added.design {
+			return changedMeanwhile(added)
 		}
 		own := added.segments[0]
 		if own.rows == 0 {
 			return nil
 		}
-		earlier.retain()
-		added.earlier = earlier
-		own.start = earlier.segments.rows()
+		added.buildOn(earlier)
 		before := earlier.segments
 		if earlier.isExtended {
 			before = slices.Clip(before)
 		}
 		earlier.isExtended = true
-		added.segments = append(before, own)
+		added.segments = before.with(own.rows, own.read)
 		objects.put(added)
 		return nil
 	})

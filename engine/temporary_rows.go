@@ -3,16 +3,26 @@ package engine
 import (
 	"sort"
 
-	"chevron/sqlfront"
-	"chevron/types"
 	"chevron/vector"
 )
 
 // segment is some consecutive rows of a temporary table, which follow start others.
 type segment struct {
 	start, rows int
-	// read makes out the rows [from, to) of a column, counted from the segment's first.
-	read func(column int, out *vector.Vector, from, to int) error
+	// read has the segment's rows after some that are skipped.
+	read    readFunc
+	skipped int
+}
+
+// segmentBytes is the memory that a segment takes.
+const segmentBytes = 32
+
+// readFunc makes out the rows [from, to) of a column.
+type readFunc func(column int, out *vector.Vector, from, to int) error
+
+// part reads the rows [from, to) of the table, which are within the segment.
+func (s segment) part(column int, out *vector.Vector, from, to int) error {
+	return s.read(column, out, from-s.start+s.skipped, to-s.start+s.skipped)
 }
 
 // segments is rows in order.
@@ -26,18 +36,45 @@ func (s segments) rows() int {
 	return last.start + last.rows
 }
 
+// with appends a segment, unless that is empty.
+func (s segments) with(rows int, read readFunc) segments {
+	if rows == 0 {
+		return s
+	}
+	return append(s, segment{start: s.rows(), rows: rows, read: read})
+}
+
+// without returns all rows but some, which are given in order.
+func (s segments) without(holes []int) (rest segments) {
+	for _, whole := range s {
+		for from, end := whole.start, whole.start+whole.rows; from < end; {
+			to := end
+			if len(holes) > 0 && holes[0] < end {
+				to = holes[0]
+				holes = holes[1:]
+			}
+			if from < to {
+				skipped := whole.skipped + from - whole.start
+				rest = append(rest, segment{start: rest.rows(), rows: to - from, read: whole.read, skipped: skipped})
+			}
+			from = to + 1
+		}
+	}
+	return rest
+}
+
 // read makes out the rows [from, to) of a column. It copies only if they are in several segments.
 func (s segments) read(column int, out *vector.Vector, from, to int) error {
 	s = s[sort.Search(len(s), func(i int) bool { return s[i].start > from })-1:]
 	if first := s[0]; to <= first.start+first.rows {
-		return first.read(column, out, from-first.start, to-first.start)
+		return first.part(column, out, from, to)
 	}
 	out.Reset(0)
 	part := vector.New(out.Type())
 	for ; from < to; s = s[1:] {
 		next := s[0]
 		end := min(to, next.start+next.rows)
-		if err := next.read(column, part, from-next.start, end-next.start); err != nil {
+		if err := next.part(column, part, from, end); err != nil {
 			return err
 		}
 		out.AppendRange(part, 0, end-from)
@@ -63,16 +100,8 @@ type tableWriter struct {
 	cutter     vector.Cutter
 }
 
-// newTableWriter starts a version of a table, which the caller must release. earlier is the table to append to, or nil.
-func (v *view) newTableWriter(name string, columns []types.Field, earlier *temporary) *tableWriter {
-	table := v.newTemporary(sqlfront.TableObject, name)
-	table.columns = columns
-	if earlier == nil {
-		table.file = v.newTableFile()
-	} else {
-		table.file = earlier.file
-	}
-	table.file.retain()
+// newTableWriter returns a writer whose rows are charged to a new version of a table.
+func (v *view) newTableWriter(table *temporary) *tableWriter {
 	w := &tableWriter{table: table, chunkBytes: min(v.budget.Limit()/chunkShare, maxChunkBytes)}
 	w.startChunk()
 	return w
@@ -110,14 +139,12 @@ func (w *tableWriter) appendPiece(batch *vector.Batch) error {
 	return w.flush()
 }
 
-// finish gives the table its rows, and returns their number.
-func (w *tableWriter) finish() (int64, error) {
-	if err := w.flush(); err != nil {
-		return 0, err
-	}
-	rows := w.written.rows()
-	w.table.segments = segments{{rows: rows, read: w.written.read}}
-	return int64(rows), nil
+func (w *tableWriter) rows() int { return w.written.rows() + w.chunk.Rows }
+
+// finish returns all the rows.
+func (w *tableWriter) finish() (segments, error) {
+	err := w.flush()
+	return w.written, err
 }
 
 func (w *tableWriter) flush() error {
@@ -129,7 +156,7 @@ func (w *tableWriter) flush() error {
 	if !w.keepsInMemory() {
 		return w.spill(chunk)
 	}
-	w.add(chunk.Rows, func(column int, out *vector.Vector, from, to int) error {
+	w.written = w.written.with(chunk.Rows, func(column int, out *vector.Vector, from, to int) error {
 		chunk.Columns[column].Slice(out, from, to)
 		return nil
 	})
@@ -143,10 +170,6 @@ func (w *tableWriter) keepsInMemory() bool {
 	}
 	_, fits := w.table.charge()
 	return fits
-}
-
-func (w *tableWriter) add(rows int, read func(column int, out *vector.Vector, from, to int) error) {
-	w.written = append(w.written, segment{w.written.rows(), rows, read})
 }
 
 // spill writes a chunk to disk in blocks of a batch, or of fewer rows where those are large, and frees it.
@@ -166,7 +189,7 @@ func (w *tableWriter) spill(chunk *vector.Table) error {
 		if err := w.table.account.Reserve(stored.footprint()); err != nil {
 			return err
 		}
-		w.add(batch.Rows, stored.read)
+		w.written = w.written.with(batch.Rows, stored.read)
 		from += batch.Rows
 	}
 	chunk.Free()

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -9,33 +11,41 @@ import (
 
 // Begin starts a transaction, unless one is open. Each of its statements
 // sees what others have committed by then, and the transaction's own changes.
-func (s *Session) Begin() {
+func (s *Session) Begin() { s.begin(false) }
+
+func (s *Session) begin(readOnly bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A common session has nothing to roll back.
 	if s.beforeTransaction == nil && s.Ownership() != Common {
 		s.beforeTransaction = s.objects.share()
+		s.isReadOnly = readOnly
 	}
 }
 
 // Commit ends the transaction, if one is open. If its changes cannot be committed, it is rolled back.
 func (s *Session) Commit(ctx context.Context) error {
+	// The transaction ends at once, so that no statement joins it while the lake commits.
 	s.mu.Lock()
-	changes := s.changes
+	changes, before, isClosed := s.changes, s.beforeTransaction, s.objects == nil
 	s.changes = nil
+	s.beforeTransaction = nil
 	s.mu.Unlock()
-	if changes != nil {
+	var err error
+	if isClosed {
+		err = errClosed
+	} else if changes != nil {
 		defer changes.Rollback()
-		if err := changes.Commit(ctx); err != nil {
-			s.Rollback()
-			return err
-		}
+		err = changes.Commit(ctx)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.beforeTransaction.release()
-	s.beforeTransaction = nil
-	return nil
+	if err == nil || s.objects == nil {
+		before.release()
+		return err
+	}
+	s.restore(before)
+	return fmt.Errorf("the transaction was rolled back: %w", err)
 }
 
 // Rollback ends the transaction, if one is open, and undoes what it did. Variables stay, as settings do.
@@ -44,11 +54,16 @@ func (s *Session) Rollback() {
 	defer s.mu.Unlock()
 	s.dropChanges()
 	if s.beforeTransaction != nil {
-		s.beforeTransaction.takeVariables(s.objects)
-		s.objects.release()
-		s.objects = s.beforeTransaction
+		s.restore(s.beforeTransaction)
 		s.beforeTransaction = nil
 	}
+}
+
+// restore goes back to earlier temporary objects, and takes over their references. The caller holds the lock.
+func (s *Session) restore(earlier objectSet) {
+	earlier.takeVariables(s.objects)
+	s.objects.release()
+	s.objects = earlier
 }
 
 // dropChanges undoes what the transaction has done to the lake. The caller holds the lock.
@@ -70,12 +85,10 @@ func (s *Session) storedView(mayRead func(catalog.Name) bool) catalog.View {
 // changeLake makes a change within the session's transaction or, if none is open, within one that it then commits.
 // The caller has asked [view.mayWrite].
 func (s *Session) changeLake(ctx context.Context, change func(catalog.Transaction) error) error {
-	s.mu.Lock()
-	if s.beforeTransaction != nil && s.changes == nil {
-		s.changes = s.engine.source.Begin()
+	open, err := s.openChanges()
+	if err != nil {
+		return err
 	}
-	open := s.changes
-	s.mu.Unlock()
 	if open != nil {
 		return change(open)
 	}
@@ -85,6 +98,33 @@ func (s *Session) changeLake(ctx context.Context, change func(catalog.Transactio
 		return err
 	}
 	return own.Commit(ctx)
+}
+
+// openChanges returns the lake's part of the open transaction, or nil outside one.
+func (s *Session) openChanges() (catalog.Transaction, error) {
+	// A common session cannot tell whether its client has begun a transaction, and a transient one may forget it.
+	if err := cmp.Or(s.mayChange(), s.MayKeep("write to the lake", s.InTransaction())); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.objects == nil {
+		return nil, errClosed
+	}
+	if s.beforeTransaction != nil && s.changes == nil {
+		s.changes = s.engine.source.Begin()
+	}
+	return s.changes, nil
+}
+
+// mayChange refuses a change to a table or to the lake in a transaction that is read-only.
+func (s *Session) mayChange() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.beforeTransaction != nil && s.isReadOnly {
+		return fault.New(fault.Denied, "the transaction is READ ONLY; end it before you change anything")
+	}
+	return nil
 }
 
 // mayWrite refuses a change to a table, a view or a macro unless both the engine and the user allow it.

@@ -31,7 +31,8 @@ type binder struct {
 	err       error
 
 	relations    map[catalog.Name]Relation
-	steps, depth int // the nodes bound so far, and how many of them are unfinished
+	defaults     map[string]ast.Expr // by their text
+	steps, depth int                 // the nodes bound so far, and how many of them are unfinished
 }
 
 // column is a named column of a query or of the tables in FROM.

@@ -16,9 +16,6 @@ type CommandWithInput interface {
 }
 
 // Input implements [CommandWithInput].
-func (c *CreateTable) Input() *logical.Plan { return c.Plan }
-
-// Input implements [CommandWithInput].
 func (c *SetVariable) Input() *logical.Plan { return c.Plan }
 
 // Query asks for rows. SHOW, DESCRIBE and SUMMARIZE are queries too.
@@ -65,13 +62,6 @@ const (
 	ReplaceExisting          // OR REPLACE
 )
 
-// CreateTable defines a temporary table of the rows and the columns of a plan, whose names differ.
-type CreateTable struct {
-	Name       string
-	Plan       *logical.Plan
-	OnConflict Conflict
-}
-
 // SetVariable gives a variable the one value of a plan.
 type SetVariable struct {
 	Name string
@@ -89,7 +79,7 @@ const (
 	VariableObject ObjectKind = "variable"
 )
 
-// Drop removes temporary objects of one kind. A name has no Schema unless one was written.
+// Drop removes temporary objects of one kind other than tables. A name has no Schema unless one was written.
 type Drop struct {
 	Names    []catalog.Name
 	Kind     ObjectKind
@@ -121,6 +111,7 @@ type TransactionStep uint8
 // The steps.
 const (
 	Begin TransactionStep = iota
+	BeginReadOnly
 	Commit
 	Rollback
 )
@@ -130,7 +121,6 @@ func (*Explain) command()          {}
 func (*Set) command()              {}
 func (*Reset) command()            {}
 func (*Use) command()              {}
-func (*CreateTable) command()      {}
 func (*SetVariable) command()      {}
 func (*Drop) command()             {}
 func (*Analyze) command()          {}

@@ -1,6 +1,7 @@
 package sqlfront
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -24,8 +25,7 @@ type commonTable struct {
 }
 
 // declareCommonTables returns the scope in which a query's WITH clause is known. An entry sees those before it.
-func declareCommonTables(s *scope, n ast.QueryNode) (*scope, []*commonTable) {
-	entries := n.CTEMapRef().Entries
+func declareCommonTables(s *scope, n ast.Node, entries []ast.CTEMapEntry) (*scope, []*commonTable) {
 	if len(entries) == 0 {
 		return s, nil
 	}
@@ -46,6 +46,16 @@ func declareCommonTables(s *scope, n ast.QueryNode) (*scope, []*commonTable) {
 		tables = append(tables, table)
 	}
 	return s, tables
+}
+
+// withCommonTables puts the definitions that a query shares around it.
+func withCommonTables(r relation, tables []*commonTable) relation {
+	for _, table := range slices.Backward(tables) {
+		if table.shared != 0 {
+			r.node = logical.New(&logical.With{ID: table.shared, Definition: table.definition.node, Body: r.node})
+		}
+	}
+	return r
 }
 
 // commonTable binds a use of the WITH entry with a name, if there is one.

@@ -26,9 +26,13 @@ type Environment struct {
 	Variable func(name string) types.Value
 	// Run returns the rows of a plan made with Builder. A PIVOT without IN finds its columns with it. It may be nil.
 	Run func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error)
+	// MayWrite refuses a change to a table. It may be nil, since whoever carries out a command checks that too.
+	MayWrite func(name catalog.Name) error
 
 	// Parameters has a value for each of [Statement.Parameters], unless Inferred is set.
 	Parameters []types.Value
+	// MoreParameters has further rows of them; see [Statement.TakesMoreParameters].
+	MoreParameters [][]types.Value
 	// Inferred, if not nil, prepares the statement. It has a zero element for each parameter, which binding
 	// sets to the type that the parameter's use suggests, if any. The plan is then only good for its schema.
 	Inferred []types.Type

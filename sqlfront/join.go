@@ -19,9 +19,16 @@ var joinKinds = map[ast.JoinType]logical.JoinKind{
 
 // join binds a join. Its right side may use the columns of its left, with or without LATERAL.
 func (b *binder) join(s *scope, n *ast.JoinRef) *namespace {
-	left := b.from(s, n.Left)
+	return b.joinWith(s, b.from(s, n.Left), n)
+}
+
+// joinWith is [binder.join] for a left side that is bound already.
+func (b *binder) joinWith(s *scope, left *namespace, n *ast.JoinRef) *namespace {
 	besideLeft := &scope{parent: s, from: left, clause: clause{name: "a lateral subquery over the columns to its left"}}
-	right := b.from(besideLeft, n.Right)
+	return b.joinSides(s, left, b.from(besideLeft, n.Right), n)
+}
+
+func (b *binder) joinSides(s *scope, left, right *namespace, n *ast.JoinRef) *namespace {
 	for _, table := range right.tables {
 		for i := 2; strings.HasPrefix(table.name, unnamedSubquery) && left.table([]string{table.name}) != nil; i++ {
 			table.name = unnamedSubquery + strconv.Itoa(i)

@@ -1,7 +1,6 @@
 package sqlfront
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -18,7 +17,7 @@ func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
 		return emptyRelation()
 	}
 	defer b.leave(n)
-	s, tables := declareCommonTables(outer, n)
+	s, tables := declareCommonTables(outer, n, n.CTEMapRef().Entries)
 	switch n := n.(type) {
 	case *ast.SelectNode:
 		r = b.selectFrom(s, b.from(s, n.FromTable), n)
@@ -27,17 +26,12 @@ func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
 	case *ast.RecursiveCTENode:
 		r = b.modifyResult(s, b.recursive(s, n), n.Modifiers)
 	default:
-		b.readOnly("a WITH clause that changes a table", "only queries can be in one")
+		b.refuse("a WITH clause that changes a table")
 	}
 	if b.err != nil {
 		return emptyRelation()
 	}
-	for _, table := range slices.Backward(tables) {
-		if table.shared != 0 {
-			r.node = logical.New(&logical.With{ID: table.shared, Definition: table.definition.node, Body: r.node})
-		}
-	}
-	return r
+	return withCommonTables(r, tables)
 }
 
 func (b *binder) setOperation(s *scope, n *ast.SetOperationNode) relation {

@@ -45,6 +45,17 @@ func (s *Statement) IsQuery() bool {
 	return false
 }
 
+// ChangesTable reports, without binding, whether the statement changes the rows or the columns of a table.
+// Sending such a statement twice is not the same as sending it once.
+func (s *Statement) ChangesTable() bool {
+	switch s.tree.(type) {
+	case *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.TruncateStatement,
+		*ast.MergeIntoStatement, *ast.AlterStatement:
+		return true
+	}
+	return false
+}
+
 func (b *binder) command(tree ast.Stmt) Command {
 	if command, isDefinition := b.changeDefinition(tree); isDefinition {
 		return command
@@ -83,6 +94,9 @@ func (b *binder) command(tree ast.Stmt) Command {
 	case *ast.UseStatement:
 		return b.use(n)
 	case *ast.TransactionStatement:
+		if n.Kind == ast.TransactionBegin && n.Modifier == ast.TransactionReadOnly {
+			return &Transaction{BeginReadOnly}
+		}
 		steps := map[ast.TransactionKind]TransactionStep{
 			ast.TransactionBegin:    Begin,
 			ast.TransactionCommit:   Commit,
@@ -95,9 +109,20 @@ func (b *binder) command(tree ast.Stmt) Command {
 		return b.create(n.Info)
 	case *ast.DropStatement:
 		return b.drop(n)
-	case *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.TruncateStatement,
-		*ast.MergeIntoStatement, *ast.AlterStatement, *ast.CommentOnStatement:
-		b.readOnly(b.verb(), "make a temporary table with CREATE TEMP TABLE ... AS SELECT")
+	case *ast.InsertStatement:
+		return b.insert(n)
+	case *ast.UpdateStatement:
+		return b.update(n)
+	case *ast.DeleteStatement:
+		return b.delete(n)
+	case *ast.TruncateStatement:
+		return b.truncate(n.Table)
+	case *ast.MergeIntoStatement:
+		return b.merge(n)
+	case *ast.AlterStatement:
+		return b.alterTable(n)
+	case *ast.CommentOnStatement:
+		return b.commentOn(n)
 	default:
 		b.refuse("the statement %s", b.verb())
 	}
@@ -226,7 +251,7 @@ func (b *binder) create(info ast.CreateInfo) Command {
 	if table, ok := info.(*ast.CreateTableInfo); ok {
 		return b.createTable(table)
 	}
-	b.refuse("CREATE of anything but statistics or a temporary table, view or macro")
+	b.refuse("CREATE of anything but a table, a view, a macro, a schema or statistics")
 	return nil
 }
 
@@ -247,8 +272,10 @@ func (b *binder) checkTemporary(base *ast.CreateInfoBase, kind string) {
 }
 
 func (b *binder) drop(n *ast.DropStatement) Command {
+	if n.DropType == ast.DropTable {
+		return b.dropTables(n)
+	}
 	kinds := map[ast.DropType]ObjectKind{
-		ast.DropTable:      TableObject,
 		ast.DropView:       ViewObject,
 		ast.DropMacro:      MacroObject,
 		ast.DropMacroTable: MacroObject,
@@ -257,8 +284,5 @@ func (b *binder) drop(n *ast.DropStatement) Command {
 		b.refuse("DROP %s", n.DropType)
 	}
 	// CASCADE has nothing to add: a view is bound at each use, and so depends on no table.
-	names := slice.Map(n.Names, func(name ast.QualifiedName) catalog.Name {
-		return b.tableName(name.Qualification, name.Catalog, name.Schema, name.Name)
-	})
-	return &Drop{Kind: kinds[n.DropType], IfExists: n.IfExists, Names: names}
+	return &Drop{Kind: kinds[n.DropType], IfExists: n.IfExists, Names: slice.Map(n.Names, b.qualifiedName)}
 }

@@ -14,6 +14,7 @@ type tokenOptions struct {
 	explain Explain
 	// withNoData marks CREATE TABLE ... WITH NO DATA.
 	withNoData bool
+	layout     tableLayout
 	// statistics marks CREATE STATISTICS, whose tree is that of SELECT columns FROM table.
 	statistics bool
 }
@@ -29,12 +30,11 @@ func (x *tokenOptions) read(text string, tokens []token.Token) (string, error) {
 		}
 		x.withNoData = startsWith(tokens[max(0, len(tokens)-3):], "WITH", "NO", "DATA")
 		for i, t := range tokens {
-			rest := tokens[i:]
-			if startsWith(rest, "PARTITIONED", "BY") || startsWith(rest, "SORTED", "BY") ||
-				startsWith(rest, "ON", "COMMIT", "DELETE") {
-				return "", fault.At(t.Span.Start, unsupported("CREATE TABLE with "+word(t)+" "+word(tokens[i+1])))
+			if startsWith(tokens[i:], "ON", "COMMIT", "DELETE") {
+				return "", fault.At(t.Span.Start, unsupported("CREATE TABLE with ON COMMIT"))
 			}
 		}
+		return x.layout.read(text, tokens)
 	}
 	return text, nil
 }

@@ -1,0 +1,121 @@
+package sqlfront
+
+import (
+	"context"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/internal/slice"
+	"chevron/logical"
+	"chevron/types"
+)
+
+func (b *binder) insert(n *ast.InsertStatement) Command {
+	t := b.target(b.tableName(nil, n.Catalog, n.Schema, n.Table))
+	if n.OnConflict != nil {
+		b.fail(fault.Unsupported,
+			"ON CONFLICT, OR REPLACE and OR IGNORE are not supported, as tables have no keys; use MERGE INTO")
+	}
+	if n.Overriding != "" {
+		b.refuse("OVERRIDING")
+	}
+	plan := b.changing(n, n.CTEs, n.Returning, func(s *scope) relation {
+		if n.DefaultValues {
+			return b.changes(logical.NewUnit(), b.row(t, nil, nil, nil))
+		}
+		source, positions := b.insertedRows(s, t, n)
+		return b.changes(source.node, b.row(t, positions, slice.Map(source.columns, b.ref), nil))
+	})
+	return &ChangeRows{Table: t.table, Design: t.design, Plan: plan, Inserts: true}
+}
+
+// insertedRows returns the source of an INSERT, and the position in the target of each of its columns.
+func (b *binder) insertedRows(s *scope, t target, n *ast.InsertStatement) (relation, []int) {
+	rows := plainValues(n.Query.Node)
+	if n.ColumnOrder == ast.InsertByName {
+		if rows != nil || len(n.Columns) > 0 {
+			b.fail(fault.Invalid, "INSERT BY NAME takes its names from a SELECT, and has no list of columns")
+		}
+		source := b.query(s, n.Query.Node)
+		return source, b.positions(t, source.names())
+	}
+	positions := b.positions(t, n.Columns)
+	if rows == nil {
+		return b.query(s, n.Query.Node), positions
+	}
+	return b.insertedValues(&scope{parent: s, clause: clause{name: "VALUES"}}, t, positions, rows), positions
+}
+
+// plainValues returns the rows of a query that is nothing but VALUES, or else nil.
+func plainValues(query ast.QueryNode) [][]ast.Expr {
+	n, ok := query.(*ast.SelectNode)
+	if !ok || len(n.SelectList) != 1 || len(n.Children()) != 2 || len(n.Modifiers) > 0 || n.Sample != nil {
+		return nil
+	}
+	// The star that the parser adds has no place in the text.
+	if values, ok := n.FromTable.(*ast.ExpressionListRef); ok && values.Alias == implicitValuesAlias {
+		if star, ok := n.SelectList[0].(*ast.StarExpression); ok && star.End() <= 0 {
+			return values.Values
+		}
+	}
+	return nil
+}
+
+// implicitValuesAlias is what the parser calls a VALUES that is a query of its own.
+const implicitValuesAlias = "valueslist"
+
+// insertedValues binds VALUES, once for each row of parameters. Each value is cast straight to its column's type,
+// so those of one column need no type in common.
+func (b *binder) insertedValues(s *scope, t target, positions []int, rows [][]ast.Expr) relation {
+	var bound [][]logical.Expr
+	first, steps := b.env.Parameters, b.steps
+	for _, parameters := range append([][]types.Value{first}, b.env.MoreParameters...) {
+		b.env.Parameters = parameters
+		b.steps = steps
+		for _, row := range rows {
+			bound = append(bound, b.assigned(s, t, positions, row))
+		}
+	}
+	b.env.Parameters = first
+	if b.err != nil {
+		return emptyRelation()
+	}
+	var r relation
+	for _, position := range positions {
+		field := t.design.Columns[position].Field
+		r.columns = append(r.columns, column{name: field.Name, id: b.NewColumn(field.Name, field.Type)})
+	}
+	r.node = logical.New(&logical.Values{Columns: r.ids(), Rows: bound})
+	return r
+}
+
+// TakesMoreParameters reports whether the statement can be bound with [Environment.MoreParameters].
+// That is an INSERT of VALUES that read no table, so that none could depend on those inserted before it.
+func (s *Statement) TakesMoreParameters() bool {
+	n, ok := s.tree.(*ast.InsertStatement)
+	if !ok || n.Query == nil || plainValues(n.Query.Node) == nil {
+		return false
+	}
+	hasSubquery := false
+	walk(n, func(n ast.Node) bool {
+		if _, ok := n.(*ast.SubqueryExpression); ok {
+			hasSubquery = true
+		}
+		return !hasSubquery
+	})
+	return !hasSubquery
+}
+
+// BindByName returns a table's row as expressions over columns that arrive from outside, as INSERT BY NAME would.
+func BindByName(
+	ctx context.Context, env *Environment, name catalog.Name, design *catalog.TableDesign, arriving []logical.ColumnID,
+) (row []logical.Expr, err error) {
+	defer fault.Recover(&err)
+	b := &binder{Builder: env.Builder, ctx: ctx, env: env, statement: &Statement{}, relations: map[catalog.Name]Relation{}}
+	t := target{name: name, design: design}
+	given := slice.Map(arriving, func(id logical.ColumnID) logical.Expr { return b.Ref(id) })
+	row = b.row(t, b.positions(t, slice.Map(arriving, b.NameOf)), given, nil)
+	return row, b.err
+}
