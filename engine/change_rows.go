@@ -31,11 +31,11 @@ type rowChanger struct {
 func (c *rowChanger) run(ctx context.Context, input *Query) (int64, error) {
 	c.deleted.account = input.engine.activityOf(ctx).account.Open("the rows that a MERGE has changed")
 	defer c.deleted.account.Close()
-	err := input.feed(ctx, func(worker, morsel int, batch *vector.Batch) error { return c.add(ctx, worker, morsel, batch) })
+	err := input.feed(ctx, func(worker catalog.Worker, batch *vector.Batch) error { return c.add(ctx, worker, batch) })
 	return c.count.Load(), err
 }
 
-func (c *rowChanger) add(ctx context.Context, worker, morsel int, batch *vector.Batch) error {
+func (c *rowChanger) add(ctx context.Context, worker catalog.Worker, batch *vector.Batch) error {
 	c.count.Add(int64(batch.Rows))
 	width := 0
 	if c.inserts {
@@ -62,7 +62,7 @@ func (c *rowChanger) add(ctx context.Context, worker, morsel int, batch *vector.
 			return fault.New(fault.Data, "the column %q of %q is NOT NULL, and a row has NULL there", column.Name, c.name)
 		}
 	}
-	return c.write.Insert(ctx, worker, morsel, rows)
+	return c.write.Insert(ctx, worker, rows)
 }
 
 func hasNull(column *vector.Vector) bool {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"chevron/fault"
@@ -85,6 +86,7 @@ func (s *Statement) newScript() *Query {
 	v := s.session.newView()
 	defer v.close()
 	script := v.newQuery(nil)
+	script.ChangesTable = slices.ContainsFunc(s.steps, func(step step) bool { return step.changesTable })
 	script.effect = &effect{apply: func(ctx context.Context) error {
 		last, err := s.executeSteps(ctx)
 		if err != nil {

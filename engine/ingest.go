@@ -24,12 +24,13 @@ import (
 // IngestMode says what [Session.Ingest] does about a table that exists, and one that does not.
 type IngestMode uint8
 
-// The modes, which are ADBC's.
+// The modes. The first four are ADBC's.
 const (
 	IngestCreate IngestMode = iota
 	IngestAppend
 	IngestReplace
 	IngestCreateOrAppend
+	IngestReplaceExisting
 )
 
 // Ingest puts all of some records, or none, into a table, and returns the number of rows. The table is temporary if its
@@ -75,7 +76,7 @@ func (s *Session) ingest(
 		return 0, err
 	}
 	if existing != nil {
-		if in.design, err = sqlfront.DesignOf(existing); err != nil {
+		if in.design, err = v.designOf(ctx, existing); err != nil {
 			return 0, err
 		}
 		return s.writeTable(ctx, v, existing, fill)
@@ -85,7 +86,7 @@ func (s *Session) ingest(
 		in.design.Columns = append(in.design.Columns, catalog.ColumnDesign{Field: field})
 	}
 	onConflict := sqlfront.FailIfExists
-	if mode == IngestReplace {
+	if mode == IngestReplace || mode == IngestReplaceExisting {
 		onConflict = sqlfront.ReplaceExisting
 	}
 	return s.createTable(ctx, v, name, in.design, onConflict, fill)
@@ -95,13 +96,15 @@ func (s *Session) ingest(
 func (s *Session) tableToAppendTo(
 	ctx context.Context, v *view, name catalog.Name, mode IngestMode,
 ) (catalog.Table, error) {
-	if mode != IngestAppend && mode != IngestCreateOrAppend {
+	if mode == IngestCreate || mode == IngestReplace {
 		return nil, nil
 	}
 	relation, err := v.Resolve(ctx, name)
 	switch {
 	case fault.CodeOf(err) == fault.NotFound && mode == IngestCreateOrAppend:
 		return nil, nil
+	case mode == IngestReplaceExisting:
+		return nil, err
 	case err != nil || !isTemporary(name):
 		return relation.Table, err // for a view, creating a table then fails
 	}
@@ -138,7 +141,7 @@ type ingestion struct {
 func (in *ingestion) fill(ctx context.Context, write catalog.Write) (int64, error) {
 	changer := &rowChanger{name: in.name, design: in.design, write: write, inserts: true}
 	if len(in.design.SortBy) == 0 {
-		err := in.convert(ctx, func(batch *vector.Batch) error { return changer.add(ctx, 0, 0, batch) })
+		err := in.convert(ctx, func(batch *vector.Batch) error { return changer.add(ctx, nil, batch) })
 		return changer.count.Load(), err
 	}
 	// The rows are sorted from a temporary table that has no name in the session.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"chevron/catalog"
 	"chevron/engine/replan"
 	"chevron/fault"
 	"chevron/physical"
@@ -24,6 +25,8 @@ type Query struct {
 	Columns []types.Field
 	// RowsWritten is how many rows a command wrote, which is also its one row of result. [Query.Execute] sets it.
 	RowsWritten int64
+	// ChangesTable says that the statement, or one of a script, changes the rows or the columns of a table.
+	ChangesTable bool
 
 	engine *Engine
 	// planned describes the planning, which the first run goes on from.
@@ -158,16 +161,13 @@ func (q *Query) Batches(ctx context.Context, emit func(*vector.Batch) error) err
 	})
 }
 
-// feed runs the query inside a command, whose context it takes. All workers pass their rows to sink at once, each
-// with its number, which is below the scheduler's Workers, and with a number that rises with the position of its morsel.
-// A batch takes a few megabytes at most, unless it is one row, and lives until sink returns.
-func (q *Query) feed(ctx context.Context, sink func(worker, morsel int, rows *vector.Batch) error) error {
-	stream := exec.InPieces(nil, func(w *exec.Worker, batch *vector.Batch) error {
-		return sink(w.Index(), int(w.Sequence()), batch)
-	})
+// feed runs the query inside a command, whose context it takes. All workers pass their rows to sink at once, as
+// [catalog.Write] takes them. A batch has a few megabytes at most, unless it is one row, and lives until sink returns.
+func (q *Query) feed(ctx context.Context, sink func(catalog.Worker, *vector.Batch) error) error {
+	stream := exec.InPieces(nil, func(w *exec.Worker, batch *vector.Batch) error { return sink(w, batch) })
 	return q.produce(ctx, q.engine.activityOf(ctx), stream, func(batches []*vector.Batch) error {
 		for _, batch := range batches {
-			if err := sink(0, 0, batch); err != nil {
+			if err := sink(nil, batch); err != nil {
 				return err
 			}
 		}

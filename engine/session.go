@@ -51,6 +51,10 @@ func (e *Engine) newUnlistedSession(user User) *Session {
 // Close drops the temporary objects. Running queries keep what they read until they end.
 func (s *Session) Close() {
 	s.engine.sessions.remove(s)
+	s.dropState()
+}
+
+func (s *Session) dropState() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.objects.release()

@@ -35,6 +35,8 @@ type Statement struct {
 type step struct {
 	Parameters []string
 	Bind       func(context.Context, *sqlfront.Environment) (sqlfront.Command, error)
+	// These are as the methods of [sqlfront.Statement] say.
+	changesTable, takesMoreParameters bool
 }
 
 func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
@@ -51,7 +53,10 @@ func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
 	}
 	statement := &Statement{IsQuery: steps[len(steps)-1].IsQuery(), session: s, text: sql}
 	for _, parsed := range steps {
-		statement.steps = append(statement.steps, step{parsed.Parameters, parsed.Bind})
+		statement.steps = append(statement.steps, step{
+			Parameters: parsed.Parameters, Bind: parsed.Bind,
+			changesTable: parsed.ChangesTable(), takesMoreParameters: parsed.TakesMoreParameters(),
+		})
 	}
 	return statement, nil
 }
@@ -136,9 +141,8 @@ func (s *Statement) Plan(ctx context.Context, parameters ...types.Value) (*Query
 
 func (s *Statement) plan(ctx context.Context, parameters []types.Value) (_ *Query, err error) {
 	defer showPosition(s.text, &err)
-	if wanted := len(s.steps[0].Parameters); len(parameters) != wanted {
-		return nil, fault.New(fault.Invalid,
-			"the statement has %d parameters, but %d values were given", wanted, len(parameters))
+	if err := s.checkParameters(parameters); err != nil {
+		return nil, err
 	}
 	if len(s.steps) > 1 {
 		return s.newScript(), nil
@@ -149,10 +153,28 @@ func (s *Statement) plan(ctx context.Context, parameters []types.Value) (_ *Quer
 	return s.session.planStep(ctx, s.steps[0], parameters)
 }
 
+func (s *Statement) checkParameters(parameters []types.Value) error {
+	if wanted := len(s.steps[0].Parameters); len(parameters) != wanted {
+		return fault.New(fault.Invalid,
+			"the statement has %d parameters, but %d values were given", wanted, len(parameters))
+	}
+	return nil
+}
+
 func (s *Session) planStep(ctx context.Context, step step, parameters []types.Value) (*Query, error) {
 	v := s.newView()
 	defer v.close()
-	return s.planIn(ctx, v, step, parameters)
+	query, err := s.planIn(ctx, v, step, parameters)
+	if err != nil || !step.changesTable {
+		return query, err
+	}
+	query = v.planRetried(s, query, func(ctx context.Context) (*Query, error) {
+		later := s.newView()
+		defer later.close()
+		return s.planIn(ctx, later, step, parameters)
+	})
+	query.ChangesTable = true
+	return query, nil
 }
 
 func (s *Session) planIn(ctx context.Context, v *view, step step, parameters []types.Value) (*Query, error) {

@@ -69,7 +69,8 @@ func (s *Session) decode(encoded []byte, explaining Explaining) (*Statement, err
 		}
 		return &sqlfront.Explain{Plan: bound, Analyze: explaining == ExplainAnalyze, Format: sqlfront.FormatText}, err
 	}
-	return &Statement{IsQuery: true, session: s, text: substraitText, steps: []step{{plan.Parameters, bind}}}, nil
+	steps := []step{{Parameters: plan.Parameters, Bind: bind}}
+	return &Statement{IsQuery: true, session: s, text: substraitText, steps: steps}, nil
 }
 
 // planCatalog reads for a Substrait plan as FROM does for SQL, so the two see the same names, views and files.

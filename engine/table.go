@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -71,6 +72,25 @@ func (v *view) mayChangeTable(name catalog.Name) error {
 		return fault.New(fault.Denied, "cannot change %q: the schema %q is read-only", name, name.Schema)
 	}
 	return v.mayWrite(name)
+}
+
+// designOf returns the design of a table that the user may change.
+func (v *view) designOf(ctx context.Context, table catalog.Table) (*catalog.TableDesign, error) {
+	if err := v.mayChangeTable(table.Name()); err != nil {
+		return nil, err
+	}
+	if designed, ok := table.(catalog.Designed); ok && designed.Design() != nil {
+		return designed.Design(), nil
+	}
+	// The source knows why the table is read-only.
+	trial := v.source.Begin()
+	defer trial.Rollback()
+	write, err := trial.WriteTable(ctx, table, nil)
+	if err != nil {
+		return nil, err
+	}
+	write.Discard()
+	return nil, fault.New(fault.Internal, "the table %q can be written, but has no design", table.Name())
 }
 
 // editTable is the one way to the editor of a table, temporary or not.
@@ -150,7 +170,7 @@ func (s *Session) admitTable(
 	}
 	existing, err := v.resolveStored(ctx, name)
 	switch {
-	case fault.CodeOf(err) == fault.NotFound:
+	case fault.CodeOf(err) == fault.NotFound || errors.Is(err, catalog.ErrNoData):
 		return true, nil
 	case existing.View != nil && onConflict != sqlfront.KeepExisting:
 		return false, fault.New(fault.AlreadyExists, "a view named %q exists; drop it, or choose another name", name)
@@ -224,16 +244,12 @@ func (v *view) tableToDrop(ctx context.Context, written catalog.Name) (catalog.N
 	relation, err := v.Resolve(ctx, written)
 	switch {
 	case fault.CodeOf(err) == fault.Corrupt: // a table that cannot be read can still be dropped
+		return name, v.mayChangeTable(name)
 	case err != nil:
 		return name, err
 	case relation.Table == nil:
 		return name, fault.New(fault.Invalid, "%q is a view; use DROP VIEW", written)
-	default:
-		name = relation.Table.Name()
 	}
-	if err := v.mayChangeTable(name); err != nil || relation.Table == nil {
-		return name, err
-	}
-	_, err = sqlfront.DesignOf(relation.Table)
-	return name, err
+	_, err = v.designOf(ctx, relation.Table)
+	return relation.Table.Name(), err
 }

@@ -139,8 +139,6 @@ func (w *tableWriter) appendPiece(batch *vector.Batch) error {
 	return w.flush()
 }
 
-func (w *tableWriter) rows() int { return w.written.rows() + w.chunk.Rows }
-
 // finish returns all the rows.
 func (w *tableWriter) finish() (segments, error) {
 	err := w.flush()

@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"chevron/internal/memory"
@@ -19,79 +17,32 @@ type temporaryWrite struct {
 	// snapshot is nil for a new table.
 	snapshot   *temporary
 	onConflict sqlfront.Conflict
-	// pending has, for each worker, the rows that it has yet to pass to the writer.
-	pending      []pendingRows
+	// writer is nil once the write is discarded.
+	writer       *tableWriter
 	deleted      rowSet
 	deletedCount atomic.Int64
-
-	mu     sync.Mutex
-	writer *tableWriter // nil once the write is discarded
-	runs   []run
 }
-
-type pendingRows struct {
-	*vector.Table
-	morsel int
-}
-
-// run is rows of one morsel that lie together among those written.
-type run struct{ morsel, start, rows int }
-
-// pendingBytes is how much a worker gathers before it takes its turn at the writer. Reading is slow where runs are
-// shorter than a batch, as they would be if workers took turns with the few rows that a filter leaves of each.
-const pendingBytes = 256 << 10
 
 func (e temporaryTables) newWrite(table *temporary, account *memory.Account) *temporaryWrite {
 	return &temporaryWrite{
-		temporaryTables: e, account: account, writer: e.view.newTableWriter(table),
-		pending: make([]pendingRows, e.view.scheduler.Workers()), deleted: rowSet{account: account},
+		temporaryTables: e, account: account, writer: e.view.newTableWriter(table), deleted: rowSet{account: account},
 	}
 }
 
 // Insert implements [catalog.Write].
-func (w *temporaryWrite) Insert(_ context.Context, worker, morsel int, rows *vector.Batch) error {
-	pending, isLarge := &w.pending[worker], bytesOf(rows) >= pendingBytes
-	if pending.Table == nil {
-		pending.Table = vector.NewTable(typesOf(w.writer.table.columns), w.account)
+func (w *temporaryWrite) Insert(_ context.Context, worker catalog.Worker, rows *vector.Batch) error {
+	if worker == nil {
+		return w.writer.append(rows)
 	}
-	if isLarge || morsel != pending.morsel || pending.Bytes() >= pendingBytes {
-		if err := w.flush(pending); err != nil {
-			return err
-		}
+	bytes := bytesOf(rows)
+	if err := w.account.Reserve(bytes); err != nil {
+		return err
 	}
-	pending.morsel = morsel
-	if !isLarge {
-		return pending.Append(rows)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.append(morsel, rows)
-}
-
-func (w *temporaryWrite) flush(pending *pendingRows) error {
-	if pending.Table == nil || pending.Rows == 0 {
-		return nil
-	}
-	defer pending.Free()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	batch := pending.NewBatch()
-	for from := 0; from < pending.Rows; from += batch.Rows {
-		pending.Slice(batch, from, min(from+vector.DefaultSize, pending.Rows))
-		if err := w.append(pending.morsel, batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// append passes rows to the writer. The caller holds the lock.
-func (w *temporaryWrite) append(morsel int, rows *vector.Batch) error {
-	if len(w.runs) == 0 || w.runs[len(w.runs)-1].morsel != morsel {
-		w.runs = append(w.runs, run{morsel: morsel, start: w.writer.rows()})
-	}
-	w.runs[len(w.runs)-1].rows += rows.Rows
-	return w.writer.append(rows)
+	kept := rows.Clone()
+	return worker.InOrder(bytes, func() error {
+		defer w.account.Release(bytes)
+		return w.writer.append(kept)
+	})
 }
 
 // Delete implements [catalog.Write].
@@ -103,7 +54,7 @@ func (w *temporaryWrite) Delete(_ context.Context, rowIDs []int64) error {
 
 // Finish implements [catalog.Write].
 func (w *temporaryWrite) Finish(ctx context.Context) error {
-	inserted, err := w.inserted()
+	inserted, err := w.writer.finish()
 	if err != nil {
 		return err
 	}
@@ -128,25 +79,6 @@ func (w *temporaryWrite) Finish(ctx context.Context) error {
 	table.holes += int(w.deletedCount.Load())
 	table.segments = rest.with(inserted.rows(), inserted.read)
 	return w.session.supersede(w.snapshot, table)
-}
-
-// inserted returns the new rows in the order of their morsels.
-func (w *temporaryWrite) inserted() (ordered segments, _ error) {
-	for i := range w.pending {
-		if err := w.flush(&w.pending[i]); err != nil {
-			return nil, err
-		}
-	}
-	written, err := w.writer.finish()
-	byMorsel := func(a, b run) int { return cmp.Compare(a.morsel, b.morsel) }
-	if err != nil || slices.IsSortedFunc(w.runs, byMorsel) {
-		return written, err
-	}
-	slices.SortStableFunc(w.runs, byMorsel)
-	for _, r := range w.runs {
-		ordered = append(ordered, segment{start: ordered.rows(), rows: r.rows, skipped: r.start, read: written.read})
-	}
-	return ordered, nil
 }
 
 // isWorthCopying reports whether deleting rows had better copy the others than leave holes among them.

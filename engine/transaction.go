@@ -139,6 +139,12 @@ func (v *view) mayWrite(name catalog.Name) error {
 	return nil
 }
 
+// MayWrite reports whether there is anything in the lake that the session's user may create or change.
+func (s *Session) MayWrite() bool {
+	writable := s.currentUser().writable()
+	return s.engine.source.Begin != nil && (writable == nil || len(writable.patterns) > 0)
+}
+
 // writable returns what the user may change. One whose reading is restricted writes only where that is said.
 func (u User) writable() *AllowList {
 	if u.Write == nil && u.Tables != nil {

@@ -28,7 +28,7 @@ var actions = []action{
 	newAction(flightsql.CreatePreparedStatementActionType, "Prepare a statement.", caller.prepare),
 	newAction(flightsql.CreatePreparedSubstraitPlanActionType, "Prepare a Substrait plan.", caller.prepareSubstrait),
 	newAction(flightsql.ClosePreparedStatementActionType, "Close a prepared statement.", caller.closeStatement),
-	newAction(flightsql.BeginTransactionActionType, "Begin a transaction over the session's temporary objects.",
+	newAction(flightsql.BeginTransactionActionType, "Begin the session's transaction.",
 		caller.beginTransaction),
 	newAction(flightsql.EndTransactionActionType, "Commit or roll back the transaction.", caller.endTransaction),
 	newAction(flightsql.CancelQueryActionType, "Cancel a query; the older form of CancelFlightInfo.",

@@ -1,7 +1,6 @@
 package flightsvc
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -16,10 +15,9 @@ import (
 	"chevron/engine"
 	"chevron/fault"
 	"chevron/sqlfront"
-	"chevron/types"
 )
 
-// DoPut binds parameters, runs a statement for its effect, or ingests a temporary table.
+// DoPut binds parameters, runs a statement for its effect, or ingests rows into a table.
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	reply, err := s.receive(stream)
 	if err != nil {
@@ -110,32 +108,22 @@ func (c caller) updatePrepared(ctx context.Context, handle []byte, records *uplo
 	if err != nil {
 		return 0, err
 	}
-	return update(ctx, statement.Statement, rows)
-}
-
-// update runs a statement for each row of parameters, and returns how many rows that wrote.
-func update(ctx context.Context, statement *engine.Statement, rows [][]types.Value) (count int64, _ error) {
-	for _, parameters := range rows {
-		query, err := statement.Plan(ctx, parameters...)
-		if err != nil {
-			return 0, err
-		}
-		written, err := query.Update(ctx)
-		if err != nil {
-			return 0, err
-		}
-		count += written
+	query, err := statement.PlanBatch(ctx, rows)
+	if err != nil {
+		return 0, err
 	}
-	return count, nil
+	return query.Update(ctx)
 }
 
 func (c caller) ingest(ctx context.Context, command *pb.CommandStatementIngest, records *upload) (int64, error) {
 	if options := slices.Sorted(maps.Keys(command.GetOptions())); len(options) > 0 {
 		return 0, fault.New(fault.Unsupported, "the ingest option %q is not supported", options[0])
 	}
-	name := catalog.Name{Schema: cmp.Or(command.GetSchema(), catalog.DefaultSchema), Table: command.GetTable()}
+	name := catalog.Name{Schema: command.GetSchema(), Table: command.GetTable()}
 	if command.GetTemporary() || strings.EqualFold(command.GetCatalog(), engine.TemporaryCatalog) {
 		name.Schema = sqlfront.TemporarySchema
+	} else if named := command.GetCatalog(); named != "" && !strings.EqualFold(named, catalog.DefaultCatalog) {
+		return 0, fault.New(fault.NotFound, "there is no catalog %q; the only one is %q", named, catalog.DefaultCatalog)
 	}
 	mode, definition := engine.IngestCreate, command.GetTableDefinitionOptions()
 	ifAbsent := definition.GetIfNotExist()
@@ -143,8 +131,10 @@ func (c caller) ingest(ctx context.Context, command *pb.CommandStatementIngest, 
 	switch ifExists := definition.GetIfExists(); {
 	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_APPEND && mustExist:
 		mode = engine.IngestAppend
+	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_REPLACE && mustExist:
+		mode = engine.IngestReplaceExisting
 	case mustExist:
-		return 0, fault.New(fault.Unsupported, "an ingest that must find its table can only append to it")
+		return 0, fault.New(fault.Invalid, "the ingest fails whether or not its table exists; let it append or replace")
 	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_APPEND:
 		mode = engine.IngestCreateOrAppend
 	case ifExists == pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_REPLACE:

@@ -103,10 +103,8 @@ func (c caller) plan(ctx context.Context, command proto.Message) (*result, int64
 		if err != nil {
 			return nil, 0, err
 		}
-		if err := query.Execute(ctx); err != nil {
-			return nil, 0, err
-		}
-		return c.newResult(query), int64(len(command.GetQuery())) * engine.SyntaxBytes, nil
+		r, err := c.execute(ctx, query)
+		return r, int64(len(command.GetQuery())) * engine.SyntaxBytes, err
 	case *pb.CommandStatementSubstraitPlan:
 		return c.planSubstrait(ctx, command.GetPlan().GetPlan())
 	case *pb.CommandPreparedStatementQuery:
@@ -120,6 +118,29 @@ func (c caller) plan(ctx context.Context, command proto.Message) (*result, int64
 	return nil, 0, unsupportedCommand(command)
 }
 
+func (c caller) execute(ctx context.Context, query *engine.Query) (*result, error) {
+	if err := query.Execute(ctx); err != nil {
+		return nil, err
+	}
+	return c.newResult(query), nil
+}
+
+// planText is [caller.plan] for SQL that comes as a ticket. Clients read a ticket again after a failure.
+func (c caller) planText(ctx context.Context, sql string) (*result, error) {
+	if err := c.reportLoss(); err != nil {
+		return nil, err
+	}
+	query, err := c.Plan(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	if query.ChangesTable {
+		return nil, fault.New(fault.Invalid, "a statement that changes a table cannot be a ticket, "+
+			"which may be read twice; send it as the command of GetFlightInfo")
+	}
+	return c.execute(ctx, query)
+}
+
 // planRows plans a statement for each row of parameters. A command is carried out for all of them now.
 func (c caller) planRows(ctx context.Context, statement *engine.Statement, rows [][]types.Value) (*result, error) {
 	if len(rows) == 0 {
@@ -127,16 +148,14 @@ func (c caller) planRows(ctx context.Context, statement *engine.Statement, rows 
 			"the statement has %d parameters, but no values were bound", len(statement.Parameters))
 	}
 	if statement.Columns == nil {
-		if _, err := update(ctx, statement, rows[:len(rows)-1]); err != nil {
+		query, err := statement.PlanBatch(ctx, rows)
+		if err != nil {
 			return nil, err
 		}
-		rows = rows[len(rows)-1:]
+		return c.execute(ctx, query)
 	}
 	query, err := statement.Plan(ctx, rows[0]...)
 	if err != nil {
-		return nil, err
-	}
-	if err := query.Execute(ctx); err != nil {
 		return nil, err
 	}
 	r := c.newResult(query)
@@ -209,10 +228,7 @@ func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGe
 	case partitionTicket.marks(ticket):
 		r, err = c.planPartition(ctx, ticket)
 	case utf8.Valid(ticket):
-		if err := c.reportLoss(); err != nil {
-			return err
-		}
-		r, _, err = c.plan(ctx, &pb.CommandStatementQuery{Query: string(ticket)})
+		r, err = c.planText(ctx, string(ticket))
 	default:
 		err = errNotIssued
 	}

@@ -122,9 +122,11 @@ func (s *session) hasState() bool {
 	return s.unreportedLoss != "" || s.compression != "" || s.HasState()
 }
 
-// expectsState reports whether a command is prepared. ADBC ignores the headers of
-// the call that runs one, so its reference has to allow for the effect beforehand. The service is locked.
-func (s *session) expectsState() bool { return s.commands > 0 && s.Ownership() == engine.Owned }
+// expectsState reports whether a command is prepared, or a transaction may write. ADBC ignores the headers of the calls
+// that update and ingest, so its reference has to allow for their effect beforehand. The service is locked.
+func (s *session) expectsState() bool {
+	return (s.commands > 0 || s.InTransaction() && s.MayWrite()) && s.Ownership() == engine.Owned
+}
 
 // reference returns what the client should hold.
 func (s *session) reference() reference {
@@ -155,7 +157,8 @@ func (s *session) reportLoss() error {
 	}
 	s.unreportedLoss = ""
 	return fault.New(fault.NotFound,
-		"%s, because %s; this call did nothing, and the next has a fresh session, so set and create them again",
+		"%s, as is all that it had not committed, because %s; "+
+			"this call did nothing, and the next has a fresh session, so set and create them again",
 		lostSessionMessage, cause)
 }
 

@@ -59,7 +59,6 @@ var fixedInfo = func() map[pb.SqlInfo]any {
 	info := map[pb.SqlInfo]any{
 		pb.SqlInfo_FLIGHT_SQL_SERVER_NAME:                  "Chevron",
 		pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:         arrow.PkgVersion,
-		pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY:             true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                   true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:             true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT_MIN_VERSION: substrait.MinVersion,
@@ -74,8 +73,6 @@ var fixedInfo = func() map[pb.SqlInfo]any {
 		pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION_TIMEOUT:           int32(0),
 
 		pb.SqlInfo_SQL_DDL_CATALOG: false,
-		pb.SqlInfo_SQL_DDL_SCHEMA:  false,
-		pb.SqlInfo_SQL_DDL_TABLE:   false,
 		pb.SqlInfo_SQL_IDENTIFIER_CASE: int32(
 			pb.SqlSupportedCaseSensitivity_SQL_CASE_SENSITIVITY_CASE_INSENSITIVE,
 		),
@@ -175,6 +172,9 @@ var fixedInfo = func() map[pb.SqlInfo]any {
 func (c caller) infoRows(wanted []uint32) (rows [][]any) {
 	info := maps.Clone(fixedInfo)
 	info[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = c.service.Version
+	info[pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY] = !c.MayWrite()
+	info[pb.SqlInfo_SQL_DDL_SCHEMA] = c.MayWrite()
+	info[pb.SqlInfo_SQL_DDL_TABLE] = c.MayWrite()
 	info[pb.SqlInfo_SQL_TRANSACTIONS_SUPPORTED] = c.hasTransactions()
 	for _, id := range slices.Sorted(maps.Keys(info)) {
 		if len(wanted) == 0 || slices.Contains(wanted, uint32(id)) {

@@ -28,6 +28,8 @@ type Environment struct {
 	Run func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error)
 	// MayWrite refuses a change to a table. It may be nil, since whoever carries out a command checks that too.
 	MayWrite func(name catalog.Name) error
+	// DesignOf returns the design of a table that may be changed, or why it may not. If it is nil, none may.
+	DesignOf func(table catalog.Table) (*catalog.TableDesign, error)
 
 	// Parameters has a value for each of [Statement.Parameters], unless Inferred is set.
 	Parameters []types.Value

@@ -48,7 +48,10 @@ func (s *Statement) IsQuery() bool {
 // ChangesTable reports, without binding, whether the statement changes the rows or the columns of a table.
 // Sending such a statement twice is not the same as sending it once.
 func (s *Statement) ChangesTable() bool {
-	switch s.tree.(type) {
+	switch n := s.tree.(type) {
+	case *ast.CreateStatement:
+		table, ok := n.Info.(*ast.CreateTableInfo)
+		return ok && table.OnConflict == ast.CreateReplace && !table.Temporary
 	case *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.TruncateStatement,
 		*ast.MergeIntoStatement, *ast.AlterStatement:
 		return true

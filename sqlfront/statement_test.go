@@ -66,10 +66,11 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 		{"FROM t, missing", "missing", fault.NotFound, "no table"},
 		{"WITH sales AS (FROM t) FROM sale", "", fault.NotFound, `did you mean "sales"?`},
 		{"EXPLAIN (VERBOSE) FROM t", "VERBOSE", fault.Unsupported, "no option"},
-		{"CREATE TEMP TABLE u (a INT) SORTED BY (a)", "SORTED", fault.Unsupported, "SORTED BY"},
+		{"CREATE TEMP TABLE u (a INT) SORTED BY (a, zz DESC)", "zz", fault.NotFound, "no column"},
+		{"CREATE TABLE u PARTITIONED BY (week(a)) AS FROM t", "", fault.Invalid, "bucket(count, column)"},
 		{"CREATE STATISTICS ON a, zz FROM t", "zz", fault.NotFound, "no column"},
 		{"INSERT INTO t VALUES (1)", "", fault.Denied, "read-only"},
-		{"CREATE TABLE u AS FROM t", "", fault.Denied, "CREATE TEMP TABLE"},
+		{"CREATE TABLE u (a INT PRIMARY KEY)", "PRIMARY", fault.Unsupported, "PRIMARY KEY is not supported"},
 		{"ATTACH 'x'", "", fault.Unsupported, "ATTACH"},
 		{"SELECT ?", "", fault.Invalid, "1 parameters"},
 	} {

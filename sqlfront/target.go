@@ -41,21 +41,15 @@ func (b *binder) target(name catalog.Name) target {
 		b.fail(fault.Invalid, "cannot change %q: it is a view; name its table", name)
 		return none
 	}
-	b.mayWrite(table.Name())
-	design, err := DesignOf(table)
+	if b.env.DesignOf == nil {
+		b.fail(fault.Denied, "cannot change %q: it is read-only", name)
+		return none
+	}
+	design, err := b.env.DesignOf(table)
 	if !b.ok(err) {
 		return none
 	}
 	return target{table.Name(), table, design}
-}
-
-// DesignOf returns the design of a table, or an error if that is read-only.
-func DesignOf(table catalog.Table) (*catalog.TableDesign, error) {
-	if designed, ok := table.(catalog.Designed); ok && designed.Design() != nil {
-		return designed.Design(), nil
-	}
-	return nil, fault.New(fault.Denied, "cannot change %q: it is read-only, as only Iceberg and temporary tables "+
-		"can be written; copy it with CREATE TABLE ... AS", table.Name())
 }
 
 // targetRows is a target as the first table of a FROM clause.
