@@ -92,7 +92,7 @@ func (s *Session) updateTogether(ctx context.Context, step step, rows [][]types.
 
 // planRetried returns a command that is planned and carried out again if it conflicts with another's commit.
 func (v *view) planRetried(s *Session, first *Query, plan func(context.Context) (*Query, error)) *Query {
-	return v.newCommand(func(ctx context.Context) (int64, error) {
+	command := v.newCommand(func(ctx context.Context) (int64, error) {
 		return s.retryConflicts(ctx, func() (_ int64, err error) {
 			query := first
 			first = nil
@@ -104,6 +104,9 @@ func (v *view) planRetried(s *Session, first *Query, plan func(context.Context) 
 			return query.Update(ctx)
 		})
 	})
+	command.temporaries = nil // each attempt holds its own
+	command.ChangesTable = true
+	return command
 }
 
 // A statement that conflicts is tried so often, after random pauses whose bound doubles from firstPause.

@@ -56,7 +56,7 @@ type Partition struct {
 	// Snapshot is a digest of the versions of the tables.
 	Snapshot string
 	// Slice is nil for the whole query. With it comes Shape, a digest of the bound plan.
-	Slice *slice
+	Slice *tableSlice
 	Shape string
 }
 
@@ -111,7 +111,7 @@ func (s *Statement) split(ctx context.Context, most int, parameters []types.Valu
 	whole.Shape = p.shape()
 	driver, from := slices.Index(p.scans, p.driver()), int64(0)
 	for _, to := range append(cuts, math.MaxInt64) {
-		whole.Slice = &slice{driver, from, to}
+		whole.Slice = &tableSlice{driver, from, to}
 		from = to
 		split.Partitions = append(split.Partitions, whole)
 	}

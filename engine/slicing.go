@@ -99,15 +99,15 @@ func (o *outline) driver() (driver *logical.Scan) {
 	return driver
 }
 
-// slice is the rows of one scan of an outline whose ids are in [From, To).
-type slice struct {
+// tableSlice is the rows of one scan of an outline whose ids are in [From, To).
+type tableSlice struct {
 	Scan     int
 	From, To int64
 }
 
 // restrict returns the plan over a slice.
 // The limit is an ordinary filter, so no rule can take facts about the table for facts about the slice.
-func (o *outline) restrict(b *logical.Builder, s slice) logical.Node {
+func (o *outline) restrict(b *logical.Builder, s tableSlice) logical.Node {
 	whole := o.scans[s.Scan]
 	numbered, id := *whole, b.NewColumn("row_id", types.BigInt)
 	rowIDs := logical.ScanColumn{ID: id, Column: catalog.Column{Index: catalog.RowID}}

@@ -168,13 +168,11 @@ func (s *Session) planStep(ctx context.Context, step step, parameters []types.Va
 	if err != nil || !step.changesTable {
 		return query, err
 	}
-	query = v.planRetried(s, query, func(ctx context.Context) (*Query, error) {
+	return v.planRetried(s, query, func(ctx context.Context) (*Query, error) {
 		later := s.newView()
 		defer later.close()
 		return s.planIn(ctx, later, step, parameters)
-	})
-	query.ChangesTable = true
-	return query, nil
+	}), nil
 }
 
 func (s *Session) planIn(ctx context.Context, v *view, step step, parameters []types.Value) (*Query, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"chevron/catalog"
 	"chevron/internal/memory"
 	"chevron/sqlfront"
 	"chevron/vector"

@@ -25,7 +25,7 @@ type commonTable struct {
 }
 
 // declareCommonTables returns the scope in which a query's WITH clause is known. An entry sees those before it.
-func declareCommonTables(s *scope, n ast.Node, entries []ast.CTEMapEntry) (*scope, []*commonTable) {
+func (b *binder) declareCommonTables(s *scope, n ast.Node, entries []ast.CTEMapEntry) (*scope, []*commonTable) {
 	if len(entries) == 0 {
 		return s, nil
 	}
@@ -38,6 +38,11 @@ func declareCommonTables(s *scope, n ast.Node, entries []ast.CTEMapEntry) (*scop
 	})
 	var tables []*commonTable
 	for _, entry := range entries {
+		switch entry.CTE.Query.(type) {
+		case *ast.SelectNode, *ast.SetOperationNode, *ast.RecursiveCTENode:
+		default: // also if it is not used, since other dialects would run it
+			b.refuse("a WITH clause that changes a table")
+		}
 		table := &commonTable{name: entry.Name, syntax: entry.CTE}
 		usedOnce := mentions[strings.ToLower(entry.Name)] <= 1
 		table.inline = entry.CTE.Materialized == ast.CTEMaterializeNever ||

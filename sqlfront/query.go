@@ -17,7 +17,7 @@ func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
 		return emptyRelation()
 	}
 	defer b.leave(n)
-	s, tables := declareCommonTables(outer, n, n.CTEMapRef().Entries)
+	s, tables := b.declareCommonTables(outer, n, n.CTEMapRef().Entries)
 	switch n := n.(type) {
 	case *ast.SelectNode:
 		r = b.selectFrom(s, b.from(s, n.FromTable), n)
@@ -26,7 +26,7 @@ func (b *binder) query(outer *scope, n ast.QueryNode) (r relation) {
 	case *ast.RecursiveCTENode:
 		r = b.modifyResult(s, b.recursive(s, n), n.Modifiers)
 	default:
-		b.refuse("a WITH clause that changes a table")
+		b.refuse("this kind of query")
 	}
 	if b.err != nil {
 		return emptyRelation()

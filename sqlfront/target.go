@@ -178,7 +178,7 @@ func (b *binder) changing(n ast.Stmt, with ast.CTEMap, returning []ast.Expr, bin
 	if len(returning) > 0 {
 		b.fail(fault.Unsupported, "RETURNING is not supported; query the table afterwards")
 	}
-	s, tables := declareCommonTables(nil, n, with.Entries)
+	s, tables := b.declareCommonTables(nil, n, with.Entries)
 	r := bind(s)
 	if b.err != nil {
 		return nil
