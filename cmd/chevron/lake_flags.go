@@ -23,7 +23,7 @@ import (
 type lakeFlags struct {
 	schemas, tables, icebergProperties []string
 	icebergCatalog                     string
-	firstSchema                        bool
+	firstSchema, writable              bool
 	s3                                 s3.Options
 }
 
@@ -41,6 +41,12 @@ func (f *lakeFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.s3.Anonymous, "s3-anonymous", false, "read S3 without credentials, for public buckets")
 	flags.BoolVar(&f.s3.VirtualHosts, "s3-virtual-hosts", false,
 		"put the bucket in the host name of a custom S3 endpoint, not in the path")
+}
+
+// registerWritable is for the commands that run statements.
+func (f *lakeFlags) registerWritable(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.writable, "writable", false,
+		"let statements create and change tables, views and files in the lake")
 }
 
 // namesTables reports whether the flags make a lake even without a folder.
@@ -75,6 +81,7 @@ func (f *lakeFlags) config(dirs []string) (lakehouse.Config, error) {
 		IcebergCatalog:    f.icebergCatalog,
 		IcebergProperties: map[string]string{},
 		FirstSchema:       f.firstSchema,
+		Writable:          f.writable,
 		S3:                f.s3,
 	}
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return dir == "" })

@@ -54,6 +54,7 @@ func newServeCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.listen, "listen", loopback(defaultPort), "address to listen on; port 0 takes any that is free")
+	f.registerWritable(flags)
 	f.engineFlags.register(flags)
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", flightsvc.DefaultIdleTimeout, "how long an unused session lasts")
 	flags.Uint16Var(&f.maxRunning, "max-running", 0, "long queries that run at once (default as many as fit in memory)")

@@ -56,6 +56,7 @@ func newSQLCommand() *cobra.Command {
 	flags.IntVar(&f.MaxRows, "max-rows", -1,
 		"the most rows that a table shows; 0 for all, -1 for 40 on a terminal and all elsewhere")
 	flags.BoolVar(&f.Timer, "timer", false, "report how long each statement takes, as the shell does")
+	f.registerWritable(flags)
 	f.register(flags)
 	flags.StringVar(&f.user, "user", "", "user name for the server")
 	flags.StringVar(&f.passwordFile, "password-file", "", "file of that user's password")
