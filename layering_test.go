@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"catalog"},
 	{"fileset"},
 	{"logical", "parquetstore"},
+	{"filewriter"},
 	{"sqlfront", "substrait", "eval", "lakehouse"},
 	{"costing"},
 	{"rules", "physical"},

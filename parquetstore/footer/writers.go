@@ -90,6 +90,7 @@ var writers = map[string][]writerRule{
 		{version{2}, bounds, isBytes, enclosing},
 		{always, allFigures, anyColumn, exact},
 	},
+	"chevron": {{always, allFigures, anyColumn, exact}},
 	// Polars states its version from 2.0 on.
 	"polars": {
 		// The bounds of pages were merged in the wrong order, and the NULLs of a chunk counted once for each page.

@@ -12,12 +12,12 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"chevron/filewriter"
 )
 
 // writer writes one result. Close ends it, and leaves the destination open.
@@ -44,11 +44,21 @@ const tableFormat = "table"
 
 var formats = []format{
 	{tableFormat, nil, false, newTableWriter},
-	{"csv", []string{".csv"}, false, newCSVWriter},
-	{"spreadsheet", []string{".csv"}, false, newSpreadsheetWriter},
-	{"json", []string{".json"}, false, newJSONWriter},
-	{"jsonl", []string{".jsonl", ".ndjson", ".json"}, false, newJSONLinesWriter},
-	{"parquet", []string{".parquet"}, true, newParquetWriter},
+	{"csv", []string{".csv"}, false, openFile(func(zone *time.Location) filewriter.Format {
+		return filewriter.CSV{Zone: zone}
+	})},
+	{"spreadsheet", []string{".csv"}, false, openFile(func(zone *time.Location) filewriter.Format {
+		return filewriter.CSV{Zone: zone, Spreadsheet: true}
+	})},
+	{"json", []string{".json"}, false, openFile(func(zone *time.Location) filewriter.Format {
+		return filewriter.JSON{Zone: zone, Array: true}
+	})},
+	{"jsonl", []string{".jsonl", ".ndjson", ".json"}, false, openFile(func(zone *time.Location) filewriter.Format {
+		return filewriter.JSON{Zone: zone}
+	})},
+	{"parquet", []string{".parquet"}, true, openFile(func(*time.Location) filewriter.Format {
+		return filewriter.Parquet{}
+	})},
 	{"arrow", []string{".arrow", ".feather"}, true, func(out *destination, schema *arrow.Schema) (writer, error) {
 		return ipc.NewFileWriter(out, ipc.WithSchema(schema))
 	}},
@@ -80,32 +90,6 @@ func (o Options) format() (format, error) {
 	}
 	return formats[asked], nil
 }
-
-const (
-	// parquetGroupRows is the size of a row group, which is also DuckDB's default.
-	parquetGroupRows = 122_880
-	// parquetDictionaryBytes ends early the attempt at a dictionary for a column of many distinct values, which is slow
-	// and saves little.
-	parquetDictionaryBytes = 64 << 10
-)
-
-type parquetWriter struct{ *pqarrow.FileWriter }
-
-func newParquetWriter(out *destination, schema *arrow.Schema) (writer, error) {
-	file, err := pqarrow.NewFileWriter(schema, out, parquet.NewWriterProperties(
-		parquet.WithCompression(compress.Codecs.Snappy),
-		parquet.WithMaxRowGroupLength(parquetGroupRows),
-		parquet.WithStoreDecimalAsInteger(true),
-		parquet.WithDictionaryPageSizeLimit(parquetDictionaryBytes),
-	), pqarrow.DefaultWriterProps())
-	if err != nil {
-		return nil, fmt.Errorf(
-			"the result cannot be written as Parquet (%w); cast that column, for example to VARCHAR", err)
-	}
-	return parquetWriter{file}, nil
-}
-
-func (w parquetWriter) Write(record arrow.RecordBatch) error { return w.WriteBuffered(record) }
 
 // withOutput lets write fill the destination of the next result.
 func (s *Shell) withOutput(progress *progress, write func(format, *destination) error) error {

@@ -20,7 +20,7 @@ type planWriter struct {
 }
 
 func newPlanWriter(out *destination, schema *arrow.Schema) (writer, error) {
-	s, err := newTextCaster(schema, asVarchar)
+	s, err := newTextCaster(schema)
 	return planWriter{s, out}, err
 }
 

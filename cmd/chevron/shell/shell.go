@@ -217,6 +217,9 @@ func (s *Shell) fetch(ctx context.Context, send request, progress *progress) (ro
 			f.open = newPlanWriter
 		}
 		writer, err := f.open(out, records.Schema())
+		if file, isFile := writer.(*fileWriter); isFile {
+			defer file.rows.Discard()
+		}
 		for ; err == nil && more; more = records.Next() {
 			rows += records.RecordBatch().NumRows()
 			progress.rows.Store(rows)

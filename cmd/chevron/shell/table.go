@@ -32,7 +32,7 @@ type tableWriter struct {
 }
 
 func newTableWriter(out *destination, schema *arrow.Schema) (writer, error) {
-	s, err := newTextCaster(schema, asVarchar)
+	s, err := newTextCaster(schema)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package shell
+package filewriter
 
 import (
 	"math/bits"
