@@ -24,7 +24,10 @@ func OpenLake(
 	ctx context.Context, config lakehouse.Config, options Options, others ...catalog.Source,
 ) (*Engine, error) {
 	e := newEngine(options)
-	store := parquetstore.New(parquetstore.Options{Budget: e.budget, CacheSize: options.CacheSize})
+	store := parquetstore.New(parquetstore.Options{
+		// Three quarters of the disk stay free for queries to spill.
+		Budget: e.budget, CacheSize: options.CacheSize, Spill: e.spill, CopyBytes: e.options.SpillLimit / 4,
+	})
 	lake, err := openLake(ctx, store, config)
 	if err != nil {
 		e.source = catalog.Combine(others...)

@@ -23,6 +23,7 @@ import (
 	"chevron/objectstore/local"
 	"chevron/objectstore/s3"
 	"chevron/parquetstore"
+	"chevron/parquetstore/textfile"
 )
 
 // Config says what a lake is made of. A location is a local path or SCHEME://BUCKET/PREFIX.
@@ -39,7 +40,9 @@ type Config struct {
 	FirstSchema bool
 	// Writable lets statements create and change tables, views and files in the roots and the catalog.
 	Writable bool
-	S3       s3.Options
+	// Private has the paths of local files that are never read as data, such as the server's keys and users.
+	Private []string
+	S3      s3.Options
 	// Schemes has further kinds of storage. One that has the name of a built-in scheme replaces that.
 	Schemes []objectstore.Scheme
 }
@@ -69,6 +72,7 @@ type Lake struct {
 	firstSchema bool
 	writable    bool
 	texts       definitionTexts
+	private     []string
 }
 
 // place is a location that is served: a root, or a single table.
@@ -89,6 +93,7 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 	l = &Lake{store: store, registry: objectstore.NewRegistry(config.schemes()...), firstSchema: config.FirstSchema}
 	l.writable = config.Writable
 	l.texts = newDefinitionTexts()
+	l.private = config.Private
 	for _, table := range config.Tables {
 		if table.Name.Table == "" {
 			return nil, fault.New(fault.Invalid, "the table at %q has no name", table.Location)
@@ -181,6 +186,9 @@ func (l *Lake) nameOf(ctx context.Context, root Root) (catalog.Name, error) {
 	}
 	base := path.Base(filepath.ToSlash(url))
 	name.Table = parquetstore.FileFormat.TableName(objectstore.Info{Path: base, Folder: true})
+	if textfile.FormatOf(file) != "" && !fileset.IsIcebergMetadata(file) {
+		name.Table = textfile.Files.TableName(objectstore.Info{Path: base})
+	}
 	if name.Schema == base {
 		name.Schema = ""
 	}

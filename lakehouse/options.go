@@ -1,6 +1,7 @@
 package lakehouse
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,14 +11,17 @@ import (
 	"chevron/fileset"
 	"chevron/lakehouse/format"
 	"chevron/parquetstore"
+	"chevron/parquetstore/textfile"
 	"chevron/types"
 )
 
 // options is the named arguments of a function that reads files.
 type options struct {
 	format fileset.TableFormat
+	files  fileKind
 	parquetstore.DatasetOptions
-	at format.At
+	text textfile.Options
+	at   format.At
 	// metadataVersion picks an Iceberg metadata file.
 	metadataVersion string
 }
@@ -42,23 +46,31 @@ var (
 	})
 )
 
-// functions has the format and the options, by DuckDB's names, of each function.
+// partitionOptions has those of all functions that read plain files.
+var partitionOptions = map[string]option{
+	"hive_partitioning":   optionOf(types.Boolean, func(o *options, on bool) { o.NoPartitions = !on }),
+	"hive_types_autocast": optionOf(types.Boolean, func(o *options, on bool) { o.TextPartitions = !on }),
+	"filename":            {types.Null, setFileName},
+	"hive_types":          {types.Null, setPartitionTypes},
+}
+
+// functions has the formats and the options, by DuckDB's names, of each function.
 var functions = map[string]struct {
 	format  fileset.TableFormat
+	files   fileKind
 	options map[string]option
 }{
-	"read_parquet": {fileset.Plain, map[string]option{
-		"union_by_name":       optionOf(types.Boolean, func(o *options, on bool) { o.FirstSchema = !on }),
-		"hive_partitioning":   optionOf(types.Boolean, func(o *options, on bool) { o.NoPartitions = !on }),
-		"hive_types_autocast": optionOf(types.Boolean, func(o *options, on bool) { o.TextPartitions = !on }),
-		"binary_as_string":    optionOf(types.Boolean, func(o *options, on bool) { o.BinaryAsString = on }),
+	"read_any":  {fileset.Plain, parquetFiles, nil},
+	"read_csv":  {fileset.Plain, csvFiles, csvOptions},
+	"read_json": {fileset.Plain, jsonFiles, jsonOptions},
+	"read_parquet": {fileset.Plain, parquetFiles, withOptions(partitionOptions, map[string]option{
+		"union_by_name":    optionOf(types.Boolean, func(o *options, on bool) { o.FirstSchema = !on }),
+		"binary_as_string": optionOf(types.Boolean, func(o *options, on bool) { o.BinaryAsString = on }),
 		"file_row_number": optionOf(types.Boolean, func(o *options, on bool) {
 			o.RowNumber = nameIf(on, "file_row_number")
 		}),
-		"filename":   {types.Null, setFileName},
-		"hive_types": {types.Null, setPartitionTypes},
-	}},
-	"iceberg_scan": {fileset.Iceberg, map[string]option{
+	})},
+	"iceberg_scan": {fileset.Iceberg, parquetFiles, map[string]option{
 		"snapshot_from_id":        versionOption,
 		"snapshot_from_timestamp": timeOption,
 		"ref":                     optionOf(types.Varchar, func(o *options, name string) { o.at.Reference = name }),
@@ -66,20 +78,24 @@ var functions = map[string]struct {
 		// A table that has moved is always followed.
 		"allow_moved_paths": optionOf(types.Boolean, func(*options, bool) {}),
 	}},
-	"delta_scan": {fileset.Delta, map[string]option{"version": versionOption, "timestamp": timeOption}},
+	"delta_scan": {
+		fileset.Delta, parquetFiles, map[string]option{"version": versionOption, "timestamp": timeOption},
+	},
 }
 
 func parseOptions(function string, arguments map[string]types.Value, firstSchema bool) (*options, error) {
 	known := functions[function].options
 	o := &options{
 		format:         functions[function].format,
+		files:          functions[function].files,
+		text:           textfile.Options{Format: textfile.Format(functions[function].files)},
 		DatasetOptions: parquetstore.DatasetOptions{FirstSchema: firstSchema},
 	}
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		option, ok := known[name]
 		if !ok {
 			return nil, fault.New(fault.Unsupported, "%s has no option %q; it takes %s",
-				function, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+				function, name, cmp.Or(strings.Join(slices.Sorted(maps.Keys(known)), ", "), "none"))
 		}
 		value := arguments[name]
 		ok = !value.IsNull()
@@ -92,6 +108,9 @@ func parseOptions(function string, arguments map[string]types.Value, firstSchema
 	}
 	if at := o.at; at.Version != nil && at.Time != nil || at.Reference != "" && (at.Version != nil || at.Time != nil) {
 		return nil, fault.New(fault.Invalid, "%s takes one way to pick a past state, not several", function)
+	}
+	if contradiction := checkText(&o.text); contradiction != "" {
+		return nil, fault.New(fault.Invalid, "%s cannot take %s", function, contradiction)
 	}
 	return o, nil
 }
@@ -115,24 +134,12 @@ func setFileName(o *options, value types.Value) bool {
 
 // setPartitionTypes takes a struct of the names of types.
 func setPartitionTypes(o *options, value types.Value) bool {
-	if value.Type.Kind != types.KindStruct {
-		return false
-	}
+	var fields []types.Field
+	ok := setFields(&fields, value)
 	o.PartitionTypes = map[string]types.Type{}
-	for i, field := range value.Type.Fields() {
-		t, ok := partitionType(value.Members()[i].String())
-		if !ok {
-			return false
-		}
-		o.PartitionTypes[strings.ToLower(field.Name)] = t
+	for _, field := range fields {
+		o.PartitionTypes[strings.ToLower(field.Name)] = field.Type
+		ok = ok && field.Type != types.Duration && !field.Type.IsNested()
 	}
-	return true
-}
-
-func partitionType(name string) (types.Type, bool) {
-	name = strings.TrimSpace(name)
-	if t, ok := types.ByName[strings.ToLower(name)]; ok {
-		return t, t != types.Null && t != types.Duration
-	}
-	return format.DecimalType(strings.ToUpper(name))
+	return ok
 }

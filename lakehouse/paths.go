@@ -3,6 +3,7 @@ package lakehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -15,10 +16,22 @@ import (
 	"chevron/lakehouse/iceberg"
 	"chevron/objectstore"
 	"chevron/parquetstore"
+	"chevron/parquetstore/textfile"
 	"chevron/types"
 )
 
-// OpenFiles returns the table of a call of read_parquet, iceberg_scan or delta_scan.
+// fileKind says which plain files a pattern or a folder stands for.
+type fileKind string
+
+const (
+	parquetFiles fileKind = ""
+	csvFiles              = fileKind(textfile.CSV)
+	jsonFiles             = fileKind(textfile.JSON)
+	// textData is what [isTextData] takes.
+	textData fileKind = "text"
+)
+
+// OpenFiles returns the table of a call of one of [functions].
 // The paths must lie, with symbolic links followed, in tables that are served and that the view may read.
 func (v *View) OpenFiles(
 	ctx context.Context, function string, paths []string, arguments map[string]types.Value,
@@ -27,32 +40,74 @@ func (v *View) OpenFiles(
 	if err != nil {
 		return nil, err
 	}
-	name := catalog.Name{Table: paths[0]}
-	if len(paths) > 1 {
+	call := &fileCall{function: function, paths: paths, options: options, hasOptions: len(arguments) > 0}
+	return v.withRetries(ctx, func(ctx context.Context) (*parquetstore.Snapshot, error) {
+		if function == "read_any" {
+			return v.openAny(ctx, call)
+		}
+		return v.openCall(ctx, call, options.files)
+	})
+}
+
+// fileCall is a call of a function that reads files.
+type fileCall struct {
+	function   string
+	paths      []string
+	options    *options
+	hasOptions bool
+}
+
+// openAny takes a path for what its suffix says, and any other for Parquet unless it has none.
+func (v *View) openAny(ctx context.Context, call *fileCall) (*parquetstore.Snapshot, error) {
+	first, second := parquetFiles, textData
+	if format := textfile.FormatOf(call.paths[0]); format != "" && !fileset.IsIcebergMetadata(call.paths[0]) {
+		first, second = fileKind(format), parquetFiles
+	}
+	isAbsent := func(err error) bool { return fault.CodeOf(err) == fault.NotFound || errors.Is(err, catalog.ErrNoData) }
+	table, err := v.openCall(ctx, call, first)
+	if !isAbsent(err) || second == parquetFiles && errors.Is(err, catalog.ErrNoData) {
+		return table, err
+	}
+	if table, otherErr := v.openCall(ctx, call, second); !isAbsent(otherErr) {
+		return table, otherErr
+	}
+	return nil, err
+}
+
+func (v *View) openCall(ctx context.Context, call *fileCall, kind fileKind) (*parquetstore.Snapshot, error) {
+	options, name := call.options, catalog.Name{Table: call.paths[0]}
+	if len(call.paths) > 1 {
 		name.Table += ", ..."
 	}
-	return v.withRetries(ctx, func(ctx context.Context) (*parquetstore.Snapshot, error) {
-		var matches []*match
-		for _, location := range paths {
-			m, err := v.resolve(ctx, location)
-			switch {
-			case err != nil:
-				return nil, err
-			case options.format != fileset.Plain && (m.format != options.format || len(paths) > 1):
-				return nil, fault.New(fault.Invalid,
-					"%s takes one table in the %s format, which %q is not", function, options.format, name)
-			case m.format == fileset.Plain:
-				matches = append(matches, m)
-			case options.format == fileset.Plain && len(paths)+len(arguments) > 1:
-				return nil, parquetstore.FileFormat.NotPlain(location, m.format)
-			case options.metadataVersion != "":
-				return iceberg.OpenVersion(ctx, v.tableAt(m.place, name, m.root, options.at), options.metadataVersion)
-			default:
-				return openFormat(ctx, m.format, v.tableAt(m.place, name, m.root, options.at), m.root)
-			}
+	var matches []*match
+	for _, location := range call.paths {
+		m, err := v.resolve(ctx, location, kind)
+		switch {
+		case err != nil:
+			return nil, err
+		case options.format != fileset.Plain && (m.format != options.format || len(call.paths) > 1):
+			return nil, fault.New(fault.Invalid,
+				"%s takes one table in the %s format, which %q is not", call.function, options.format, name)
+		case m.format == fileset.Plain:
+			matches = append(matches, m)
+		case options.files != parquetFiles:
+			return nil, textfile.Files.NotPlain(location, m.format)
+		case options.format == fileset.Plain && (len(call.paths) > 1 || call.hasOptions):
+			return nil, parquetstore.FileFormat.NotPlain(location, m.format)
+		case options.metadataVersion != "":
+			return iceberg.OpenVersion(ctx, v.tableAt(m.place, name, m.root, options.at), options.metadataVersion)
+		default:
+			return openFormat(ctx, m.format, v.tableAt(m.place, name, m.root, options.at), m.root)
 		}
-		return v.store.OpenDataset(ctx, datasetOf(name, matches, options.DatasetOptions))
-	})
+	}
+	switch d := datasetOf(name, matches, options.DatasetOptions); {
+	case kind == parquetFiles:
+		return v.store.OpenDataset(ctx, d)
+	case options.files == parquetFiles:
+		return v.openDetected(ctx, d)
+	default:
+		return v.store.OpenText(ctx, d, options.text)
+	}
 }
 
 // match is what a path or a pattern stands for: plain files, or the root of a table in another format.
@@ -84,7 +139,7 @@ func datasetOf(name catalog.Name, matches []*match, options parquetstore.Dataset
 
 // resolve finds a path or a pattern.
 // One that is relative starts at the default root or, failing that, at the working folder.
-func (v *View) resolve(ctx context.Context, location string) (*match, error) {
+func (v *View) resolve(ctx context.Context, location string, kind fileKind) (*match, error) {
 	url, err := v.registry.Absolute(location)
 	if err != nil {
 		return nil, err
@@ -100,17 +155,25 @@ func (v *View) resolve(ctx context.Context, location string) (*match, error) {
 			if slices.Contains(strings.Split(pattern, "/"), "..") {
 				continue
 			}
-			if m, err := v.match(ctx, p, pattern); m != nil || err != nil {
+			if m, err := v.match(ctx, p, pattern, kind); m != nil || err != nil {
 				return m, err
 			}
-			failure = fault.New(fault.NotFound, "no file matches %q", location)
+			failure = noMatch(location, kind)
 		}
 	}
 	return nil, failure
 }
 
+func noMatch(location string, kind fileKind) error {
+	if kind != parquetFiles && textfile.FormatOf(location) == "" {
+		return fault.New(fault.NotFound, "no %s file matches %q; only those that end in .csv, .tsv, .json, .jsonl or "+
+			".ndjson, and perhaps then in .gz or .zst, can be read", kind, location)
+	}
+	return fault.New(fault.NotFound, "no file matches %q", location)
+}
+
 // exists reports whether a path of a place is one that the view's user can know of.
-func (v *View) exists(p *place, file string) bool {
+func (v *View) exists(ctx context.Context, p *place, file string) bool {
 	if file == "" || file == p.file {
 		return p.isRoot() || v.mayRead(p.name)
 	}
@@ -121,20 +184,19 @@ func (v *View) exists(p *place, file string) bool {
 	if !p.isRoot() {
 		return v.mayRead(p.name)
 	}
-	table := parquetstore.FileFormat.TableName(objectstore.Info{Path: names[0], Folder: true})
-	return v.mayRead(catalog.Name{Schema: p.name.Schema, Table: table})
+	return v.mayRead(catalog.Name{Schema: p.name.Schema, Table: v.grantedAs(ctx, p, names[0])})
 }
 
 // confine reports whether a path exists for the user once symbolic links are followed too.
 // It fails if they lead out of what is served.
-func (v *View) confine(p *place, file string) (bool, error) {
-	if !v.exists(p, file) || file == p.file {
-		return v.exists(p, file), nil
+func (v *View) confine(ctx context.Context, p *place, file string) (bool, error) {
+	if exists := v.exists(ctx, p, file); !exists || file == p.file {
+		return exists, nil
 	}
 	resolved, err := p.objects.RealURL(file)
 	if err != nil {
 		// Behind a link that leads outside, an absent file gets the same answer as one that is there.
-		_, err = v.confine(p, parentOf(file))
+		_, err = v.confine(ctx, p, parentOf(file))
 		return false, err
 	}
 	if resolved == p.objects.URL(file) {
@@ -143,7 +205,7 @@ func (v *View) confine(p *place, file string) (bool, error) {
 	failure := outside(file)
 	for owner, path := range v.served(resolved) {
 		failure = nil
-		if v.exists(owner, path) {
+		if v.exists(ctx, owner, path) {
 			return true, nil
 		}
 	}
@@ -151,7 +213,7 @@ func (v *View) confine(p *place, file string) (bool, error) {
 }
 
 // match returns what a pattern stands for in a place, or nil if nothing.
-func (v *View) match(ctx context.Context, p *place, pattern string) (*match, error) {
+func (v *View) match(ctx context.Context, p *place, pattern string, kind fileKind) (*match, error) {
 	// The part before any wildcard is looked up, and the rest matched. A name may itself have such characters.
 	root, err := v.stat(ctx, p, pattern)
 	if root == nil && err == nil && strings.ContainsAny(pattern, "*?[{") {
@@ -180,7 +242,7 @@ func (v *View) match(ctx context.Context, p *place, pattern string) (*match, err
 	if err := requirePlainAbove(ctx, p, root.Path); err != nil {
 		return nil, err
 	}
-	m.files, err = v.files(ctx, p, *root, pattern)
+	m.files, err = v.files(ctx, p, *root, pattern, kind)
 	if len(m.files) == 0 {
 		return nil, err
 	}
@@ -189,7 +251,7 @@ func (v *View) match(ctx context.Context, p *place, pattern string) (*match, err
 
 // stat returns what is at a path, or nil if for the user nothing is.
 func (v *View) stat(ctx context.Context, p *place, file string) (*objectstore.Info, error) {
-	if ok, err := v.confine(p, file); !ok {
+	if ok, err := v.confine(ctx, p, file); !ok {
 		return nil, err
 	}
 	switch info, err := p.objects.Stat(ctx, file); {
@@ -215,28 +277,27 @@ func requirePlainAbove(ctx context.Context, p *place, file string) error {
 
 // files returns the data files under root that match a pattern, or all of them for "".
 func (v *View) files(
-	ctx context.Context, p *place, root objectstore.Info, pattern string,
+	ctx context.Context, p *place, root objectstore.Info, pattern string, kind fileKind,
 ) (files []objectstore.Info, err error) {
 	roots := []objectstore.Info{root}
 	if root.Path == "" && p.isRoot() {
-		roots, err = v.tablesFor(ctx, p, pattern)
+		roots, err = v.tablesFor(ctx, p, pattern, kind)
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, root := range roots {
-		var refused error
-		found, err := v.store.DataFiles(ctx, p.objects, root)
-		if err != nil {
-			return nil, err
+	var refused error
+	wanted := func(file objectstore.Info) bool {
+		ok := pattern == "" || doublestar.MatchUnvalidated(pattern, file.Path)
+		// A file that is named outright may be of the other text format.
+		ok = ok && (kind == parquetFiles || !root.Folder || kind.takes(file))
+		if ok && file.Linked && refused == nil {
+			ok, refused = v.confine(ctx, p, file.Path)
 		}
-		found, err = parquetstore.FileFormat.KeepFiles(found, func(file objectstore.Info) bool {
-			ok := pattern == "" || doublestar.MatchUnvalidated(pattern, file.Path)
-			if ok && file.Linked && refused == nil {
-				ok, refused = v.confine(p, file.Path)
-			}
-			return ok
-		})
+		return ok
+	}
+	for _, root := range roots {
+		found, err := v.filesUnder(ctx, p, root, kind, wanted)
 		err = cmp.Or(refused, err)
 		if err != nil {
 			return nil, err
@@ -246,20 +307,46 @@ func (v *View) files(
 	return files, nil
 }
 
+func (v *View) filesUnder(
+	ctx context.Context, p *place, root objectstore.Info, kind fileKind, wanted func(objectstore.Info) bool,
+) ([]objectstore.Info, error) {
+	if kind != parquetFiles {
+		return v.textFiles(ctx, p, root, wanted)
+	}
+	found, err := v.store.DataFiles(ctx, p.objects, root)
+	if err != nil {
+		return nil, err
+	}
+	return parquetstore.FileFormat.KeepFiles(found, wanted)
+}
+
+// takes reports whether a file's name is that of the kind.
+func (k fileKind) takes(file objectstore.Info) bool {
+	switch k {
+	case parquetFiles:
+		return parquetstore.FileFormat.IsData(file.Path)
+	case textData:
+		return isTextData(file)
+	}
+	return textfile.FormatOf(file.Path) == textfile.Format(k)
+}
+
 // tablesFor returns the children of a root, of those that exist for the user, in which a pattern can match.
-func (v *View) tablesFor(ctx context.Context, p *place, pattern string) (tables []objectstore.Info, _ error) {
+func (v *View) tablesFor(
+	ctx context.Context, p *place, pattern string, kind fileKind,
+) (tables []objectstore.Info, _ error) {
 	first, _, descends := strings.Cut(cmp.Or(pattern, "**"), "/")
 	children, err := p.objects.List(ctx, "", func(name string) bool {
 		mayMatch := strings.Contains(first, "{") || doublestar.MatchUnvalidated(first, name)
 		return mayMatch && fileset.IsVisible(name)
 	})
 	for _, child := range children {
-		if !child.Folder && !parquetstore.FileFormat.IsData(child.Path) {
+		if !child.Folder && !kind.takes(child) {
 			continue
 		}
 		if err == nil && (child.Folder == descends || first == "**" || strings.Contains(first, "{")) {
 			var ok bool
-			ok, err = v.confine(p, child.Path)
+			ok, err = v.confine(ctx, p, child.Path)
 			if ok {
 				tables = append(tables, child)
 			}

@@ -47,6 +47,19 @@ func (v *View) Functions() catalog.TableFunctions {
 			Summary: "The rows of the served Parquet files that a path, a pattern or a list of those names.",
 		},
 		{
+			Name: "read_csv", Aliases: []string{"read_csv_auto"}, Usage: "read_csv(paths, option := value, ...)",
+			Summary: "The rows of served CSV or TSV files, whose dialect and types are detected unless options give them.",
+		},
+		{
+			Name: "read_json", Aliases: []string{"read_json_auto", "read_ndjson", "read_ndjson_auto"},
+			Usage:   "read_json(paths, option := value, ...)",
+			Summary: "The rows of served JSON files, which have a record on each line or one array of records.",
+		},
+		{
+			Name: "read_any", Usage: "read_any(path)",
+			Summary: "The rows of what a path or a pattern names, in whichever format. FROM 'path' is short for it.",
+		},
+		{
 			Name: "iceberg_scan", Usage: "iceberg_scan(path, option := value, ...)",
 			Summary: "The rows of a served Iceberg table, now or at a past snapshot.",
 		},
@@ -57,7 +70,10 @@ func (v *View) Functions() catalog.TableFunctions {
 	}
 	for i, function := range registry {
 		registry[i].Bind = func(ctx context.Context, args catalog.Arguments) (catalog.Table, error) {
-			paths := pathsOf(args.Positional)
+			var paths []string
+			if len(args.Positional) == 1 {
+				paths = textsOf(args.Positional[0])
+			}
 			if len(paths) == 0 {
 				return nil, fault.New(fault.Invalid,
 					"%s takes a path or a list of paths, written out, and then named options", function.Name)
@@ -68,15 +84,14 @@ func (v *View) Functions() catalog.TableFunctions {
 	return registry
 }
 
-// pathsOf returns nil unless the arguments are one path, or one list of paths.
-func pathsOf(positional []types.Value) []string {
-	if len(positional) != 1 || positional[0].IsNull() {
-		return nil
-	}
-	switch value := positional[0]; {
+// textsOf returns nil unless a value is a string, or a list of one or more.
+func textsOf(value types.Value) []string {
+	switch {
+	case value.IsNull():
 	case value.Type == types.Varchar:
 		return []string{value.String()}
-	case value.Type == types.List(types.Varchar) && !slices.ContainsFunc(value.Members(), types.Value.IsNull):
+	case value.Type == types.List(types.Varchar) && len(value.Members()) > 0 &&
+		!slices.ContainsFunc(value.Members(), types.Value.IsNull):
 		return slice.Map(value.Members(), types.Value.String)
 	}
 	return nil

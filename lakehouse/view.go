@@ -46,7 +46,7 @@ func (v *View) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 			names = append(names, p.name)
 			continue
 		}
-		found, err := v.store.Catalog(p.objects).Tables(v.moment.In(ctx))
+		found, err := v.tablesOf(v.moment.In(ctx), p)
 		if err != nil {
 			return nil, err
 		}
@@ -171,7 +171,7 @@ func (v *View) openState(ctx context.Context, name catalog.Name, at format.At) (
 		if err != nil {
 			return nil, err
 		}
-		return v.open(ctx, v.tableAt(p, name, root, at), root)
+		return v.open(ctx, p, v.tableAt(p, name, root, at), root)
 	})
 }
 
@@ -198,8 +198,8 @@ func (v *View) find(ctx context.Context, p *place, table string) (catalog.Name, 
 		root, err := p.objects.Stat(ctx, p.file)
 		return p.name, root, err
 	}
-	root, err := v.store.Catalog(p.objects).Find(ctx, table)
-	return catalog.Name{Schema: p.name.Schema, Table: parquetstore.FileFormat.TableName(root)}, root, err
+	table, root, err := v.findInRoot(ctx, p, table)
+	return catalog.Name{Schema: p.name.Schema, Table: table}, root, err
 }
 
 func (v *View) tableAt(p *place, name catalog.Name, root objectstore.Info, at format.At) *format.Table {
@@ -225,7 +225,9 @@ func formatOf(ctx context.Context, objects objectstore.Store, root objectstore.I
 }
 
 // open returns the table that a file or a folder is, in whichever format.
-func (v *View) open(ctx context.Context, t *format.Table, root objectstore.Info) (*parquetstore.Snapshot, error) {
+func (v *View) open(
+	ctx context.Context, p *place, t *format.Table, root objectstore.Info,
+) (*parquetstore.Snapshot, error) {
 	switch kind, err := formatOf(ctx, t.Objects, root); {
 	case err != nil:
 		return nil, err
@@ -233,19 +235,9 @@ func (v *View) open(ctx context.Context, t *format.Table, root objectstore.Info)
 		return openFormat(ctx, kind, t, root)
 	case t.At != format.At{}:
 		return nil, fault.New(fault.Invalid,
-			"table %q is plain Parquet and has no history; only Iceberg and Delta Lake tables do", t.Name)
+			"table %q is plain files and has no history; only Iceberg and Delta Lake tables do", t.Name)
 	}
-	files, err := v.store.DataFiles(ctx, t.Objects, root)
-	if err != nil {
-		return nil, err
-	}
-	if len(files) == 0 {
-		return nil, fault.New(fault.Invalid, "table %q %w, so its columns are not known", t.Name, catalog.ErrNoData)
-	}
-	options := parquetstore.DatasetOptions{FirstSchema: v.firstSchema}
-	return v.store.OpenDataset(ctx, parquetstore.Dataset{
-		Name: t.Name, Objects: t.Objects, Folder: root.Path, Files: files, DatasetOptions: options,
-	})
+	return v.openPlain(ctx, p, t.Name, root)
 }
 
 func openFormat(

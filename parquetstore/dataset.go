@@ -161,17 +161,26 @@ func (b *datasetBuilder) addColumns(columns []types.Field, files []stretch) ([]t
 			columns[i].Type = types.Varchar
 		}
 	}
-	asked := []types.Field{{Name: b.RowNumber, Type: types.BigInt}, {Name: b.FileName, Type: types.Varchar}}
+	columns, err := b.addAskedColumns(columns)
+	if err != nil {
+		return nil, err
+	}
+	return b.AddPartitionColumns(b.Name, columns, b.findPartitions(files))
+}
+
+// addAskedColumns adds those for the position and the file of each row, if the options name them.
+func (d *Dataset) addAskedColumns(columns []types.Field) ([]types.Field, error) {
+	asked := []types.Field{{Name: d.RowNumber, Type: types.BigInt}, {Name: d.FileName, Type: types.Varchar}}
 	for _, added := range asked {
 		if added.Name == "" {
 			continue
 		}
 		if slices.ContainsFunc(columns, func(c types.Field) bool { return strings.EqualFold(c.Name, added.Name) }) {
-			return nil, fault.New(fault.Invalid, "a column %q cannot be added to %q, which has one", added.Name, b.Name)
+			return nil, fault.New(fault.Invalid, "a column %q cannot be added to %q, which has one", added.Name, d.Name)
 		}
 		columns = append(columns, added)
 	}
-	return b.AddPartitionColumns(b.Name, columns, b.findPartitions(files))
+	return columns, nil
 }
 
 // findPartitions returns the partitions of some files, each once, in the order in which they first appear.

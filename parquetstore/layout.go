@@ -75,6 +75,10 @@ func (l *layout) zonesOf(partition *fileset.Partition) []*footer.Zone {
 	return zones
 }
 
+func fileNameZone(file objectstore.Info) *footer.Zone {
+	return ConstantZone(types.VarcharOf(strings.ToValidUTF8(file.Path, "\uFFFD")))
+}
+
 // newPart returns a file as a part, given the zones of its partition.
 func (l *layout) newPart(described catalog.Part, file *fileRecord, zones []*footer.Zone) *Part {
 	part := &Part{Part: described, RowsExact: file.isRead(), Zones: zones, record: file}
@@ -82,7 +86,7 @@ func (l *layout) newPart(described catalog.Part, file *fileRecord, zones []*foot
 	if l.fileName >= 0 {
 		part.Zones = make([]*footer.Zone, len(l.columns))
 		copy(part.Zones, zones)
-		part.Zones[l.fileName] = ConstantZone(types.VarcharOf(strings.ToValidUTF8(file.info.Path, "\uFFFD")))
+		part.Zones[l.fileName] = fileNameZone(file.info)
 	}
 	part.Open = func(ctx context.Context) (*scan.File, error) {
 		opened, err := l.store.footerOf(ctx, l.objects, file)
@@ -94,13 +98,19 @@ func (l *layout) newPart(described catalog.Part, file *fileRecord, zones []*foot
 	return part
 }
 
-func (l *layout) bind(ctx context.Context, opened *footer.File, constants []*footer.Zone) (*scan.File, error) {
-	targets := slices.Clone(l.targets)
+// withConstants returns a copy of some targets, in which those with a constant zone have its value whatever a file has.
+func withConstants(targets []scan.Target, constants []*footer.Zone) []scan.Target {
+	targets = slices.Clone(targets)
 	for i, z := range constants {
 		if z != nil {
 			targets[i].Names, targets[i].Default = nil, z.Min
 		}
 	}
+	return targets
+}
+
+func (l *layout) bind(ctx context.Context, opened *footer.File, constants []*footer.Zone) (*scan.File, error) {
+	targets := withConstants(l.targets, constants)
 	if l.rowNumber >= 0 {
 		targets[l.rowNumber].Names = nil
 	}

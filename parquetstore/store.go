@@ -12,21 +12,28 @@
 //	column  the narrow form in which columns are filtered and cached
 //	scan    pruning, filtering and gathering over a list of files; its comment follows a scan from start to end
 //
+// CSV and JSON files enter the same scan and cache: package textfile finds their row groups and parses them (text.go).
+//
 // Every query looks at its folders afresh. All that is remembered of a file is keyed by
 // its version, so nothing is ever invalidated: what is stale is no longer asked for.
 package parquetstore
 
 import (
 	"math"
+	"runtime"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"chevron/fileset"
 	"chevron/internal/cache"
 	"chevron/internal/memory"
+	"chevron/internal/spill"
 	"chevron/objectstore"
 	"chevron/objectstore/local"
 	"chevron/parquetstore/footer"
 	"chevron/parquetstore/scan"
+	"chevron/parquetstore/textfile"
 )
 
 // Options configures a [Store].
@@ -35,6 +42,9 @@ type Options struct {
 	Budget *memory.Budget
 	// CacheSize is the most bytes of decoded columns to keep. Zero turns the cache off.
 	CacheSize int64
+	// Spill takes the text of large compressed CSV and JSON files, of which up to CopyBytes stays between queries.
+	Spill     *spill.Space
+	CopyBytes int64
 }
 
 // CacheStats counts the work of the column cache.
@@ -54,6 +64,9 @@ const (
 	sparedShare = 128
 )
 
+// textTaskShare is the memory limit for each task on text files, which takes about a quarter of that at most.
+const textTaskShare = 48 << 20
+
 // textBytes is ample for the version hints of thousands of tables.
 const textBytes = 1 << 20
 
@@ -68,12 +81,16 @@ type Store struct {
 	// building has a channel for each key of snapshots whose value is being built, which is closed at the end.
 	building sync.Map
 	texts    *cache.Cache[string, string]
-	lister   *fileset.Lister
+	// lister is for Parquet. textLister lists the files of a text table, and textTables finds those that are tables.
+	lister, textLister, textTables *fileset.Lister
 	// hadRows has the URLs of the local data files that were seen with rows.
 	hadRows *cache.Cache[string, struct{}]
 	// derived has what table formats work out from their records.
 	derived *cache.Cache[any, any]
 	scanner scan.Scanner
+	copies  *textfile.Copies
+	// textSlots bounds the tasks that sample and index text files.
+	textSlots *semaphore.Weighted
 }
 
 // New returns an empty store.
@@ -95,6 +112,11 @@ func New(options Options) *Store {
 	s.openFiles.Spared = limit / sparedShare
 	// A listing shares its memory with the snapshot that is made of it, which is charged for both.
 	s.lister = fileset.NewLister(FileFormat, limit/derivedShare, s.derived)
+	s.textLister = fileset.NewLister(textfile.Files, limit/derivedShare, s.derived)
+	s.textTables = fileset.NewLister(textfile.TableFiles, limit/derivedShare, s.derived)
+	s.copies = textfile.NewCopies(options.Spill, options.CopyBytes)
+	// Twice the cores keeps them busy while some tasks wait for a read.
+	s.textSlots = semaphore.NewWeighted(max(1, min(2*int64(runtime.GOMAXPROCS(0)), limit/textTaskShare)))
 	return s
 }
 
@@ -117,6 +139,7 @@ func (s *Store) MetadataBytes() int64 {
 // Close gives the store's memory back to the budget.
 func (s *Store) Close() {
 	s.footers.Clear()
+	s.copies.Close()
 	s.openFiles.Shrink(math.MaxInt64)
 	s.hadRows.Shrink(math.MaxInt64)
 	s.snapshots.Shrink(math.MaxInt64)

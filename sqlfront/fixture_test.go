@@ -43,7 +43,7 @@ func (c *testCatalog) List(context.Context) ([]catalog.Name, error) {
 func (c *testCatalog) Expect(context.Context, func() []catalog.Name) {}
 
 func (c *testCatalog) TableFunctions() catalog.TableFunctions {
-	return catalog.TableFunctions{{Name: "read_parquet", Aliases: []string{"parquet_scan"}}}
+	return catalog.TableFunctions{{Name: "read_parquet", Aliases: []string{"parquet_scan"}}, {Name: "read_any"}}
 }
 
 func (c *testCatalog) Call(_ context.Context, _ *catalog.TableFunction, args catalog.Arguments) (catalog.Table, error) {

@@ -3,6 +3,7 @@ package sqlfront
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -154,9 +155,10 @@ func (b *binder) namedTable(s *scope, n *ast.BaseTableRef) *namespace {
 // It keeps the error about a view that uses itself short.
 const maxViewsInError = 8
 
+var dataSuffix = regexp.MustCompile(`(?i)\.(parquet|parq|pq|(csv|tsv|json|jsonl|ndjson)(\.gz|\.zst)?)$`)
+
 func isPath(name string) bool {
-	return strings.Contains(name, "/") ||
-		slices.Contains([]string{".parquet", ".parq", ".pq"}, strings.ToLower(path.Ext(name)))
+	return strings.Contains(name, "/") || strings.Contains(name, ".") && dataSuffix.MatchString(name)
 }
 
 func isOwnCatalog(name string) bool { return strings.EqualFold(name, catalog.DefaultCatalog) }

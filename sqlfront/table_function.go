@@ -231,7 +231,7 @@ func (b *binder) callTableFunction(function *catalog.TableFunction, args catalog
 }
 
 // pathFunction is the table function that FROM 'path' is short for.
-const pathFunction = "read_parquet"
+const pathFunction = "read_any"
 
 func (b *binder) tableAtPath(path string) catalog.Table {
 	function := b.env.Catalog.TableFunctions().Find(pathFunction)

@@ -25,6 +25,8 @@ type lakeFlags struct {
 	icebergCatalog                     string
 	firstSchema, writable              bool
 	s3                                 s3.Options
+	// private has the files of other flags that must not be read as data.
+	private []string
 }
 
 func (f *lakeFlags) register(flags *pflag.FlagSet) {
@@ -82,6 +84,7 @@ func (f *lakeFlags) config(dirs []string) (lakehouse.Config, error) {
 		IcebergProperties: map[string]string{},
 		FirstSchema:       f.firstSchema,
 		Writable:          f.writable,
+		Private:           f.private,
 		S3:                f.s3,
 	}
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return dir == "" })

@@ -33,6 +33,13 @@ type securityFlags struct {
 	allowInsecure                   bool
 }
 
+// secretFiles returns the files that say who may connect. Some entries are empty, or URLs.
+func (f *securityFlags) secretFiles() []string {
+	return []string{
+		f.certFile, f.keyFile, f.clientCAFile, f.signingKeyFile, f.usersFile, f.jwt.KeyFile, f.jwt.SecretFile, f.jwt.JWKS,
+	}
+}
+
 func (f *securityFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.certFile, "tls-cert", "", "PEM file of the server's certificate chain")

@@ -114,6 +114,7 @@ func (f *serveFlags) serve(ctx context.Context, dirs []string) error {
 	f.workers = runtime.GOMAXPROCS(0)
 	// Processors beyond that would only be threads that the garbage collector waits for when it stops the world.
 	runtime.GOMAXPROCS(min(f.workers, runtime.NumCPU()) + spareProcessors)
+	f.private = f.secretFiles()
 	e, err := f.open(dirs...)
 	if err != nil {
 		return err

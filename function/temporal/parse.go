@@ -3,6 +3,7 @@ package temporal
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"chevron/fault"
@@ -26,15 +27,10 @@ func parsing(try bool) func(*function.Call) (*function.Scalar, error) {
 		if err != nil {
 			return nil, err
 		}
-		scalar.Result = types.Timestamp
+		scalar.Result = parsedType(formats)
 		scalar.Traits = function.Costly | function.CanFail
 		if try {
 			scalar.Traits = function.Costly | function.MakesNulls
-		}
-		if slices.ContainsFunc(formats, func(f *format) bool { return f.uses("zZ") }) {
-			scalar.Result = types.TimestampTZ
-		} else if slices.ContainsFunc(formats, func(f *format) bool { return f.uses("n") }) {
-			scalar.Result = types.TimestampNS
 		}
 		scalar.New = func(*function.Site) function.Kernel {
 			p := &parser{result: scalar.Result, zone: civil.NewZone(locationOf(scalar.Result, call.Env))}
@@ -64,6 +60,32 @@ func parsing(try bool) func(*function.Call) (*function.Scalar, error) {
 		}
 		return scalar, nil
 	}
+}
+
+// Parser returns the type that strptime gives for a format, and a function that reads text as it does in UTC.
+// That is safe for concurrent use.
+func Parser(source string) (types.Type, func(text string) (int64, bool), error) {
+	f, err := parseFormat(source)
+	if err != nil {
+		return types.Null, nil, err
+	}
+	result := parsedType([]*format{f})
+	parsers := sync.Pool{New: func() any { return &parser{result: result, zone: civil.NewZone(nil)} }}
+	return result, func(text string) (int64, bool) {
+		p := parsers.Get().(*parser)
+		defer parsers.Put(p)
+		return p.parse(text, f)
+	}, nil
+}
+
+func parsedType(formats []*format) types.Type {
+	switch {
+	case slices.ContainsFunc(formats, func(f *format) bool { return f.uses("zZ") }):
+		return types.TimestampTZ
+	case slices.ContainsFunc(formats, func(f *format) bool { return f.uses("n") }):
+		return types.TimestampNS
+	}
+	return types.Timestamp
 }
 
 func constantFormats(call *function.Call) (formats []*format, err error) {

@@ -18,6 +18,7 @@ type Decoder struct {
 	kept, scratch *memory.Account
 	// borrowed says that the last segment points into scratch.
 	borrowed bool
+	parsed   []parsedNode
 }
 
 // NewDecoder returns a decoder that draws on an account.
@@ -28,7 +29,7 @@ func NewDecoder(account *memory.Account, bases *Bases) *Decoder {
 // Release frees every segment decoded so far.
 func (d *Decoder) Release() {
 	d.kept.Close()
-	d.scratch = nil
+	d.scratch, d.parsed = nil, nil
 }
 
 // Decode reads a node that is not inside a list. Only the wanted rows of

@@ -42,7 +42,8 @@ func AppendStripes(
 			rows = min(rows, max(longColumnBytes/valueBytes, 1+group.Rows/maxLongStripes))
 		}
 	}
-	if group.Rows <= rows+rows/4 { // a quarter more is not worth a stripe of its own
+	// A quarter more is not worth a stripe of its own, and text can be read only from the start of its row group.
+	if group.Rows <= rows+rows/4 || file.Text != nil {
 		return append(stripes, Stripe{File: file, Group: group, To: group.Rows})
 	}
 	if maxRows > 0 {

@@ -48,6 +48,8 @@ type File struct {
 	// Declared is nil, unless the key-value metadata gave columns other types than Parquet's
 	// schema does. It is then the same file with the latter, which is what table formats list.
 	Declared *File
+	// Text is nil unless the file is not Parquet at all; see [OfText].
+	Text Text
 
 	// leafTrusts has one for each leaf.
 	leafTrusts []leafTrust
@@ -60,6 +62,8 @@ type RowGroup struct {
 	FirstRow, Rows   int64
 	UncompressedSize int64
 	Chunks           []Chunk
+	// Text is where the rows are in a [Text].
+	Text Extent
 }
 
 // Chunk is the pages of one leaf in one row group.

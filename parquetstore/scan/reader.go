@@ -263,7 +263,7 @@ func (r *reader) fetch(ctx context.Context, c int) (decoded bool, err error) {
 		// A lookup reads only its pages, unless the stripe keeps being asked for.
 		vacancy := r.scanner.Cache.Miss(segmentKey(r.stripe, node))
 		if (!r.lookup || vacancy.Repeated()) && vacancy.Likely(int64(r.stripe.Rows())) {
-			segment, err := r.decoder.Decode(ctx, r.stripe, node, nil)
+			segment, err := r.decode(ctx, node, nil)
 			if err != nil {
 				return false, err
 			}
@@ -271,7 +271,27 @@ func (r *reader) fetch(ctx context.Context, c int) (decoded bool, err error) {
 			return true, keep(vacancy, segment, r.stripe.Rows())
 		}
 	}
-	segment, err := r.decoder.Decode(ctx, r.stripe, node, &r.selection)
+	segment, err := r.decode(ctx, node, &r.selection)
 	r.segments[c] = r.converted(c, segment)
 	return true, err
+}
+
+// decode is [column.Decoder.Decode] for any file. To reach one column of a text file is to pass over all the others,
+// so those that the scan may yet need are parsed with it.
+func (r *reader) decode(ctx context.Context, node *schema.Node, wanted *column.Selection) (column.Decoded, error) {
+	if r.file.Footer.Text == nil {
+		return r.decoder.Decode(ctx, r.stripe, node, wanted)
+	}
+	if r.decoder.Parsed(node) == nil {
+		missing := []*schema.Node{node}
+		for c := range r.segments {
+			if other := r.node(c); other != node && r.cached(c, other) == nil {
+				missing = append(missing, other)
+			}
+		}
+		if err := r.decoder.Parse(ctx, r.stripe, missing); err != nil {
+			return nil, err
+		}
+	}
+	return r.decoder.Parsed(node), nil
 }
