@@ -22,6 +22,8 @@ type Definition struct {
 	// Name is as the source spells it.
 	Name Name
 	Text string
+	// Unreadable, if set, says why there is no text. Such a definition can still be replaced or dropped.
+	Unreadable error
 }
 
 // Definitions is a [View] of a source that also has saved views, macros and schemas.
@@ -41,7 +43,7 @@ type DefinitionEditor interface {
 	SaveDefinition(ctx context.Context, definition, old *Definition) error
 	DropDefinition(ctx context.Context, old *Definition) error
 	CreateSchema(ctx context.Context, schema string) error
-	// DropSchema removes a schema in which the transaction sees nothing.
+	// DropSchema removes one of [Definitions.Schemas] in which the transaction sees nothing.
 	DropSchema(ctx context.Context, schema string) error
 }
 

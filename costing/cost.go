@@ -169,6 +169,8 @@ func (e *Estimator) cost(n logical.Node) (cost Cost) {
 	switch n := n.(type) {
 	case *logical.Scan:
 		cost = e.scanCost(n)
+	case *logical.Barrier:
+		cost = e.barrierCost(n)
 	case *logical.Ref:
 		cost.Scanned = e.Rows(n)
 		cost.Variable = e.Rows(n) * e.Width(n.Props().Output) * CopyCost / 2

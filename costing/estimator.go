@@ -175,6 +175,8 @@ func (e *Estimator) estimate(n logical.Node) *Estimate {
 		return limited(e.Estimate(n.Input), 0, n.Limit)
 	case *logical.Limit:
 		return limited(e.Estimate(n.Input), n.Offset, n.Count)
+	case *logical.Barrier:
+		return barrier(n)
 	case *logical.Union:
 		return e.union(n.Columns, n.Branches)
 	case *logical.Unnest:

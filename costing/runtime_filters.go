@@ -109,6 +109,8 @@ func (f *Filtering) visit(n logical.Node) (open []reduction) {
 		open = slices.Clone(f.used[n])
 	case *logical.Join:
 		open = f.visitJoin(n)
+	case *logical.Barrier:
+		f.visit(n.Input) // how much a filter drops below it must not show above
 	default:
 		for _, input := range n.Inputs() {
 			open = append(open, f.visit(input)...)

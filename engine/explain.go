@@ -5,12 +5,15 @@ import (
 	"sync"
 	"time"
 
+	"chevron/catalog"
 	"chevron/engine/explain"
+	"chevron/fault"
 	"chevron/logical"
 	"chevron/physical/exec"
 	"chevron/rules"
 	"chevron/sqlfront"
 	"chevron/types"
+	"chevron/vector"
 )
 
 var explainColumns = textColumns("explain_key", "explain_value")
@@ -23,6 +26,11 @@ var explainFormats = map[sqlfront.ExplainFormat]func(*explain.Report) (string, e
 
 // explain plans a query now. If the query is to be analyzed, that happens when the answer is first read.
 func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfront.Explain) (*Query, error) {
+	if v.conceals {
+		if err := hideViews(b, command); err != nil {
+			return nil, err
+		}
+	}
 	if command.Format == sqlfront.FormatSubstrait {
 		return v.exportSubstrait(ctx, b, command)
 	}
@@ -79,6 +87,36 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 		return textValues(key, text), err
 	}
 	return query, nil
+}
+
+// viewAsTable stands for a view in a plan that is only shown. It has no rows and no statistics.
+type viewAsTable struct{ *catalog.Generated }
+
+// hideViews puts a table in the place of each view that reads what the user may not see. The plan that would run cannot
+// be shown even in part, since the estimates and the counts of its operators are about hidden rows.
+func hideViews(b *logical.Builder, command *sqlfront.Explain) (err error) {
+	plan := *command.Plan
+	plan.Root = logical.MapBarriers(plan.Root, func(barrier *logical.Barrier) logical.Node {
+		if command.Analyze {
+			err = fault.New(fault.Denied,
+				"the view %q reads what you may not see, which EXPLAIN ANALYZE would count; use EXPLAIN", barrier.View)
+		}
+		table := viewAsTable{&catalog.Generated{
+			TableName: barrier.View,
+			Fill: func(_ int, out *vector.Vector, _, _ int) error {
+				out.Reset(0)
+				return nil
+			},
+		}}
+		scan := &logical.Scan{Table: table}
+		for i, id := range barrier.Props().Output.List() {
+			table.Fields = append(table.Fields, types.Field{Name: b.NameOf(id), Type: b.TypeOf(id)})
+			scan.Columns = append(scan.Columns, logical.ScanColumn{ID: id, Column: catalog.Column{Index: i}})
+		}
+		return logical.New(scan)
+	})
+	command.Plan = &plan
+	return err
 }
 
 func visitProfile(node *exec.Profile, visit func(*exec.Profile)) {

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -20,7 +22,7 @@ type TableKind string
 const (
 	BaseTable      TableKind = "BASE TABLE"
 	TemporaryTable TableKind = "LOCAL TEMPORARY"
-	TemporaryView  TableKind = "VIEW"
+	View           TableKind = "VIEW"
 )
 
 // TableInfo describes a table or a view.
@@ -28,11 +30,22 @@ type TableInfo struct {
 	Catalog string
 	catalog.Name
 	Kind TableKind
-	// SQL is the statement that created a view.
-	SQL string
-	// Columns and Rows, which may be a guess, are set only by [Session.Describe].
+	// The rest is set only by [Session.Describe]. Rows may be a guess.
 	Columns []types.Field
 	Rows    int64
+	Comment string
+	// SQL is a statement that creates a view. It is empty if the view names what the user may not see.
+	SQL string
+	// Design is nil unless the table can be written.
+	Design *catalog.TableDesign
+}
+
+// lookUpName returns the name by which a statement finds the table.
+func (t *TableInfo) lookUpName() catalog.Name {
+	if t.Catalog == TemporaryCatalog {
+		return catalog.Name{Schema: sqlfront.TemporarySchema, Table: t.Table}
+	}
+	return t.Name
 }
 
 // Tables lists the tables and views that the session sees, without opening any.
@@ -50,66 +63,95 @@ func (s *Session) Describe(ctx context.Context, tables []TableInfo) ([]TableInfo
 	return v.describe(ctx, tables)
 }
 
-// Schemas lists the schemas of the lake in which the session sees a table, and the default one.
+// Schemas lists the schemas of the lake that the session sees.
 func (s *Session) Schemas(ctx context.Context) ([]string, error) {
 	v := s.newView()
 	defer v.close()
 	return v.schemas(ctx)
 }
 
-func (v *view) schemas(ctx context.Context) ([]string, error) {
+// tables lists those of the lake in order, with its views among them, and then the temporary ones.
+func (v *view) tables(ctx context.Context) (tables []TableInfo, _ error) {
 	names, err := v.lakeTables(ctx)
-	schemas := []string{catalog.DefaultSchema}
-	for _, name := range names {
-		schemas = append(schemas, name.Schema)
+	if err != nil {
+		return nil, err
 	}
-	slices.Sort(schemas)
-	return slices.Compact(schemas), err
+	views, err := v.definitionNames(ctx, catalog.ViewDefinition)
+	if err != nil {
+		return nil, err
+	}
+	folded := func(name catalog.Name) string { return strings.ToLower(name.Schema + "\x00" + name.Table) }
+	isTable := map[string]bool{}
+	for _, name := range names {
+		isTable[folded(name)] = true
+		tables = append(tables, TableInfo{Catalog: catalog.DefaultCatalog, Name: name, Kind: BaseTable})
+	}
+	for _, name := range views {
+		if !isTable[folded(name)] {
+			tables = append(tables, TableInfo{Catalog: catalog.DefaultCatalog, Name: name, Kind: View})
+		}
+	}
+	slices.SortStableFunc(tables, func(a, b TableInfo) int { return a.Compare(b.Name) })
+	for _, object := range v.objects.sorted(sqlfront.TableObject) {
+		name := catalog.Name{Schema: catalog.DefaultSchema, Table: object.name}
+		info := TableInfo{Catalog: TemporaryCatalog, Name: name, Kind: TemporaryTable}
+		if object.view != nil {
+			info.Kind = View
+		}
+		tables = append(tables, info)
+	}
+	return tables, nil
 }
 
-func (v *view) tables(ctx context.Context) ([]TableInfo, error) {
-	names, err := v.List(ctx)
-	tables := make([]TableInfo, len(names))
-	for i, name := range names {
-		info := TableInfo{Catalog: catalog.DefaultCatalog, Name: name, Kind: BaseTable}
-		if object := v.objects.relation(name); object != nil && name.Schema == sqlfront.TemporarySchema {
-			info.Catalog = TemporaryCatalog
-			info.Schema = catalog.DefaultSchema
-			info.Kind = TemporaryTable
-			if object.view != nil {
-				info.Kind = TemporaryView
-				info.SQL = object.view.SQL
-			}
+// sorted returns the objects whose keys are of a kind, by name.
+func (s objectSet) sorted(kind sqlfront.ObjectKind) (objects []*temporary) {
+	byName := func(a, b objectKey) int { return strings.Compare(a.name, b.name) }
+	for _, key := range slices.SortedFunc(maps.Keys(s), byName) {
+		if key.kind == kind {
+			objects = append(objects, s[key])
 		}
-		tables[i] = info
 	}
-	return tables, err
+	return objects
 }
 
 func (v *view) describe(ctx context.Context, tables []TableInfo) (described []TableInfo, _ error) {
 	for _, info := range tables {
-		name := info.Name
-		if info.Catalog == TemporaryCatalog {
-			name.Schema = sqlfront.TemporarySchema
-		}
-		relation, err := v.Resolve(ctx, name)
-		switch {
+		switch err := v.complete(ctx, &info); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case fault.OutOfDescriptors(err):
 			return nil, err
-		case fault.CodeOf(err) == fault.NotFound:
-			continue
-		case err != nil:
-			v.options.Logger.Warn("a table is left out of a listing", "table", name.String(), "error", err)
-			continue
-		case relation.View != nil:
-			info.Columns = relation.View.Columns
-		default:
-			info.Columns = relation.Table.Columns()
-			info.Rows = relation.Table.Facts().Rows
+		case err == nil:
+			described = append(described, info)
+		case fault.CodeOf(err) != fault.NotFound:
+			v.options.Logger.Warn("a table is left out of a listing", "table", info.lookUpName().String(), "error", err)
 		}
-		described = append(described, info)
 	}
 	return described, nil
+}
+
+// complete sets what it takes opening a table, or binding a view, to know. A broken view gets all but its columns.
+func (v *view) complete(ctx context.Context, info *TableInfo) error {
+	relation, err := v.Resolve(ctx, info.lookUpName())
+	if err != nil {
+		return err
+	}
+	if relation.Table != nil {
+		info.Columns = relation.Table.Columns()
+		info.Rows = relation.Table.Facts().Rows
+		if designed, ok := relation.Table.(catalog.Designed); ok && designed.Design() != nil {
+			info.Design = designed.Design()
+			info.Comment = info.Design.Comment
+		}
+		return nil
+	}
+	v.isDescribing = true
+	defer func() { v.isDescribing = false }()
+	info.Comment = relation.View.Comment
+	info.Columns, err = v.environment(ctx).ColumnsOf(ctx, relation)
+	h, isSaved := relation.View.Home().(*home)
+	if !isSaved || v.user.hasRightsOf(h.header.maker()) || err == nil && !h.conceals {
+		info.SQL = relation.View.SQL
+	}
+	return err
 }

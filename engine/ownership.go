@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -67,16 +68,13 @@ func (v *view) hides(ctx context.Context, kind sqlfront.ObjectKind, name string)
 	if kind == sqlfront.VariableObject {
 		return false
 	}
+	if kind == sqlfront.MacroObject {
+		macro, err := v.sessionMacro(ctx, catalog.Name{Table: name})
+		return v.isBuiltinFunction(name) || macro != nil || err != nil
+	}
 	schemas := []string{v.settings.schema}
 	if mayMeanSystemTable(name) {
 		schemas = append(schemas, systemSchema)
-	}
-	if kind == sqlfront.MacroObject {
-		_, err := v.options.Functions.Lookup(name)
-		if err == nil || sqlfront.IsDialectFunction(name) || v.TableFunctions().Find(name) != nil {
-			return true
-		}
-		schemas = []string{systemSchema} // whose tables can be called, as duckdb_tables() is
 	}
 	for _, schema := range schemas {
 		_, err := v.resolveStored(ctx, catalog.Name{Schema: schema, Table: name})
@@ -85,4 +83,14 @@ func (v *view) hides(ctx context.Context, kind sqlfront.ObjectKind, name string)
 		}
 	}
 	return false
+}
+
+// isBuiltinFunction reports whether a call of a name has a meaning without any macro of a user's.
+func (v *view) isBuiltinFunction(name string) bool {
+	name = strings.ToLower(name)
+	// The system tables can be called, as duckdb_tables() is.
+	_, isSystemTable := findSystemTable(name)
+	_, isSystemView := systemViews()[systemSchema+"."+name]
+	return v.options.Functions.Has(name) || sqlfront.IsDialectFunction(name) || v.TableFunctions().Find(name) != nil ||
+		isSystemTable || isSystemView
 }

@@ -171,6 +171,10 @@ func (s *Session) pin(ctx context.Context, step step, partition *Partition) (*pi
 		if unsettled < 0 {
 			return p, nil
 		}
+		if tries == settlingTries && p.view.conceals {
+			return nil, fault.New(fault.Changed,
+				"a table keeps changing, so no snapshot of it can be shared; run the query again")
+		}
 		if tries == settlingTries {
 			return nil, fault.New(fault.Changed,
 				"table %q keeps changing, so no snapshot of it can be shared; "+
@@ -191,7 +195,6 @@ func (s *Session) bindPortable(ctx context.Context, step step, partition *Partit
 	env := v.environment(ctx)
 	p := &pinned{view: v, builder: env.Builder}
 	env.Parameters = partition.Parameters
-	env.Catalog = listWatcher{v, &p.local}
 	env.Setting = func(name string) (types.Value, error) {
 		p.local = true
 		return v.setting(name)
@@ -201,20 +204,10 @@ func (s *Session) bindPortable(ctx context.Context, step step, partition *Partit
 	if err != nil || !ok || len(v.used) > 0 || v.usesSession {
 		return nil, err
 	}
+	p.local = p.local || v.lists
 	p.plan = query.Plan
 	p.outline = outlineOf(query.Plan.Root)
 	return p, nil
-}
-
-// listWatcher notes whether a statement lists the tables, which no snapshot pins.
-type listWatcher struct {
-	*view
-	listed *bool
-}
-
-func (w listWatcher) List(ctx context.Context) ([]catalog.Name, error) {
-	*w.listed = true
-	return w.view.List(ctx)
 }
 
 func (p *pinned) snapshot() string {

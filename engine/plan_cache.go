@@ -9,14 +9,16 @@ import (
 	"sync/atomic"
 
 	"chevron/catalog"
+	"chevron/fault"
 	"chevron/internal/cache"
 	"chevron/internal/memory"
 	"chevron/types"
 )
 
 // A dashboard sends the same queries again and again, and planning is a third of the time of a short one. So the plan
-// of a text that comes again is kept. It is used only if planning would start from the very same things: the user,
-// the settings, each table's snapshot and its statistics. The plan then runs as any other; no row is kept.
+// of a text that comes again is kept. It is used only if planning would start from the very same things: the user and
+// their rights, the settings, the text of each saved view and macro, and each table's snapshot and statistics. The plan
+// then runs as any other; no row is kept.
 //
 // A plan that took anything else, such as the time or a listing of tables, is not kept; see [view.isRepeatable].
 type planCache struct {
@@ -43,6 +45,9 @@ type keptPlan struct {
 	columns []types.Field
 	result  result
 	tables  map[catalog.Name]plannedTable
+	// missing and definitions are those of the view.
+	missing     []catalog.Name
+	definitions map[definitionKey]*saved
 }
 
 type plannedTable struct {
@@ -64,7 +69,7 @@ func (s *Session) planOrReuse(ctx context.Context, sql string, step step) (*Quer
 		v.plans.reused.Add(1)
 		query := v.newQuery(slices.Clone(kept.columns))
 		query.result = kept.result
-		query.access = v.access
+		query.access.plannedFor = v.user
 		return query, nil
 	}
 	query, err := s.planIn(ctx, v, step, nil)
@@ -74,16 +79,34 @@ func (s *Session) planOrReuse(ctx context.Context, sql string, step step) (*Quer
 	return query, err
 }
 
-// stillHolds looks up the tables of a plan with the user's present rights, and reports whether all are as they were.
+// stillHolds looks up all that a plan was made from, and reports whether it is as it was.
 func (v *view) stillHolds(ctx context.Context, kept *keptPlan) bool {
+	if !v.user.seesAs(kept.result.access.plannedFor) {
+		return false
+	}
+	// The same rights and the same definitions allow the same tables, so those need no check.
+	opened := v.access.opened
+	defer func() { v.access.opened = opened }()
+	defer v.actAs(&home{})()
+	for key, then := range kept.definitions {
+		now, err := v.findSaved(ctx, key.kind, key.name)
+		if err != nil || (now == nil) != (then == nil) || now != nil && *now.Definition != *then.Definition {
+			return false
+		}
+	}
+	for _, name := range kept.missing {
+		if _, err := v.open(ctx, name); fault.CodeOf(err) != fault.NotFound {
+			return false
+		}
+	}
 	v.stored.Expect(ctx, func() []catalog.Name { return slices.Collect(maps.Keys(kept.tables)) })
 	for name, then := range kept.tables {
 		// Planning comes upon any error again, and reports it.
-		now, err := v.resolveStored(ctx, name)
-		if err != nil || !isVersioned(now.Table) || now.Table != then.Table {
+		now, err := v.open(ctx, name)
+		if err != nil || !isVersioned(now) || now != then.Table {
 			return false
 		}
-		if v.statistics.Edition(now.Table) != then.statistics {
+		if v.statistics.Edition(now) != then.statistics {
 			return false
 		}
 	}
@@ -95,7 +118,7 @@ func isVersioned(table catalog.Table) bool {
 	return table != nil && table.Facts().Version != "" && reflect.TypeOf(table).Kind() == reflect.Pointer
 }
 
-// isRepeatable reports whether the statement has taken nothing from the view but settings and versioned tables.
+// isRepeatable reports whether the statement has taken nothing but settings, definitions and versioned tables.
 func (v *view) isRepeatable() bool {
 	for _, relation := range v.resolved {
 		if !isVersioned(relation.Table) {
@@ -114,7 +137,12 @@ func (v *view) keep(key planKey, query *Query) {
 	// The plans of TPC-DS take less than this. One that is out of date also keeps the old lists of files alive.
 	const planBytes, bytesPerCharacter, partBytes = 64 << 10, 128, 128
 	size := planBytes + bytesPerCharacter*int64(len(key.sql)) + v.plannedBytes.Load()
-	kept := &keptPlan{slices.Clone(query.Columns), query.result, map[catalog.Name]plannedTable{}}
+	kept := &keptPlan{slices.Clone(query.Columns), query.result, map[catalog.Name]plannedTable{}, v.missing, v.definitions}
+	for _, definition := range v.definitions {
+		if definition != nil {
+			size += bytesPerCharacter * int64(len(definition.Text))
+		}
+	}
 	for name, relation := range v.resolved {
 		kept.tables[name] = plannedTable{relation.Table, v.statistics.Edition(relation.Table)}
 		size += partBytes * int64(len(relation.Table.Facts().Parts))

@@ -24,7 +24,7 @@ func (s *Session) currentUser() User {
 // access is the rights that a statement was planned with, and what it used them for.
 type access struct {
 	plannedFor User
-	// opened has the tables of the lake that the statement names.
+	// opened has the tables and definitions that the statement uses and the user may see.
 	opened []catalog.Name
 	// isIndirect says that it may also show others: it has a listing, a system table or a source's table function.
 	isIndirect bool
@@ -56,6 +56,12 @@ func (u User) hasRightsOf(other User) bool {
 	}
 	isMissing := func(p tablePattern) bool { return !u.Tables.hasPattern(p.text) }
 	return !slices.ContainsFunc(other.Tables.patterns, isMissing)
+}
+
+// seesAs reports whether u plainly may see the same as another.
+func (u User) seesAs(other User) bool {
+	u.Admin = other.Admin
+	return u.hasRightsOf(other) && other.hasRightsOf(u)
 }
 
 func (l *AllowList) hasPattern(text string) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -73,13 +74,25 @@ func (v *view) ResolveAt(ctx context.Context, name catalog.Name, at catalog.Vers
 	if v.objects.relation(name) != nil {
 		return nil, catalog.NoHistory(name)
 	}
-	v.usesMoment.Store(true)
-	qualified := v.qualify(name)
-	table, err := v.guarded(qualified, func() (catalog.Table, error) { return v.stored.OpenAt(ctx, qualified, at) })
+	table, err := v.openAt(ctx, v.qualify(name), at)
 	if fault.CodeOf(err) == fault.NotFound {
 		err = v.notFound(ctx, name)
 	}
 	return table, err
+}
+
+func (v *view) openAt(ctx context.Context, name catalog.Name, at catalog.Version) (catalog.Table, error) {
+	v.usesMoment.Store(true)
+	table, err := v.guarded(name, func() (catalog.Table, error) { return v.stored.OpenAt(ctx, name, at) })
+	if err == nil {
+		return v.statistics.Surveyed(table), nil
+	}
+	if fault.CodeOf(err) == fault.NotFound {
+		if isView, _ := v.isSavedView(ctx, name); isView {
+			return nil, catalog.NoHistory(name)
+		}
+	}
+	return nil, err
 }
 
 // TableFunctions implements [sqlfront.Catalog].
@@ -90,12 +103,16 @@ type tableCall struct {
 	function string
 	args     catalog.Arguments
 	table    catalog.Table
+	// readers decide which files a path may mean, and reached has the tables of those.
+	readers []User
+	reached []catalog.Name
 }
 
 // Call implements [sqlfront.Catalog]. A statement sees one snapshot, however often it makes the same call.
 func (v *view) Call(ctx context.Context, f *catalog.TableFunction, args catalog.Arguments) (catalog.Table, error) {
 	for _, call := range v.calls {
-		if call.function == f.Name && call.args.Equal(args) {
+		if call.function == f.Name && call.args.Equal(args) && slices.EqualFunc(call.readers, v.readers(), User.seesAs) {
+			v.acting.noteReached(call.reached...)
 			return call.table, nil
 		}
 	}
@@ -103,13 +120,38 @@ func (v *view) Call(ctx context.Context, f *catalog.TableFunction, args catalog.
 	if !slices.ContainsFunc(sqlfront.BuiltinTableFunctions(), isCalled) {
 		v.access.isIndirect = true
 	}
+	v.calling = new(nameLog)
 	table, err := f.Bind(ctx, args)
+	reached := v.calling.names
+	v.calling = nil
 	if err != nil {
 		return nil, err
 	}
 	if table == nil {
 		return nil, fault.New(fault.Internal, "the table function %s returned neither a table nor an error", f.Name)
 	}
-	v.calls = append(v.calls, tableCall{f.Name, args, table})
+	v.calls = append(v.calls, tableCall{f.Name, args, table, v.readers(), reached})
+	v.acting.noteReached(reached...)
 	return table, nil
+}
+
+// nameLog collects names, also from several goroutines.
+type nameLog struct {
+	mu    sync.Mutex
+	names []catalog.Name
+}
+
+// mayReadFilesOf is [view.maySee] for the source, which asks before it follows a path into a table.
+func (v *view) mayReadFilesOf(name catalog.Name) bool {
+	if !v.maySee(name) {
+		return false
+	}
+	if log := v.calling; log != nil {
+		log.mu.Lock()
+		defer log.mu.Unlock()
+		if !slices.Contains(log.names, name) {
+			log.names = append(log.names, name)
+		}
+	}
+	return true
 }

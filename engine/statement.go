@@ -202,7 +202,7 @@ func (v *view) optimize(
 	}
 	plan, err := v.settings.rules.Run(ctx, b, estimator, bound, trace)
 	if err != nil {
-		return nil, err
+		return nil, v.withoutPlan(err)
 	}
 	query := v.newQuery(resultColumns(b, bound))
 	query.hasPriority = v.hasPriority(plan.Root)

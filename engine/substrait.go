@@ -121,6 +121,9 @@ func (v *view) exportSubstrait(ctx context.Context, b *logical.Builder, command 
 			"FORMAT substrait gives the plan as it was written, and takes neither ANALYZE nor RULES")
 	}
 	plan, err := export.JSON(b, command.Plan, func(table catalog.Table) bool {
+		if _, isView := table.(viewAsTable); isView {
+			return true
+		}
 		named, err := v.Resolve(ctx, table.Name())
 		return err == nil && (named.Table == table || table.Name().Schema == sqlfront.TemporarySchema)
 	})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"regexp"
@@ -35,17 +36,22 @@ type systemTable struct {
 func findSystemTable(name string) (table systemTable, found bool) {
 	switch name {
 	case "schemas":
-		return systemTable{textColumns("catalog_name", "schema_name"), schemaRows}, true
+		return systemTable{textColumns("catalog_name", "schema_name", "comment"), schemaRows}, true
 	case "tables":
 		return systemTable{
-			textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql"), tableRows,
+			textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"), tableRows,
 		}, true
 	case "columns":
 		return systemTable{slices.Concat(
 			textColumns("catalog_name", "schema_name", "table_name", "column_name", "data_type"),
 			bigIntColumns("ordinal_position", "numeric_precision", "numeric_precision_radix", "numeric_scale"),
 			bigIntColumns("table_rows"),
+			textColumns("is_nullable", "column_default", "column_comment", "table_comment"),
 		), columnRows}, true
+	case "macros":
+		return systemTable{
+			textColumns("catalog_name", "schema_name", "macro_name", "macro_type", "sql", "comment"), macroRows,
+		}, true
 	case "settings":
 		return systemTable{textColumns("name", "value", "description", "input_type", "scope"), settingRows}, true
 	case "functions":
@@ -82,8 +88,26 @@ var systemViews = sync.OnceValue(func() map[string]string {
 	return queries
 })
 
-func (v *view) resolveSystem(ctx context.Context, name catalog.Name) (sqlfront.Relation, error) {
+// resolveSystem finds a table or a view of the engine's own, by a name in lower case.
+// Also within a saved view it tells only what the session's user may know.
+func (v *view) resolveSystem(ctx context.Context, name catalog.Name) (relation sqlfront.Relation, err error) {
+	defer v.actAs(nil)()
+	relation, found := v.resolved[name]
+	if !found {
+		relation, err = v.makeSystem(ctx, name)
+	}
+	if err == nil && !v.isDescribing {
+		v.resolved[name] = relation
+	}
+	return relation, err
+}
+
+func (v *view) makeSystem(ctx context.Context, name catalog.Name) (sqlfront.Relation, error) {
 	if table, found := findSystemTable(name.Table); found && name.Schema == systemSchema {
+		// The rows would describe the view that is being described, and only the columns are needed.
+		if v.isDescribing {
+			return sqlfront.Relation{Table: catalog.OfValues(name, table.columns, nil)}, nil
+		}
 		v.access.isIndirect = true
 		v.monitors = v.monitors || slices.Contains(monitoringTables, name.Table)
 		rows, err := table.rows(ctx, v)
@@ -123,18 +147,34 @@ func textValues(texts ...string) []types.Value {
 	return values
 }
 
+// optionalTexts is [textValues] with NULL for an empty text.
+func optionalTexts(texts ...string) []types.Value {
+	values := textValues(texts...)
+	for i, text := range texts {
+		if text == "" {
+			values[i] = types.NullOf(types.Varchar)
+		}
+	}
+	return values
+}
+
 func schemaRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
 	schemas, err := v.schemas(ctx)
 	for _, schema := range schemas {
-		rows = append(rows, textValues(catalog.DefaultCatalog, schema))
+		comment, _ := schemaComment(ctx, v.stored, schema) // one that cannot be read does not spoil the listing
+		rows = append(rows, optionalTexts(catalog.DefaultCatalog, schema, comment))
 	}
-	return append(rows, textValues(TemporaryCatalog, catalog.DefaultSchema)), err
+	return append(rows, optionalTexts(TemporaryCatalog, catalog.DefaultSchema, "")), err
 }
 
+// tableRows opens no table but those that views read, so only views have their comments.
 func tableRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
 	tables, err := v.tables(ctx)
 	for _, t := range tables {
-		rows = append(rows, textValues(t.Catalog, t.Schema, t.Table, string(t.Kind), t.SQL))
+		if t.Kind == View && v.complete(ctx, &t) != nil && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		rows = append(rows, optionalTexts(t.Catalog, t.Schema, t.Table, string(t.Kind), t.SQL, t.Comment))
 	}
 	return rows, err
 }
@@ -146,14 +186,46 @@ func columnRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
 	}
 	for _, t := range tables {
 		for i, column := range t.Columns {
+			var design catalog.ColumnDesign
+			if t.Design != nil {
+				design = t.Design.Columns[i]
+			}
+			isNullable := "YES"
+			if design.NotNull {
+				isNullable = "NO"
+			}
 			rows = append(rows, slices.Concat(
 				textValues(t.Catalog, t.Schema, t.Table, column.Name, column.Type.String()),
 				[]types.Value{types.BigIntOf(int64(i + 1))}, numericFacts(column.Type),
 				[]types.Value{types.BigIntOf(t.Rows)},
+				optionalTexts(isNullable, design.Default, design.Comment, t.Comment),
 			))
 		}
 	}
 	return rows, err
+}
+
+// macroRows lists the saved macros, of which a broken one has only its name, and then the temporary ones.
+func macroRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
+	add := func(catalogName string, name catalog.Name, macro *sqlfront.Macro) {
+		details := []string{"", "", ""}
+		if macro != nil {
+			details = []string{"macro", macro.SQL, macro.Comment}
+			if macro.IsTable() {
+				details[0] = "table_macro"
+			}
+		}
+		rows = append(rows, optionalTexts(append([]string{catalogName, name.Schema, name.Table}, details...)...))
+	}
+	names, err := v.definitionNames(ctx, catalog.MacroDefinition)
+	for _, name := range names {
+		macro, _ := v.savedMacro(ctx, name)
+		add(catalog.DefaultCatalog, name, macro)
+	}
+	for _, object := range v.objects.sorted(sqlfront.MacroObject) {
+		add(TemporaryCatalog, catalog.Name{Schema: catalog.DefaultSchema, Table: object.name}, object.macro)
+	}
+	return rows, cmp.Or(err, ctx.Err())
 }
 
 var binaryPrecisions = map[types.Type]int64{

@@ -11,19 +11,19 @@ SELECT catalog_name AS table_catalog, schema_name AS table_schema, table_name, t
        NULL::VARCHAR AS self_referencing_column_name, NULL::VARCHAR AS reference_generation,
        NULL::VARCHAR AS user_defined_type_catalog, NULL::VARCHAR AS user_defined_type_schema, NULL::VARCHAR AS user_defined_type_name,
        'NO' AS is_insertable_into, 'NO' AS is_typed,
-       CASE WHEN table_type = 'LOCAL TEMPORARY' THEN 'PRESERVE' END AS commit_action, NULL::VARCHAR AS TABLE_COMMENT
+       CASE WHEN table_type = 'LOCAL TEMPORARY' THEN 'PRESERVE' END AS commit_action, comment AS TABLE_COMMENT
 FROM system.tables;
 
 CREATE VIEW information_schema.columns AS
 SELECT catalog_name AS table_catalog, schema_name AS table_schema, table_name, column_name,
-       ordinal_position::INTEGER AS ordinal_position, NULL::VARCHAR AS column_default, 'YES' AS is_nullable, data_type,
+       ordinal_position::INTEGER AS ordinal_position, column_default, is_nullable, data_type,
        NULL::INTEGER AS character_maximum_length, NULL::INTEGER AS character_octet_length,
        numeric_precision::INTEGER AS numeric_precision, numeric_precision_radix::INTEGER AS numeric_precision_radix,
        numeric_scale::INTEGER AS numeric_scale, NULL::INTEGER AS datetime_precision,
        NULL::VARCHAR AS interval_type, NULL::INTEGER AS interval_precision, NULL::VARCHAR AS character_set_name,
        NULL::VARCHAR AS collation_name, NULL::VARCHAR AS domain_name, NULL::VARCHAR AS udt_name,
        NULL::BOOLEAN AS is_identity, 'NEVER' AS is_generated, NULL::VARCHAR AS generation_expression,
-       NULL::BOOLEAN AS is_updatable, NULL::VARCHAR AS COLUMN_COMMENT
+       NULL::BOOLEAN AS is_updatable, column_comment AS COLUMN_COMMENT
 FROM system.columns;
 
 CREATE VIEW information_schema.views AS
@@ -52,11 +52,11 @@ SELECT DISTINCT catalog_name AS database_name, NULL::VARCHAR AS path, NULL::VARC
 FROM system.schemas;
 
 CREATE VIEW system.duckdb_schemas AS
-SELECT catalog_name AS database_name, schema_name, NULL::VARCHAR AS comment, schema_name = 'main' AS internal, NULL::VARCHAR AS sql
+SELECT catalog_name AS database_name, schema_name, comment, schema_name = 'main' AS internal, NULL::VARCHAR AS sql
 FROM system.schemas;
 
 CREATE VIEW system.duckdb_tables AS
-SELECT catalog_name AS database_name, schema_name, table_name, NULL::VARCHAR AS comment, false AS internal,
+SELECT catalog_name AS database_name, schema_name, table_name, max(table_comment) AS comment, false AS internal,
        catalog_name = 'temp' AS "temporary", false AS has_primary_key, max(table_rows) AS estimated_size, count(column_name) AS column_count,
        0::BIGINT AS index_count, 0::BIGINT AS check_constraint_count, NULL::VARCHAR AS sql
 FROM system.tables LEFT JOIN system.columns USING (catalog_name, schema_name, table_name)
@@ -64,15 +64,15 @@ WHERE table_type <> 'VIEW'
 GROUP BY catalog_name, schema_name, table_name;
 
 CREATE VIEW system.duckdb_views AS
-SELECT catalog_name AS database_name, schema_name, table_name AS view_name, NULL::VARCHAR AS comment, false AS internal,
-       true AS "temporary", count(*) AS column_count, sql
-FROM system.tables JOIN system.columns USING (catalog_name, schema_name, table_name)
+SELECT catalog_name AS database_name, schema_name, table_name AS view_name, comment, false AS internal,
+       catalog_name = 'temp' AS "temporary", count(column_name) AS column_count, sql
+FROM system.tables LEFT JOIN system.columns USING (catalog_name, schema_name, table_name)
 WHERE table_type = 'VIEW'
-GROUP BY catalog_name, schema_name, table_name, sql;
+GROUP BY catalog_name, schema_name, table_name, comment, sql;
 
 CREATE VIEW system.duckdb_columns AS
 SELECT catalog_name AS database_name, schema_name, table_name, column_name, ordinal_position::INTEGER AS column_index,
-       NULL::VARCHAR AS comment, false AS internal, NULL::VARCHAR AS column_default, true AS is_nullable, data_type,
+       column_comment AS comment, false AS internal, column_default, is_nullable = 'YES' AS is_nullable, data_type,
        NULL::INTEGER AS character_maximum_length, numeric_precision::INTEGER AS numeric_precision,
        numeric_precision_radix::INTEGER AS numeric_precision_radix, numeric_scale::INTEGER AS numeric_scale
 FROM system.columns;
@@ -92,5 +92,8 @@ CREATE VIEW system.duckdb_settings AS
 SELECT name, value, description, input_type, scope FROM system.settings;
 
 CREATE VIEW system.duckdb_functions AS
-SELECT 'system' AS database_name, 'main' AS schema_name, function_name, alias_of, function_type, description, true AS internal
-FROM system.functions;
+SELECT 'system' AS database_name, 'main' AS schema_name, function_name, alias_of, function_type, description, true AS internal,
+       NULL::VARCHAR AS comment
+FROM system.functions
+UNION ALL
+SELECT catalog_name, schema_name, macro_name, NULL, macro_type, NULL, false, comment FROM system.macros;

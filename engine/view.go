@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -32,7 +31,21 @@ type view struct {
 	// resolved has each name that was looked up, in lower case, and used the temporary objects among them.
 	resolved map[catalog.Name]sqlfront.Relation
 	used     []*temporary
-	calls    []tableCall
+	// missing has the names that the lake had no table for.
+	missing []catalog.Name
+	// definitions has each saved view or macro that was looked up, or nil for one that does not exist.
+	definitions map[definitionKey]*saved
+	// creating stands in for the definition with its name, while the statement checks it.
+	creating *saved
+	// acting is the saved text whose names are being looked up, or nil for the statement's own.
+	acting *home
+	calls  []tableCall
+	// calling is set while a table function is being bound, and gets the tables whose files that reads.
+	calling *nameLog
+	// isDescribing says that the views of a listing are being bound.
+	isDescribing bool
+	// conceals says that a view has used what the user may not see, and lists that the tables were listed.
+	conceals, lists bool
 	// usesSession says that a macro or a variable was used.
 	usesSession bool
 	// monitors says that one of the monitoringTables was.
@@ -49,10 +62,8 @@ type view struct {
 func (s *Session) newView() *view {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	user := s.user
-	return &view{
+	v := &view{
 		Engine:    s.engine,
-		stored:    s.storedView(func(name catalog.Name) bool { return s.engine.mayRead(user, name) }),
 		sessionID: s.id,
 		user:      s.user,
 		access:    access{plannedFor: s.user},
@@ -61,6 +72,8 @@ func (s *Session) newView() *view {
 		now:       time.Now(),
 		resolved:  map[catalog.Name]sqlfront.Relation{},
 	}
+	v.stored = s.storedView(v.mayReadFilesOf)
+	return v
 }
 
 func (v *view) close() { v.objects.release() }
@@ -81,10 +94,11 @@ func (v *view) environment(ctx context.Context) *sqlfront.Environment {
 	}
 	return &sqlfront.Environment{
 		Builder: b, Catalog: v, Schema: v.settings.schema, DefaultSchema: v.defaultSchema(), Setting: v.setting,
-		MayWrite: v.mayChangeTable,
-		DesignOf: func(table catalog.Table) (*catalog.TableDesign, error) { return v.designOf(ctx, table) },
-		Macro:    func(name string) *sqlfront.Macro { return v.use(sqlfront.MacroObject, name).macro },
-		Variable: func(name string) types.Value { return v.use(sqlfront.VariableObject, name).value },
+		MayWrite:   v.mayChangeTable,
+		DesignOf:   func(table catalog.Table) (*catalog.TableDesign, error) { return v.designOf(ctx, table) },
+		Macro:      func(name string) *sqlfront.Macro { return v.use(sqlfront.MacroObject, name).macro },
+		Variable:   func(name string) types.Value { return v.use(sqlfront.VariableObject, name).value },
+		SavedMacro: v.sessionMacro, Schemas: v.schemas,
 		Run: func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error) {
 			return v.lookUp(ctx, b, plan)
 		},
@@ -169,57 +183,68 @@ func (v *view) bareSchema() string {
 
 var errNoTable = fault.New(fault.NotFound, "no such table")
 
-// resolveStored finds a table that is not temporary, once for the view.
+// resolveStored finds a table or a view that is not temporary. A table hides a view with its name.
 func (v *view) resolveStored(ctx context.Context, name catalog.Name) (relation sqlfront.Relation, err error) {
-	folded := catalog.Name{Schema: strings.ToLower(name.Schema), Table: strings.ToLower(name.Table)}
-	if folded.Schema == systemSchema || folded.Schema == informationSchema {
-		name = folded
+	if schema := strings.ToLower(name.Schema); schema == systemSchema || schema == informationSchema {
+		return v.resolveSystem(ctx, catalog.Name{Schema: schema, Table: strings.ToLower(name.Table)})
 	}
-	relation, found := v.resolved[name]
-	switch {
-	case found:
-		return relation, nil
-	case name.Schema == systemSchema || name.Schema == informationSchema:
-		relation, err = v.resolveSystem(ctx, name)
-	default:
-		relation.Table, err = v.open(ctx, name)
+	relation.Table, err = v.open(ctx, name)
+	if fault.CodeOf(err) == fault.NotFound {
+		relation.View, err = v.savedView(ctx, name)
 	}
-	if err != nil {
-		return sqlfront.Relation{}, err
-	}
-	if relation.Table != nil {
-		// Another spelling of the name may have found the table first.
-		if first, found := v.resolved[relation.Table.Name()]; found {
-			relation = first
-		}
-		v.resolved[relation.Table.Name()] = relation
-	}
-	v.resolved[name] = relation
-	return relation, nil
+	return relation, err
 }
 
+// open returns the one snapshot of a table that the statement sees.
 func (v *view) open(ctx context.Context, name catalog.Name) (catalog.Table, error) {
-	return v.guarded(name, func() (catalog.Table, error) { return v.stored.Open(ctx, name) })
+	return v.guarded(name, func() (catalog.Table, error) {
+		if known, found := v.resolved[name]; found {
+			return known.Table, nil
+		}
+		table, err := v.stored.Open(ctx, name)
+		if fault.CodeOf(err) == fault.NotFound {
+			v.missing = append(v.missing, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		// Another spelling of the name may have found the table first.
+		first, found := v.resolved[table.Name()]
+		if !found {
+			first.Table = v.statistics.Surveyed(table)
+		}
+		v.resolved[table.Name()] = first
+		v.resolved[name] = first
+		return first.Table, nil
+	})
 }
 
 // guarded is the only way to a table of the lake by its name.
 func (v *view) guarded(name catalog.Name, open func() (catalog.Table, error)) (catalog.Table, error) {
 	// Checked before, so that no error tells of a hidden table, and after, in case the lake has aliases.
-	if !v.mayLookUp(v.user, name) {
+	if slices.ContainsFunc(v.readers(), func(reader User) bool { return !v.mayLookUp(reader, name) }) {
 		return nil, errNoTable
 	}
 	table, err := open()
 	if err != nil {
 		return nil, err
 	}
-	if !v.mayRead(v.user, table.Name()) {
+	if !v.maySee(table.Name()) {
 		return nil, errNoTable
 	}
-	v.access.opened = append(v.access.opened, table.Name())
-	return v.statistics.Surveyed(table), nil
+	v.noteUse(table.Name())
+	return table, nil
 }
 
-// lakeTables is the only listing of the lake.
+// definitionNames is the only listing of the saved views or macros.
+func (v *view) definitionNames(ctx context.Context, kind catalog.DefinitionKind) ([]catalog.Name, error) {
+	v.access.isIndirect = true
+	names, err := catalog.DefinitionsOf(v.stored).DefinitionNames(ctx, kind)
+	hidden := func(name catalog.Name) bool { return isReservedSchema(name.Schema) || !v.mayRead(v.user, name) }
+	return slices.DeleteFunc(slices.Clone(names), hidden), err
+}
+
+// lakeTables is the only listing of the lake's tables.
 func (v *view) lakeTables(ctx context.Context) ([]catalog.Name, error) {
 	v.access.isIndirect = true
 	names, err := v.stored.Tables(ctx)
@@ -244,13 +269,11 @@ func (v *view) notFound(ctx context.Context, name catalog.Name) error {
 }
 
 // List implements [sqlfront.Catalog].
-func (v *view) List(ctx context.Context) ([]catalog.Name, error) {
-	names, err := v.lakeTables(ctx)
-	byName := func(a, b objectKey) int { return strings.Compare(a.name, b.name) }
-	for _, key := range slices.SortedFunc(maps.Keys(v.objects), byName) {
-		if object := v.objects[key]; key.kind == sqlfront.TableObject {
-			names = append(names, catalog.Name{Schema: sqlfront.TemporarySchema, Table: object.name})
-		}
+func (v *view) List(ctx context.Context) (names []catalog.Name, _ error) {
+	v.lists = true
+	tables, err := v.tables(ctx)
+	for _, table := range tables {
+		names = append(names, table.lookUpName())
 	}
 	return names, err
 }

@@ -62,7 +62,7 @@ func (c caller) metadataRows(ctx context.Context, command proto.Message) ([][]an
 		return c.tableRows(ctx, command)
 	case *pb.CommandGetTableTypes:
 		return [][]any{
-			{c.tableType(engine.TemporaryTable)}, {c.tableType(engine.BaseTable)}, {c.tableType(engine.TemporaryView)},
+			{c.tableType(engine.TemporaryTable)}, {c.tableType(engine.BaseTable)}, {c.tableType(engine.View)},
 		}, nil
 	case *pb.CommandGetSqlInfo:
 		return c.infoRows(command.GetInfo()), nil

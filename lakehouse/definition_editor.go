@@ -236,7 +236,10 @@ func (e *definitionEditor) DropSchema(ctx context.Context, schema string) error 
 	if err != nil {
 		return err
 	}
-	if root == nil || v.servedRoot(schema) != nil {
+	if root == nil {
+		return fault.New(fault.NotFound, "there is no schema %q", schema)
+	}
+	if v.servedRoot(schema) != nil {
 		return fault.New(fault.Denied,
 			"the schema %q is served by the server's configuration; only one from CREATE SCHEMA can be dropped", schema)
 	}

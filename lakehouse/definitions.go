@@ -106,8 +106,9 @@ func (v *View) storedDefinition(
 		}
 		text, err := v.texts.read(ctx, root.objects, *file)
 		switch {
-		case err == nil:
-			return &catalog.Definition{Kind: kind, Name: definitionName(root, file.Path), Text: text}, file, nil
+		case err == nil || fault.CodeOf(err) == fault.Invalid:
+			name := definitionName(root, file.Path)
+			return &catalog.Definition{Kind: kind, Name: name, Text: text, Unreadable: err}, file, nil
 		case fault.CodeOf(err) != fault.Changed || attempt == attempts:
 			return nil, nil, err
 		}
@@ -164,7 +165,7 @@ func (t definitionTexts) read(ctx context.Context, objects objectstore.Store, fi
 }
 
 func definitionTooLarge(file string) error {
-	return fault.New(fault.Exhausted,
+	return fault.New(fault.Invalid,
 		"file %q is over the limit of %d MiB for a view or a macro", file, maxDefinitionBytes>>20)
 }
 

@@ -72,6 +72,8 @@ func (p Printer) Node(n Node) string {
 	case *Limit:
 		offset := fmt.Sprintf(" offset %d", n.Offset) + flag(n.OffsetInSource, " skipped by the source")
 		return "limit" + flag(n.Count != Unlimited, fmt.Sprintf(" %d", n.Count)) + flag(n.Offset > 0, offset)
+	case *Barrier:
+		return "barrier " + n.View.String()
 	case *Union:
 		return fmt.Sprintf("union [%s] of %s", p.Columns(n.Columns), list(n.Branches, ", ", p.branch))
 	case *Unnest:

@@ -145,7 +145,7 @@ func momentMagnitude(call *Call, n Node, steps *int) float64 {
 // columnMagnitude finds the node that defines a column, at or below n, and bounds the column there.
 func columnMagnitude(column *ColumnRef, n Node, steps *int) float64 {
 	*steps--
-	if *steps < 0 {
+	if _, isHidden := n.(*Barrier); isHidden || *steps < 0 {
 		return math.Inf(1)
 	}
 	for _, input := range n.Inputs() {

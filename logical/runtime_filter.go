@@ -90,7 +90,7 @@ func Descend(n Node, input int, columns []ColumnID) []ColumnID {
 // filterableColumns returns the columns on which a runtime filter may as well be applied to an input of n.
 func filterableColumns(n Node, input int) ColSet {
 	switch n := n.(type) {
-	case *Filter, *Unnest:
+	case *Filter, *Unnest, *Barrier:
 		return n.Inputs()[0].Props().Output
 	case *Project:
 		return n.Pass

@@ -129,6 +129,8 @@ func (l *lowerer) lower(n logical.Node, needed logical.ColSet) stream {
 		return l.sort(n, needed)
 	case *logical.Limit:
 		return l.limit(n, needed)
+	case *logical.Barrier:
+		return l.barrier(n, needed)
 	case *logical.Union:
 		return l.union(n, needed)
 	case *logical.Unnest:

@@ -66,6 +66,8 @@ func (p pushdown) into(n logical.Node, conjuncts []logical.Expr) logical.Node {
 		return filtered(logical.WithInputs(n, p.into(n.Input, moved)), kept)
 	case *logical.Join:
 		return p.intoJoin(n, conjuncts)
+	case *logical.Barrier:
+		return p.intoBarrier(n, conjuncts)
 	case *logical.Union:
 		moved, kept := divide(conjuncts, func(e logical.Expr) logical.Expr { return e })
 		return filtered(logical.WithInputs(n, slice.Map(n.Branches, func(branch logical.Branch) logical.Node {
@@ -176,6 +178,29 @@ func (p pushdown) intoJoin(n *logical.Join, conjuncts []logical.Expr) logical.No
 	}
 	join := logical.WithInputs(n, p.into(n.Left, left), p.into(n.Right, right))
 	return filtered(withConjuncts(join, withoutRepeats(on)), above)
+}
+
+// intoBarrier lets a conjunct in only if neither it, nor any definition that it takes in on its way down,
+// can tell of a hidden row.
+func (p pushdown) intoBarrier(n *logical.Barrier, conjuncts []logical.Expr) logical.Node {
+	barrier := *n
+	barrier.Input = p.into(n.Input, nil)
+	var kept []logical.Expr
+	for _, conjunct := range conjuncts {
+		if logical.IsLeakproof(conjunct) && isOver(conjunct, n) {
+			input := p.pushInto(barrier.Input, []logical.Expr{conjunct})
+			if !logical.MayFailOnDroppedRows(input) {
+				barrier.Input = input
+				barrier.Entered++
+				continue
+			}
+		}
+		kept = append(kept, conjunct)
+	}
+	if barrier.Input != n.Input || barrier.Entered != n.Entered {
+		n = logical.New(&barrier)
+	}
+	return filtered(n, kept)
 }
 
 func isKeyOrSafe(e logical.Expr) bool {

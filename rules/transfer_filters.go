@@ -69,6 +69,8 @@ func boundsOf(n logical.Node, column logical.ColumnID) (bounds []logical.Expr) {
 		case *logical.With:
 			visit(n.Body, equal)
 			return
+		case *logical.Barrier:
+			return
 		case *logical.Project:
 			for _, a := range n.Computed {
 				if ref, ok := a.Expr.(*logical.ColumnRef); ok && equal.Has(a.ID) {

@@ -66,6 +66,10 @@ func (b *binder) setting(name string) types.Value {
 
 // variable is NULL if it is not set.
 func (b *binder) variable(name string) logical.Expr {
+	if b.env.Variable == nil && b.env.isSaved {
+		return b.fail(fault.Invalid,
+			"a saved view cannot read a variable, which its reader sets; use a table macro with a parameter")
+	}
 	if b.env.Variable == nil {
 		return logical.NullOf(types.Null)
 	}

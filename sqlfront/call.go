@@ -46,8 +46,14 @@ func qualifierOf(e *ast.FunctionExpression) []string {
 
 func (b *binder) function(s *scope, e *ast.FunctionExpression) logical.Expr {
 	name := strings.ToLower(e.FunctionName)
+	macro, isQualified := b.findSavedMacro(s, e)
+	if macro == nil || macro.IsTable() {
+		macro = b.findMacro(name, false)
+	} else if isQualified {
+		e = new(*e)
+		e.Qualification, e.Catalog, e.Schema = nil, "", ""
+	}
 	arguments := b.arguments(s, e)
-	macro := b.findMacro(name, false)
 	switch {
 	case e.ExportState:
 		return b.refuse("EXPORT_STATE")

@@ -66,6 +66,9 @@ func withCommonTables(r relation, tables []*commonTable) relation {
 // commonTable binds a use of the WITH entry with a name, if there is one.
 func (b *binder) commonTable(s *scope, name string) (relation, bool) {
 	for s != nil && (s.cte == nil || !strings.EqualFold(s.cte.name, name)) {
+		if s.hidesCommonTables {
+			return relation{}, false
+		}
 		s = s.parent
 	}
 	if s == nil {

@@ -1,19 +1,34 @@
 package sqlfront
 
 import (
-	"github.com/sqlc-dev/darkwing/ast"
+	"cmp"
+	"slices"
+	"strings"
 
-	"chevron/types"
+	"github.com/sqlc-dev/darkwing/ast"
+	"github.com/sqlc-dev/darkwing/lexer"
+	"github.com/sqlc-dev/darkwing/token"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/internal/slice"
 )
 
-// DefinitionCommand is a [Command] about views, macros or schemas.
+// DefinitionCommand is a [Command] about views, macros or schemas. A name in one has no Schema unless
+// one was written, and that of a schema has no Table.
 type DefinitionCommand interface {
 	Command
 	definition()
 }
 
+type definitionCommand struct{}
+
+func (*definitionCommand) command()    {}
+func (*definitionCommand) definition() {}
+
 // CreateView defines a temporary view.
 type CreateView struct {
+	definitionCommand
 	Name       string
 	View       *View
 	OnConflict Conflict
@@ -21,47 +36,214 @@ type CreateView struct {
 
 // CreateMacro defines a temporary macro.
 type CreateMacro struct {
+	definitionCommand
 	Name       string
 	Macro      *Macro
 	OnConflict Conflict
 }
 
-func (*CreateView) command()     {}
-func (*CreateView) definition()  {}
-func (*CreateMacro) command()    {}
-func (*CreateMacro) definition() {}
+// SaveDefinition defines a view or a macro of the lake. Its text is what [Parser.ParseView] or [Parser.ParseMacro]
+// takes. That is not bound yet, since its names mean what they do in its [Home].
+type SaveDefinition struct {
+	definitionCommand
+	Definition catalog.Definition
+	OnConflict Conflict
+}
 
-// changeDefinition binds a statement that creates a view, a macro or a schema, if it is one.
+// CreateSchema adds a schema to the lake.
+type CreateSchema struct {
+	definitionCommand
+	Schema     string
+	OnConflict Conflict
+}
+
+// DropDefinitions removes views, macros or schemas. Cascade says to drop all that is in a schema too.
+type DropDefinitions struct {
+	definitionCommand
+	Kind              catalog.DefinitionKind
+	Names             []catalog.Name
+	IfExists, Cascade bool
+}
+
+// RenameDefinition gives a view, a macro or a schema another name.
+type RenameDefinition struct {
+	definitionCommand
+	Kind     catalog.DefinitionKind
+	Name     catalog.Name
+	To       string
+	IfExists bool
+}
+
+// CommentOnDefinition gives a view, a macro or a schema a comment, or none.
+type CommentOnDefinition struct {
+	definitionCommand
+	Kind    catalog.DefinitionKind
+	Name    catalog.Name
+	Comment string
+}
+
+// definitionKinds has the words by which DROP, ALTER and COMMENT ON name each kind.
+var definitionKinds = map[string]catalog.DefinitionKind{
+	"VIEW":        catalog.ViewDefinition,
+	"MACRO":       catalog.MacroDefinition,
+	"MACRO_TABLE": catalog.MacroDefinition,
+	"FUNCTION":    catalog.MacroDefinition,
+	"SCHEMA":      catalog.SchemaDefinition,
+}
+
+// changeDefinition binds a statement about a view, a macro or a schema, if it is one.
 func (b *binder) changeDefinition(tree ast.Stmt) (_ Command, isDefinition bool) {
-	create, ok := tree.(*ast.CreateStatement)
-	if !ok {
-		return nil, false
-	}
-	base := create.Info.Base()
-	switch n := create.Info.(type) {
-	case *ast.CreateViewInfo:
-		b.checkTemporary(base, "VIEW")
-		return &CreateView{base.Name, b.newView(n), conflictOf(base)}, true
-	case *ast.CreateMacroInfo:
-		b.checkTemporary(base, "MACRO")
-		return &CreateMacro{base.Name, b.newMacro(n), conflictOf(base)}, true
+	switch n := tree.(type) {
+	case *ast.CreateStatement:
+		command := b.createDefinition(n.Info)
+		return command, command != nil
+	case *ast.DropStatement:
+		if kind := definitionKinds[string(n.DropType)]; kind != "" {
+			names := slice.Map(n.Names, func(name ast.QualifiedName) catalog.Name { return b.definitionName(kind, name) })
+			return &DropDefinitions{Kind: kind, Names: names, IfExists: n.IfExists, Cascade: n.Cascade}, true
+		}
+	case *ast.AlterStatement:
+		if kind := definitionKinds[string(n.Entity)]; kind != "" {
+			return b.renameDefinition(cmp.Or(b.statement.tokenOptions.altered, kind), n), true
+		}
+	case *ast.CommentOnStatement:
+		if kind := definitionKinds[string(n.OnType)]; kind != "" {
+			name := ast.QualifiedName{Qualification: n.Qualification, Catalog: n.Catalog, Schema: n.Schema, Name: n.Name}
+			comment := &CommentOnDefinition{Kind: kind, Name: b.definitionName(kind, name)}
+			if value := b.constant(nil, n.Value, "a comment"); !value.IsNull() {
+				comment.Comment = value.String()
+			}
+			return comment, true
+		}
 	}
 	return nil, false
 }
 
-func (b *binder) newView(n *ast.CreateViewInfo) *View {
-	if n.Secure || len(n.Options) > 0 || len(b.statement.Parameters) > 0 {
-		b.refuse("a view with SECURE, options or parameters")
+func (b *binder) definitionName(kind catalog.DefinitionKind, name ast.QualifiedName) catalog.Name {
+	if kind != catalog.SchemaDefinition {
+		return b.tableName(name.Qualification, name.Catalog, name.Schema, name.Name)
 	}
-	view := &View{SQL: b.statement.Text, query: n.Query.Node, aliases: n.Aliases}
+	parts := slices.DeleteFunc([]string{name.Catalog, name.Schema, name.Name}, func(part string) bool { return part == "" })
+	if len(parts) == 2 && isOwnCatalog(parts[0]) {
+		parts = parts[1:]
+	}
+	if len(parts) > 1 {
+		b.refuse("a schema inside a schema or in another catalog, as in %s,", strings.Join(parts, "."))
+	}
+	return catalog.Name{Schema: strings.Join(parts, ".")}
+}
+
+// createDefinition returns nil for CREATE of anything else.
+func (b *binder) createDefinition(info ast.CreateInfo) Command {
+	base := info.Base()
+	name := ast.QualifiedName{Catalog: base.Catalog, Schema: base.Schema, Name: base.Name}
+	save := func(kind catalog.DefinitionKind, text string) Command {
+		definition := catalog.Definition{Kind: kind, Name: b.definitionName(kind, name), Text: text}
+		return &SaveDefinition{Definition: definition, OnConflict: conflictOf(base)}
+	}
+	switch n := info.(type) {
+	case *ast.CreateViewInfo:
+		// Every saved view is what SECURE asks for.
+		if len(n.Options) > 0 || len(b.statement.Parameters) > 0 {
+			b.refuse("a view with options or parameters")
+		}
+		if !b.isTemporaryDefinition(base) {
+			return save(catalog.ViewDefinition, savedQuery(b.statement.Text, n))
+		}
+		view := viewOf(n)
+		view.SQL = b.statement.Text
+		view.Columns = b.fieldsOf(b.view(view))
+		return &CreateView{Name: base.Name, View: view, OnConflict: conflictOf(base)}
+	case *ast.CreateMacroInfo:
+		macro := b.newMacro(n)
+		if !b.isTemporaryDefinition(base) {
+			return save(catalog.MacroDefinition, savedMacro(b.statement.Text, base.Name))
+		}
+		return &CreateMacro{Name: base.Name, Macro: macro, OnConflict: conflictOf(base)}
+	case *ast.CreateSchemaInfo:
+		if base.Temporary || len(n.Options) > 0 {
+			b.refuse("a schema that is temporary or has options")
+		}
+		return &CreateSchema{Schema: b.definitionName(catalog.SchemaDefinition, name).Schema, OnConflict: conflictOf(base)}
+	}
+	return nil
+}
+
+func (b *binder) isTemporaryDefinition(base *ast.CreateInfoBase) bool {
+	schema := b.tableName(nil, base.Catalog, base.Schema, base.Name).Schema
+	isInTemporary := strings.EqualFold(schema, TemporarySchema)
+	if base.Temporary && !isInTemporary && schema != "" && !strings.EqualFold(schema, catalog.DefaultSchema) {
+		b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, schema)
+	}
+	return base.Temporary || isInTemporary
+}
+
+func (b *binder) renameDefinition(kind catalog.DefinitionKind, n *ast.AlterStatement) Command {
+	if len(n.Actions) == 1 {
+		if rename, ok := n.Actions[0].(*ast.RenameInfo); ok {
+			return &RenameDefinition{
+				Kind: kind, Name: b.definitionName(kind, n.Name), To: rename.NewName, IfExists: n.IfExists,
+			}
+		}
+	}
+	b.refuse("altering a %s other than by RENAME TO", kind)
+	return nil
+}
+
+// readAlter reads ALTER MACRO, which the parser does not know, as ALTER VIEW.
+func (x *tokenOptions) readAlter(text string, tokens []token.Token) string {
+	if !startsWith(tokens[1:], "MACRO") && !startsWith(tokens[1:], "FUNCTION") {
+		return text
+	}
+	x.altered = catalog.MacroDefinition
+	start, length := tokens[1].Span.Start, len(tokens[1].Text)
+	return text[:start] + "VIEW" + strings.Repeat(" ", length-len("VIEW")) + text[start+length:]
+}
+
+func viewOf(n *ast.CreateViewInfo) *View {
 	if n.Recursive {
-		view.query = recursiveView(n)
-		view.aliases = nil
+		return &View{query: recursiveView(n)}
 	}
-	for _, c := range b.view(view).columns {
-		view.Columns = append(view.Columns, types.Field{Name: c.name, Type: b.TypeOf(c.id)})
+	return &View{query: n.Query.Node, aliases: n.Aliases}
+}
+
+// savedQuery returns a query that means what a CREATE VIEW statement does. Its own query stays as it was written.
+func savedQuery(statement string, n *ast.CreateViewInfo) string {
+	query := textAfter(statement, "AS")
+	name := quoteName(n.Name)
+	header := name
+	if len(n.Aliases) > 0 {
+		header += "(" + strings.Join(slice.Map(n.Aliases, quoteName), ", ") + ")"
 	}
-	return view
+	switch {
+	case n.Recursive:
+		return "WITH RECURSIVE " + header + " AS (\n" + query + "\n)\nSELECT * FROM " + name
+	case len(n.Aliases) > 0:
+		return "SELECT * FROM (\n" + query + "\n) AS " + header
+	}
+	return query
+}
+
+// savedMacro returns a CREATE MACRO statement with another name, and without OR REPLACE or the like.
+func savedMacro(statement, name string) string {
+	return "CREATE MACRO " + quoteName(name) + "(" + textAfter(statement, "(")
+}
+
+// Renamed returns the statement that defines the macro under another name.
+func (m *Macro) Renamed(name string) string { return savedMacro(m.SQL, name) }
+
+// textAfter returns what follows the first use of a word or a bracket in a statement that has been parsed.
+func textAfter(statement, first string) string {
+	tokens, _ := lexer.Tokenize(statement)
+	at := slices.IndexFunc(tokens, func(t token.Token) bool { return strings.EqualFold(t.Text, first) })
+	return strings.TrimSpace(statement[tokens[at].Span.Start+len(first):])
+}
+
+func quotedName(name catalog.Name) string {
+	if name.String() == name.Table {
+		return quoteName(name.Table)
+	}
+	return quoteName(name.Schema) + "." + quoteName(name.Table)
 }
 
 // recursiveView returns WITH RECURSIVE name AS (query) FROM name.

@@ -18,12 +18,16 @@ type Environment struct {
 	Schema string
 	// DefaultSchema, if set, is a schema whose tables are also found in main.
 	DefaultSchema string
+	// Schemas lists the schemas, also those that have no table. It may be nil.
+	Schemas func(ctx context.Context) ([]string, error)
 	// Setting returns the value of a setting, for current_setting and SHOW. It may be nil.
 	Setting func(name string) (types.Value, error)
 	// Macro and Variable find those of the session, by a name in any letter case. Each may be nil.
 	// If there is none with the name, they give nil and NULL.
 	Macro    func(name string) *Macro
 	Variable func(name string) types.Value
+	// SavedMacro finds one of the lake, or gives nil. A name with no Schema was written bare. It may be nil.
+	SavedMacro func(ctx context.Context, name catalog.Name) (*Macro, error)
 	// Run returns the rows of a plan made with Builder. A PIVOT without IN finds its columns with it. It may be nil.
 	Run func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error)
 	// MayWrite refuses a change to a table. It may be nil, since whoever carries out a command checks that too.
@@ -40,6 +44,9 @@ type Environment struct {
 	Inferred []types.Type
 	// OnParameter, if not nil, is given each use of a parameter while the statement is prepared.
 	OnParameter func(index int, use *logical.Param)
+
+	// isSaved marks the environment of a saved view or macro.
+	isSaved bool
 }
 
 // Catalog is the tables, views and table functions that a session sees.
@@ -74,10 +81,19 @@ type Relation struct {
 
 // View is a named query. It is immutable, and is bound anew for each use.
 type View struct {
-	// SQL is the statement that created it, and Columns are those that it had then.
+	// SQL is a statement that creates it. Columns are those that a temporary one had when it was created.
 	SQL     string
 	Columns []types.Field
+	Comment string
 
 	query   ast.QueryNode
 	aliases []string
+
+	// Only a saved view has a home, and then either the statement in its file or the fault in that.
+	home      Home
+	statement *Statement
+	broken    error
 }
+
+// Home returns nil unless the view is saved.
+func (v *View) Home() Home { return v.home }

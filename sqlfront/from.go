@@ -135,7 +135,7 @@ func (b *binder) namedTable(s *scope, n *ast.BaseTableRef) *namespace {
 	case b.err != nil:
 	case found.View != nil:
 		r = b.view(found.View)
-		ownName.Schema = cmp.Or(name.Schema, TemporarySchema)
+		ownName.Schema = found.View.schema(name.Schema)
 		if b.err != nil && b.depth < maxViewsInError {
 			b.err = fault.New(fault.CodeOf(b.err), "in the view %q: %s", name.Table, b.err.Error())
 		}
@@ -234,10 +234,6 @@ func (b *binder) scan(table catalog.Table) relation {
 		return column{name: b.NameOf(c.ID), id: c.ID}
 	})
 	return relation{node: scan, columns: columns}
-}
-
-func (b *binder) view(view *View) relation {
-	return b.asTable(b.query(nil, view.query), "view", view.aliases)
 }
 
 func (b *binder) values(outer *scope, rows [][]ast.Expr) relation {

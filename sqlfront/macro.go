@@ -20,10 +20,16 @@ import (
 // Macro is a function that stands for an expression or a query. It is immutable, and is bound anew for each use.
 type Macro struct {
 	// SQL is the statement that created it.
-	SQL string
+	SQL     string
+	Comment string
 
 	definition *ast.MacroFunction
+	// home is nil unless the macro is saved.
+	home Home
 }
+
+// IsTable reports whether the macro gives a table, and not a value.
+func (m *Macro) IsTable() bool { return m.definition.Query != nil }
 
 //go:embed macros.sql
 var macrosSQL string
@@ -59,7 +65,7 @@ func (b *binder) newMacro(n *ast.CreateMacroInfo) *Macro {
 // findMacro returns the session's macro with a name, or else the built-in one, or nil.
 // ofTable says whether it must give a table or a value.
 func (b *binder) findMacro(name string, ofTable bool) (m *Macro) {
-	fits := func() bool { return m != nil && ofTable == (m.definition.Query != nil) }
+	fits := func() bool { return m != nil && ofTable == m.IsTable() }
 	if b.env.Macro != nil {
 		m = b.env.Macro(name)
 	}
@@ -78,13 +84,16 @@ func (b *binder) expandValue(s *scope, name string, m *Macro, arguments []ast.Fu
 	inner := s.clone()
 	inner.locals = nil
 	inner.arguments = b.macroArguments(s, name, m, arguments)
-	defer b.forgetPosition()
+	inner.hidesCommonTables = inner.hidesCommonTables || m.home != nil
+	defer b.blameMacro(m)
+	defer b.goHome(m.home)()
 	return b.expr(inner, m.definition.Expr)
 }
 
 func (b *binder) expandTable(s *scope, name string, m *Macro, arguments []ast.FunctionArgument) relation {
-	inner := &scope{arguments: b.macroArguments(s, name, m, arguments), parent: s}
-	defer b.forgetPosition()
+	inner := &scope{arguments: b.macroArguments(s, name, m, arguments), parent: s, hidesCommonTables: m.home != nil}
+	defer b.blameMacro(m)
+	defer b.goHome(m.home)()
 	return b.query(inner, m.definition.Query.Node)
 }
 
@@ -114,7 +123,12 @@ func (b *binder) macroArguments(s *scope, name string, m *Macro, arguments []ast
 		} else if parameter.Type != nil {
 			e = &ast.CastExpression{Child: e, CastType: parameter.Type}
 		}
-		referents[strings.ToLower(parameter.Name)] = referent{expr: e, scope: s}
+		argument := referent{expr: e, scope: s}
+		// A default is part of the macro's own text.
+		if given[i] != nil {
+			argument.written = new(b.whereabouts())
+		}
+		referents[strings.ToLower(parameter.Name)] = argument
 	}
 	return referents
 }

@@ -36,6 +36,9 @@ func (b *binder) name(s *scope, path []string) logical.Expr {
 	case r.row != nil:
 		value = b.pack(relation{columns: r.row.columns}.names(), slice.Map(r.row.columns, b.ref))
 	case r.expr != nil:
+		if r.written != nil {
+			defer b.moveTo(*r.written)()
+		}
 		value = b.expr(r.scope, r.expr)
 		isEarlierAlias := r.scope.block == s.block && r.scope.aliases < s.aliases
 		if isEarlierAlias && s.clause.name != groupByClause.name && logical.IsVolatile(value) {

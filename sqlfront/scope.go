@@ -24,6 +24,8 @@ type scope struct {
 	locals []column
 	// arguments has those of the macro whose body this is.
 	arguments map[string]referent
+	// hidesCommonTables keeps the body of a saved macro from the WITH clauses around its call.
+	hidesCommonTables bool
 	// star is what COLUMNS(...) stands for in this copy of an expression.
 	star ast.Expr
 	// filter is a further condition for each aggregate, in a column of a PIVOT.
@@ -100,6 +102,8 @@ type referent struct {
 	expr   ast.Expr
 	scope  *scope // of expr
 	fields []string
+	// written, if set, is where expr was written as the argument of a macro.
+	written *whereabouts
 }
 
 func (r referent) found() bool { return r.column.id != 0 || r.row != nil || r.expr != nil }

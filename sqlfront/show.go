@@ -101,7 +101,7 @@ func (b *binder) showCurrentTables() relation {
 
 func (b *binder) showTables(schema string) relation {
 	names := b.tablesIn(schema)
-	if len(names) == 0 && indexOfName([]string{b.currentSchema(), catalog.DefaultSchema, TemporarySchema}, schema) < 0 {
+	if len(names) == 0 && indexOfName(append(b.allSchemas(), b.currentSchema(), TemporarySchema), schema) < 0 {
 		b.fail(fault.NotFound, "there is no schema %q", schema)
 	}
 	return b.listNames(names)
@@ -127,12 +127,21 @@ func (b *binder) listNames(names []string) relation {
 	return b.listing(textFields("name"), slice.Map(names, func(name string) []types.Value { return texts(name) }))
 }
 
-func (b *binder) showSchemas() relation {
+func (b *binder) allSchemas() []string {
 	schemas := slice.Map(b.allTables(), func(name catalog.Name) string { return name.Schema })
+	if b.env.Schemas != nil {
+		others, err := b.env.Schemas(b.ctx)
+		b.ok(err)
+		schemas = append(schemas, others...)
+	}
 	schemas = append(schemas, catalog.DefaultSchema)
 	slices.Sort(schemas)
+	return slices.Compact(schemas)
+}
+
+func (b *binder) showSchemas() relation {
 	fields := append(textFields("database_name", "schema_name"), types.Field{Name: "current", Type: types.Boolean})
-	return b.listing(fields, slice.Map(slices.Compact(schemas), func(schema string) []types.Value {
+	return b.listing(fields, slice.Map(b.allSchemas(), func(schema string) []types.Value {
 		return append(texts(catalog.DefaultCatalog, schema), types.BoolOf(strings.EqualFold(schema, b.currentSchema())))
 	}))
 }
@@ -147,8 +156,7 @@ func (b *binder) showAllTables() relation {
 	return b.listing(fields, slice.Map(b.allTables(), func(name catalog.Name) []types.Value {
 		names := types.NullOf(list)
 		typeNames := types.NullOf(list)
-		if found, err := b.env.Catalog.Resolve(b.ctx, name); err == nil {
-			columns := found.columns()
+		if columns := b.listedColumns(name); columns != nil {
 			names = types.NestedOf(list, slice.Map(columns, func(f types.Field) types.Value {
 				return types.VarcharOf(f.Name)
 			}))
@@ -161,11 +169,18 @@ func (b *binder) showAllTables() relation {
 	}))
 }
 
-func (r Relation) columns() []types.Field {
-	if r.View != nil {
-		return r.View.Columns
+// listedColumns returns nil for a table that cannot be opened. Within a saved view it binds no other,
+// since each of those may list all again.
+func (b *binder) listedColumns(name catalog.Name) []types.Field {
+	found, err := b.env.Catalog.Resolve(b.ctx, name)
+	if err != nil || b.env.isSaved && found.View != nil {
+		return nil
 	}
-	return r.Table.Columns()
+	columns, err := b.env.ColumnsOf(b.ctx, found)
+	if err != nil {
+		return nil
+	}
+	return columns
 }
 
 func (b *binder) describe(r relation) relation {

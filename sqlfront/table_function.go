@@ -77,7 +77,7 @@ func CheckTableFunctions(functions catalog.TableFunctions) error {
 
 func (b *binder) tableFunction(outer *scope, n *ast.TableFunctionRef) *namespace {
 	call, ok := n.Function.(*ast.FunctionExpression)
-	if !ok || call.Schema != "" && !isBuiltinSchema(call.Schema) {
+	if !ok {
 		b.refuse("the table function %s", deparse(n.Function))
 		return &namespace{relation: emptyRelation()}
 	}
@@ -97,11 +97,14 @@ func (b *binder) tableFunction(outer *scope, n *ast.TableFunctionRef) *namespace
 	return b.named(r, cmp.Or(n.Alias, name), n.ColumnNameAlias)
 }
 
-// tableCall looks a name up among the macros, the forms, the catalog's functions and the system tables, in that order.
-// It returns what [tableForm.bind] does.
+// tableCall looks a name up among the macros, the forms, the catalog's functions, the system tables and the saved
+// macros, in that order. It returns what [tableForm.bind] does.
 func (b *binder) tableCall(
 	s *scope, name string, call *ast.FunctionExpression, numbered bool,
 ) (relation, logical.ColumnID) {
+	if call.Schema != "" && !isBuiltinSchema(call.Schema) {
+		return b.savedTableMacro(s, name, call), 0
+	}
 	if macro := b.findMacro(name, true); macro != nil {
 		return b.expandTable(s, name, macro, call.Arguments), 0
 	}
@@ -117,10 +120,10 @@ func (b *binder) tableCall(
 	if pragma, ok := strings.CutPrefix(name, pragmaPrefix); ok {
 		return b.pragma(pragma, argumentExprs(call.Arguments)), 0
 	}
-	return b.systemTable(name, call), 0
+	return b.systemTable(s, name, call), 0
 }
 
-func (b *binder) systemTable(name string, call *ast.FunctionExpression) relation {
+func (b *binder) systemTable(s *scope, name string, call *ast.FunctionExpression) relation {
 	if len(call.Arguments) == 0 {
 		found, err := b.env.Catalog.Resolve(b.ctx, catalog.Name{Schema: SystemSchema, Table: name})
 		switch {
@@ -131,7 +134,14 @@ func (b *binder) systemTable(name string, call *ast.FunctionExpression) relation
 			return b.scan(found.Table)
 		}
 	}
-	b.failUnknownTableFunction(name)
+	return b.savedTableMacro(s, name, call)
+}
+
+func (b *binder) savedTableMacro(s *scope, name string, call *ast.FunctionExpression) relation {
+	if macro, _ := b.findSavedMacro(nil, call); macro != nil && macro.IsTable() {
+		return b.expandTable(s, name, macro, call.Arguments)
+	}
+	b.failUnknownTableFunction(strings.Join(append(slices.Clip(qualifierOf(call)), name), "."))
 	return emptyRelation()
 }
 

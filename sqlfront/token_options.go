@@ -6,6 +6,7 @@ import (
 
 	"github.com/sqlc-dev/darkwing/token"
 
+	"chevron/catalog"
 	"chevron/fault"
 )
 
@@ -17,6 +18,8 @@ type tokenOptions struct {
 	layout     tableLayout
 	// statistics marks CREATE STATISTICS, whose tree is that of SELECT columns FROM table.
 	statistics bool
+	// altered is set for ALTER MACRO, whose tree is that of ALTER VIEW.
+	altered catalog.DefinitionKind
 }
 
 // read fills x from a statement's tokens. It returns the text for the parser, in which every position is unchanged.
@@ -24,6 +27,8 @@ func (x *tokenOptions) read(text string, tokens []token.Token) (string, error) {
 	switch word(tokens[0]) {
 	case "EXPLAIN":
 		return text, x.readExplain(tokens[1:])
+	case "ALTER":
+		return x.readAlter(text, tokens), nil
 	case "CREATE":
 		if startsWith(tokens[1:], "STATISTICS") {
 			return x.readStatistics(text, tokens)

@@ -90,6 +90,10 @@ func descend(n logical.Node, input int, filters []carried) (below []carried) {
 	}
 	raises, changesRows := logical.AnyNeedsGuard(n), false
 	switch n := n.(type) {
+	case *logical.Barrier:
+		if logical.MayFailOnDroppedRows(n.Input) {
+			return nil
+		}
 	case *logical.Aggregate, *logical.Window:
 		changesRows = true
 	case *logical.Join:

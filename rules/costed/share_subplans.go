@@ -63,6 +63,9 @@ type sharer struct {
 
 // index returns the shape of n, and reports whether a [unifier] could merge it with anything.
 func (s *sharer) index(n logical.Node) (shape uint64, merges bool) {
+	if _, isHidden := n.(*logical.Barrier); isHidden {
+		return 0, false // what is shared would move out of it
+	}
 	merges = !logical.HasVolatile(n)
 	for _, input := range n.Inputs() {
 		below, mergesBelow := s.index(input)

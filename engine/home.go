@@ -1,0 +1,379 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/sqlfront"
+)
+
+// home is one use of a saved view or macro. It implements [sqlfront.Home], and is the [sqlfront.Catalog] of the text.
+//
+// A view's text sees what its maker could, whoever reads it. A macro's text sees only what both its maker and its
+// caller may. Neither sees a temporary object.
+type home struct {
+	view *view
+	// caller is nil if the statement itself names the definition.
+	caller *home
+	*saved
+	// readers must all be able to see what the text names.
+	readers []User
+	// owner is the innermost view, which may be this one, or nil for a macro that the statement calls.
+	owner *home
+	// searched is set while the definition is being created. It has further schemas for a bare name to be found in.
+	searched []string
+
+	// Only an owner has these: what its text and its macros have named, and those macros.
+	reached []catalog.Name
+	macros  []*home
+	// conceals says that some of that is hidden from the user.
+	conceals bool
+}
+
+// saved is a definition as one statement has read it.
+type saved struct {
+	*catalog.Definition
+	header definitionHeader
+	// broken is the fault in the file or in its header, if any.
+	broken error
+}
+
+func readSaved(definition *catalog.Definition) *saved {
+	header, _, err := splitHeader(definition.Text)
+	return &saved{definition, header, cmp.Or(definition.Unreadable, err)}
+}
+
+type definitionKey struct {
+	kind catalog.DefinitionKind
+	name catalog.Name
+}
+
+func (s *saved) is(kind catalog.DefinitionKind, name catalog.Name) bool {
+	return s.Kind == kind && strings.EqualFold(s.Definition.Name.Schema, name.Schema) &&
+		strings.EqualFold(s.Definition.Name.Table, name.Table)
+}
+
+// inLake gives a name the schema that the lake would call it by.
+func (v *view) inLake(name catalog.Name) catalog.Name {
+	if name = v.qualify(name); isMain(name.Schema) {
+		name.Schema = v.defaultSchema()
+	}
+	return name
+}
+
+// findSaved returns a definition that may be seen, or nil. A statement sees one text of each.
+func (v *view) findSaved(ctx context.Context, kind catalog.DefinitionKind, name catalog.Name) (*saved, error) {
+	name = v.inLake(name)
+	if isReservedSchema(name.Schema) || !v.maySee(name) {
+		return nil, nil
+	}
+	if v.creating != nil && v.creating.is(kind, name) {
+		return v.creating, nil
+	}
+	key := definitionKey{kind, name}
+	found, isKnown := v.definitions[key]
+	if !isKnown {
+		switch definition, err := catalog.DefinitionsOf(v.stored).Definition(ctx, kind, name); {
+		case err == nil:
+			found = readSaved(definition)
+		case fault.CodeOf(err) != fault.NotFound:
+			return nil, err
+		}
+		if v.definitions == nil {
+			v.definitions = map[definitionKey]*saved{}
+		}
+		v.definitions[key] = found
+	}
+	if found != nil {
+		v.noteUse(found.Definition.Name)
+	}
+	return found, nil
+}
+
+// isSavedView reports whether a name is that of a view of the lake that the user may see.
+func (v *view) isSavedView(ctx context.Context, name catalog.Name) (bool, error) {
+	found, err := v.findSaved(ctx, catalog.ViewDefinition, name)
+	return found != nil, err
+}
+
+// newHome begins a use of a definition by the text that is acting.
+func (v *view) newHome(s *saved) (*home, error) {
+	h := &home{view: v, caller: v.acting, saved: s, readers: []User{s.header.maker()}}
+	path := []string{h.Name().String()}
+	for outer := h.caller; outer != nil; outer = outer.caller {
+		path = append(path, outer.Name().String())
+		if outer.is(s.Kind, h.Name()) {
+			slices.Reverse(path)
+			return nil, fault.New(fault.Invalid,
+				"the %s %q uses itself: %s", s.Kind, h.Name(), strings.Join(path, " uses "))
+		}
+	}
+	switch {
+	case s.Kind == catalog.ViewDefinition:
+		h.owner = h
+	case h.caller == nil:
+		h.readers = append(h.readers, v.user)
+	default:
+		h.readers = append(h.readers, h.caller.readers...)
+		h.owner = h.caller.owner
+		if h.owner != nil {
+			h.owner.macros = append(h.owner.macros, h)
+		}
+	}
+	return h, nil
+}
+
+// savedView returns a view of the lake, or fails with the code NotFound.
+func (v *view) savedView(ctx context.Context, name catalog.Name) (*sqlfront.View, error) {
+	found, err := v.findSaved(ctx, catalog.ViewDefinition, name)
+	if found == nil {
+		return nil, cmp.Or(err, errNoTable)
+	}
+	h, err := v.newHome(found)
+	if err != nil {
+		return nil, err
+	}
+	return h.parseView(ctx), nil
+}
+
+func (h *home) parseView(ctx context.Context) *sqlfront.View {
+	if h.broken != nil {
+		return sqlfront.BrokenView(h.broken, h)
+	}
+	parsed := h.view.parser.ParseView(ctx, h.Text, h)
+	parsed.Comment = h.header.Comment
+	return parsed
+}
+
+// savedMacro returns a macro of the lake, or nil.
+func (v *view) savedMacro(ctx context.Context, name catalog.Name) (*sqlfront.Macro, error) {
+	found, err := v.findSaved(ctx, catalog.MacroDefinition, name)
+	if found == nil {
+		return nil, err
+	}
+	h, err := v.newHome(found)
+	if err != nil {
+		return nil, err
+	}
+	return h.parseMacro(ctx)
+}
+
+func (h *home) parseMacro(ctx context.Context) (macro *sqlfront.Macro, err error) {
+	if err = h.broken; err == nil {
+		macro, err = h.view.parser.ParseMacro(ctx, h.Text, h)
+	}
+	if err != nil {
+		return nil, fault.New(fault.CodeOf(err), "in the macro %q: %w", h.Name(), err)
+	}
+	macro.Comment = h.header.Comment
+	return macro, nil
+}
+
+// sessionMacro is [view.savedMacro] for the statement's own text, in which a bare name may be of the default schema.
+func (v *view) sessionMacro(ctx context.Context, name catalog.Name) (*sqlfront.Macro, error) {
+	macro, err := v.savedMacro(ctx, name)
+	if macro == nil && err == nil && name.Schema == "" {
+		return v.savedMacro(ctx, catalog.Name{Schema: v.defaultSchema(), Table: name.Table})
+	}
+	return macro, err
+}
+
+// readers returns those who must be able to see what the acting text names.
+func (v *view) readers() []User {
+	if v.acting != nil {
+		return v.acting.readers
+	}
+	return []User{v.user}
+}
+
+// maySee reports whether the acting text may see what the lake calls name.
+func (v *view) maySee(name catalog.Name) bool {
+	return !slices.ContainsFunc(v.readers(), func(reader User) bool { return !v.mayRead(reader, name) })
+}
+
+// noteUse records that the acting text has named a table or a definition.
+func (v *view) noteUse(name catalog.Name) {
+	if v.mayRead(v.user, name) {
+		v.access.opened = append(v.access.opened, name)
+	}
+	v.acting.noteReached(name)
+}
+
+func (h *home) noteReached(names ...catalog.Name) {
+	if h != nil && h.owner != nil {
+		h.owner.reached = append(h.owner.reached, names...)
+	}
+}
+
+// actAs makes a text, or for nil the statement, the one that looks up names, until the result is called.
+func (v *view) actAs(h *home) (end func()) {
+	before := v.acting
+	v.acting = h
+	return func() { v.acting = before }
+}
+
+// Name implements [sqlfront.Home].
+func (h *home) Name() catalog.Name { return h.Definition.Name }
+
+// Environment implements [sqlfront.Home].
+func (h *home) Environment(caller *sqlfront.Environment) *sqlfront.Environment {
+	env := *caller
+	env.Catalog = h
+	env.Schema = h.Name().Schema
+	env.Macro = nil
+	env.SavedMacro = h.macro
+	if h.owner != nil {
+		env.Variable = nil
+	}
+	return &env
+}
+
+// Finish implements [sqlfront.Home].
+func (h *home) Finish(err error) (conceals bool, _ error) {
+	v := h.view
+	err = cmp.Or(err, h.checkMacros())
+	if err == nil {
+		conceals = slices.ContainsFunc(h.reached, func(name catalog.Name) bool { return !v.mayRead(v.user, name) })
+		h.conceals = conceals
+		v.conceals = v.conceals || conceals
+		return conceals, nil
+	}
+	code := fault.CodeOf(err)
+	if code == fault.Canceled || code == fault.Timeout || v.user.hasRightsOf(h.header.maker()) {
+		return false, err
+	}
+	v.options.Logger.Warn("a view failed for a user who may not see why", "view", h.Name().String(), "error", err)
+	if code != fault.Changed && code != fault.Unavailable && code != fault.Exhausted {
+		code = fault.Invalid
+	}
+	return false, fault.New(code, "it cannot be read; the cause may show what you cannot see, so it is only in the server's log")
+}
+
+// withoutPlan keeps a fault in a rule, which comes with the whole plan, from a user who may not see all of that.
+func (v *view) withoutPlan(err error) error {
+	if !v.conceals || fault.CodeOf(err) != fault.Internal {
+		return err
+	}
+	v.options.Logger.Error("a query over a view could not be planned", "error", err)
+	return fault.New(fault.Internal, "the query could not be planned; the cause is in the server's log")
+}
+
+// checkMacros refuses a macro whose maker could not see all that the view reads.
+// It is given the view's hidden columns and may decide which rows pass, so replacing it would reveal them.
+func (h *home) checkMacros() error {
+	for _, macro := range h.macros {
+		maker := macro.header.maker()
+		for _, name := range h.reached {
+			isMacro := func(other *home) bool { return other.Name() == name }
+			if !h.view.mayRead(maker, name) && !slices.ContainsFunc(h.macros, isMacro) {
+				return fault.New(fault.Denied, "the macro %q was saved by a user who may not see %q, which the view reads; "+
+					"save the macro again as one who may", macro.Name(), name)
+			}
+		}
+	}
+	return nil
+}
+
+// bareSchema is [view.bareSchema] for the text.
+func (h *home) bareSchema() string {
+	if h.Name().Schema == h.view.defaultSchema() {
+		return catalog.DefaultSchema
+	}
+	return h.Name().Schema
+}
+
+// lookUp calls find with a name in the schema that the text means, and reports what that does.
+// While the definition is being created it also tries others, and notes in schemas where the name was.
+func (h *home) lookUp(name catalog.Name, schemas *map[string]string, find func(catalog.Name) (found bool)) bool {
+	defer h.view.actAs(h)()
+	if name.Schema != "" {
+		return find(name)
+	}
+	bare := strings.ToLower(name.Table)
+	if find(catalog.Name{Schema: cmp.Or((*schemas)[bare], h.bareSchema()), Table: name.Table}) {
+		return true
+	}
+	for _, schema := range h.searched {
+		if find(catalog.Name{Schema: schema, Table: name.Table}) {
+			if *schemas == nil {
+				*schemas = map[string]string{}
+			}
+			(*schemas)[bare] = schema
+			return true
+		}
+	}
+	return false
+}
+
+func (h *home) macro(ctx context.Context, name catalog.Name) (macro *sqlfront.Macro, err error) {
+	h.lookUp(name, &h.header.Macros, func(name catalog.Name) bool {
+		macro, err = h.view.savedMacro(ctx, name)
+		return macro != nil || err != nil
+	})
+	return macro, err
+}
+
+// Resolve implements [sqlfront.Catalog].
+func (h *home) Resolve(ctx context.Context, name catalog.Name) (relation sqlfront.Relation, err error) {
+	find := func(name catalog.Name) bool {
+		relation, err = h.view.resolveStored(ctx, name)
+		return fault.CodeOf(err) != fault.NotFound
+	}
+	if h.lookUp(name, &h.header.Tables, find) ||
+		name.Schema == "" && mayMeanSystemTable(name.Table) && find(catalog.Name{Schema: systemSchema, Table: name.Table}) {
+		return relation, err
+	}
+	return relation, h.notFound(ctx, name)
+}
+
+// ResolveAt implements [sqlfront.Catalog].
+func (h *home) ResolveAt(ctx context.Context, name catalog.Name, at catalog.Version) (table catalog.Table, err error) {
+	if h.lookUp(name, &h.header.Tables, func(name catalog.Name) bool {
+		table, err = h.view.openAt(ctx, name, at)
+		return fault.CodeOf(err) != fault.NotFound
+	}) {
+		return table, err
+	}
+	return nil, h.notFound(ctx, name)
+}
+
+func (h *home) notFound(ctx context.Context, name catalog.Name) error {
+	if h.view.objects.relation(name) != nil {
+		return fault.New(fault.NotFound, "%q is temporary, and a saved %s sees only the lake", name.Table, h.Kind)
+	}
+	return h.view.notFound(ctx, h.qualify(name))
+}
+
+func (h *home) qualify(name catalog.Name) catalog.Name {
+	name.Schema = cmp.Or(name.Schema, h.header.Tables[strings.ToLower(name.Table)], h.bareSchema())
+	return name
+}
+
+// List implements [sqlfront.Catalog]. Like the system tables, it tells what the session sees.
+func (h *home) List(ctx context.Context) ([]catalog.Name, error) { return h.view.List(ctx) }
+
+// Expect implements [sqlfront.Catalog].
+func (h *home) Expect(ctx context.Context, names func() []catalog.Name) {
+	defer h.view.actAs(h)()
+	h.view.stored.Expect(ctx, func() (stored []catalog.Name) {
+		for _, name := range names() {
+			if name = h.qualify(name); !isReservedSchema(name.Schema) {
+				stored = append(stored, name)
+			}
+		}
+		return stored
+	})
+}
+
+// TableFunctions implements [sqlfront.Catalog].
+func (h *home) TableFunctions() catalog.TableFunctions { return h.view.TableFunctions() }
+
+// Call implements [sqlfront.Catalog].
+func (h *home) Call(ctx context.Context, f *catalog.TableFunction, args catalog.Arguments) (catalog.Table, error) {
+	defer h.view.actAs(h)()
+	return h.view.Call(ctx, f, args)
+}
