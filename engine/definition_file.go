@@ -62,9 +62,9 @@ func (h definitionHeader) maker() User {
 	return User{Tables: Allow(h.Rights...)}
 }
 
-// texts returns the patterns of a list. It is nil only for a nil list.
+// texts returns the patterns of a list. It is nil only for a list that has every table.
 func (l *AllowList) texts() []string {
-	if l == nil {
+	if l == nil || l.hasPattern("*") {
 		return nil
 	}
 	texts := make([]string, len(l.patterns))

@@ -10,6 +10,9 @@ import (
 	"chevron/sqlfront"
 )
 
+// namedDefinitions are the kinds that a schema holds besides tables.
+var namedDefinitions = []catalog.DefinitionKind{catalog.ViewDefinition, catalog.MacroDefinition}
+
 // wholeSchema is a name that only a pattern for all of a schema matches.
 func wholeSchema(schema string) catalog.Name { return catalog.Name{Schema: schema, Table: "*"} }
 
@@ -19,7 +22,7 @@ func (v *view) schemas(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, kind := range []catalog.DefinitionKind{catalog.ViewDefinition, catalog.MacroDefinition} {
+	for _, kind := range namedDefinitions {
 		defined, err := v.definitionNames(ctx, kind)
 		if err != nil {
 			return nil, err
@@ -122,7 +125,7 @@ func (v *view) contentsOf(ctx context.Context, schema string) (*schemaContents, 
 		return nil, err
 	}
 	contents := &schemaContents{schema: schema, tables: slices.DeleteFunc(tables, isOutside)}
-	for _, kind := range []catalog.DefinitionKind{catalog.ViewDefinition, catalog.MacroDefinition} {
+	for _, kind := range namedDefinitions {
 		names, err := v.definitionNames(ctx, kind)
 		if err != nil {
 			return nil, err

@@ -108,11 +108,19 @@ func (e *Engine) mayLookUp(user User, name catalog.Name) bool {
 		isMain(name.Schema) && e.mayRead(user, catalog.Name{Schema: e.defaultSchema(), Table: name.Table})
 }
 
-// UnmatchedPatterns returns, by user, the patterns that match no table of the lake as it is now.
+// UnmatchedPatterns returns, by user, the patterns that match no table, view or macro of the lake as it is now.
 func (e *Engine) UnmatchedPatterns(ctx context.Context, users []User) (map[string][]string, error) {
-	names, err := e.sourceFor(User{}).Tables(ctx)
+	source := e.sourceFor(User{})
+	names, err := source.Tables(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for _, kind := range namedDefinitions {
+		defined, err := catalog.DefinitionsOf(source).DefinitionNames(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		names = slices.Concat(names, defined)
 	}
 	unmatched, defaultSchema := map[string][]string{}, e.defaultSchema()
 	for _, user := range users {
