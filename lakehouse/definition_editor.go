@@ -2,6 +2,7 @@ package lakehouse
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"maps"
@@ -212,12 +213,9 @@ func (e *definitionEditor) CreateSchema(ctx context.Context, schema string) erro
 	} else if left != nil {
 		folder = left.Path
 	}
-	// This makes the folder, which must exist for the transaction to put tables there.
-	upload, err := objects.Create(ctx, path.Join(folder, schemaMarker))
-	if err != nil {
+	if err := makeFolder(ctx, objects, folder); err != nil {
 		return err
 	}
-	defer upload.Discard()
 	root, err := e.lake.schemaPlace(path.Base(folder))
 	if err != nil {
 		return err
@@ -227,6 +225,18 @@ func (e *definitionEditor) CreateSchema(ctx context.Context, schema string) erro
 	}
 	e.setSchema(root.name.Schema, root)
 	return nil
+}
+
+// makeFolder makes an empty folder in a store that has such, which cannot be opened as a store before.
+func makeFolder(ctx context.Context, objects objectstore.Writable, folder string) error {
+	if objects.Remote() {
+		return nil
+	}
+	file, err := objectstore.Put(ctx, objects, path.Join(folder, "."+rand.Text()), nil)
+	if err != nil {
+		return err
+	}
+	return objects.Remove(context.WithoutCancel(ctx), file)
 }
 
 // DropSchema implements [catalog.DefinitionEditor].
