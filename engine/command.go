@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -70,8 +69,8 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 			return 0, err
 		}
 		return s.changeTable(ctx, v, command, input)
-	case *sqlfront.Drop:
-		return 0, s.drop(ctx, v, command)
+	case *sqlfront.ResetVariable:
+		return 0, s.forget(keyOf(sqlfront.VariableObject, command.Name))
 	case *sqlfront.Analyze:
 		return v.analyze(ctx, command.Table)
 	case *sqlfront.CreateStatistics:
@@ -119,36 +118,6 @@ func (s *Session) define(object *temporary, bytes int64, onConflict sqlfront.Con
 		return err
 	}
 	return s.create(object, onConflict)
-}
-
-// drop removes all of the named objects or none.
-func (s *Session) drop(ctx context.Context, v *view, command *sqlfront.Drop) error {
-	var keys []objectKey
-	for _, name := range command.Names {
-		key := keyOf(command.Kind, name.Table)
-		switch object := v.objects[key]; {
-		case key.kind == sqlfront.TableObject && v.objects.relation(name) == nil:
-			if _, err := v.Resolve(ctx, name); fault.CodeOf(err) != fault.NotFound {
-				return readOnlyError(name, "only temporary tables and views can be dropped")
-			} else if !command.IfExists {
-				return err
-			}
-		case object == nil && !command.IfExists:
-			return fault.New(fault.NotFound, "there is no %s %q", command.Kind, name.Table)
-		case object == nil:
-		case object.kind != command.Kind:
-			return fault.New(fault.Invalid,
-				"%q is a %s; use DROP %s", object.name, object.kind, strings.ToUpper(string(object.kind)))
-		default:
-			keys = append(keys, key)
-		}
-	}
-	return s.change(func(objects objectSet) error {
-		for _, key := range keys {
-			objects.remove(key)
-		}
-		return nil
-	})
 }
 
 func readOnlyError(name catalog.Name, wayOut string) error {

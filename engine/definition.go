@@ -65,7 +65,7 @@ func (s *Session) createMacro(
 
 func (s *Session) saveDefinition(ctx context.Context, v *view, command *sqlfront.SaveDefinition) error {
 	definition := command.Definition
-	definition.Name = v.inLake(definition.Name)
+	definition.Name = v.storedName(definition.Name)
 	old, err := v.mayDefine(ctx, definition.Kind, definition.Name)
 	switch {
 	case fault.CodeOf(err) == fault.AlreadyExists && command.OnConflict == sqlfront.KeepExisting:
@@ -182,12 +182,12 @@ func (v *view) changeable(ctx context.Context, kind catalog.DefinitionKind, name
 
 // dropDefinitions removes all of the named views or macros, or none. Those that use them fail from then on.
 func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfront.DropDefinitions) error {
-	var temporaries []*temporary
+	var temporaries []objectKey
 	var stored []*catalog.Definition
 	for _, name := range command.Names {
 		object, err := v.temporaryDefinition(command.Kind, name)
 		if object != nil {
-			temporaries = append(temporaries, object)
+			temporaries = append(temporaries, keyOf(object.kind, object.name))
 			continue
 		}
 		var found *saved
@@ -207,7 +207,7 @@ func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfron
 			return err
 		}
 	}
-	return s.dropTemporaries(temporaries...)
+	return s.forget(temporaries...)
 }
 
 func dropAll(ctx context.Context, t catalog.Transaction, definitions []*catalog.Definition) error {
@@ -219,12 +219,11 @@ func dropAll(ctx context.Context, t catalog.Transaction, definitions []*catalog.
 	return nil
 }
 
-func (s *Session) dropTemporaries(dropped ...*temporary) error {
+// forget removes those of some temporary objects that exist.
+func (s *Session) forget(keys ...objectKey) error {
 	return s.change(func(objects objectSet) error {
-		for _, object := range dropped {
-			key := keyOf(object.kind, object.name)
-			objects[key].release()
-			delete(objects, key)
+		for _, key := range keys {
+			objects.remove(key)
 		}
 		return nil
 	})
@@ -260,7 +259,7 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 		if err := s.redefine(ctx, v, object, command.To, object.definitionComment(), sqlfront.FailIfExists); err != nil {
 			return err
 		}
-		return s.dropTemporaries(object)
+		return s.forget(keyOf(object.kind, object.name))
 	}
 	old, err := v.changeable(ctx, command.Kind, command.Name)
 	if fault.CodeOf(err) == fault.NotFound && command.IfExists {

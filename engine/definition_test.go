@@ -16,15 +16,19 @@ import (
 	"chevron/lakehouse"
 	"chevron/objectstore"
 	"chevron/objectstore/storetest"
+	"chevron/rules"
 )
 
 // reopened returns a session of another engine over the fixture's folder, or over the roots of a config.
-func (f fixture) reopened(config lakehouse.Config) fixture {
+func (f fixture) reopened(config lakehouse.Config, moreRules ...rules.Rule) fixture {
 	f.Helper()
 	if config.Roots == nil {
 		config.Roots = []lakehouse.Root{{Location: f.dir}}
 	}
 	options := engine.Options{Logger: slog.New(slog.DiscardHandler), StatsDir: f.TempDir()}
+	if moreRules != nil {
+		options.Rules = append(rules.Default(), moreRules...)
+	}
 	opened, err := engine.OpenLake(f.Context(), config, options)
 	f.must(err)
 	f.Cleanup(opened.Close)

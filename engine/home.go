@@ -57,17 +57,9 @@ func (s *saved) is(kind catalog.DefinitionKind, name catalog.Name) bool {
 		strings.EqualFold(s.Definition.Name.Table, name.Table)
 }
 
-// inLake gives a name the schema that the lake would call it by.
-func (v *view) inLake(name catalog.Name) catalog.Name {
-	if name = v.qualify(name); isMain(name.Schema) {
-		name.Schema = v.defaultSchema()
-	}
-	return name
-}
-
 // findSaved returns a definition that may be seen, or nil. A statement sees one text of each.
 func (v *view) findSaved(ctx context.Context, kind catalog.DefinitionKind, name catalog.Name) (*saved, error) {
-	name = v.inLake(name)
+	name = v.storedName(name)
 	if isReservedSchema(name.Schema) || !v.maySee(name) {
 		return nil, nil
 	}

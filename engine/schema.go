@@ -67,7 +67,7 @@ func (v *view) existingSchema(ctx context.Context, schema string) (string, error
 
 // changeableSchema is [view.existingSchema] for a user who must be allowed to change all of it.
 func (v *view) changeableSchema(ctx context.Context, schema string) (string, error) {
-	if err := v.mayWrite(v.inLake(wholeSchema(schema))); err != nil {
+	if err := v.mayWrite(v.storedName(wholeSchema(schema))); err != nil {
 		return "", err
 	}
 	return v.existingSchema(ctx, schema)

@@ -14,6 +14,9 @@ import (
 
 	"chevron/engine"
 	"chevron/fault"
+	"chevron/lakehouse"
+	"chevron/logical"
+	"chevron/rules"
 )
 
 // hiddenText matches all that ann must never be shown: values, names of tables and columns, and the views' constants.
@@ -104,6 +107,28 @@ func TestAFailingExpressionNeverMeetsAHiddenRow(t *testing.T) {
 		}
 	}
 	ann.refuses("SELECT error('mine ' || note) FROM by_join WHERE id = 1", fault.Data, "mine 2")
+}
+
+func TestLeakproofConditionsReachTheScan(t *testing.T) {
+	admin, _ := newPayroll(t, 0)
+	var plan string
+	spy := rules.Rule{Name: "spy", Rewrite: func(c *rules.Context, root logical.Node) logical.Node {
+		plan = logical.Printer{Builder: c.Builder}.Plan(root)
+		return root
+	}}
+	ann := admin.reopened(lakehouse.Config{}, spy).as(engine.User{Name: "ann", Tables: engine.Allow("public", "by_*")})
+	for sql, pattern := range map[string]string{
+		"FROM by_join WHERE note::INT > 0 AND id = 2":    `(?s)filter .*note.*barrier by_join.*scan payroll[^\n]* id = 2`,
+		"FROM by_in WHERE note LIKE '1%' OR pay IS NULL": `barrier by_in(?s:.*)scan payroll.* where .*note`,
+		"FROM by_filter WHERE upper(note) = '1'":         `filter upper\(note\)(?s:.*)barrier`,
+		"FROM by_filter JOIN public ON id = n":           `barrier by_filter(?s:.*)scan payroll.* using f1\(id\)`,
+		"SELECT sum(pay) FROM by_filter":                 `scan payroll \[salary\]`,
+	} {
+		ann.ask(sql)
+		if !regexp.MustCompile(pattern).MatchString(plan) {
+			t.Errorf("%s has the plan\n%s", sql, plan)
+		}
+	}
 }
 
 // The two lakes differ only in what ann cannot see, so nothing that she does may tell them apart.

@@ -79,12 +79,8 @@ const (
 	VariableObject ObjectKind = "variable"
 )
 
-// Drop removes temporary objects of one kind other than tables. A name has no Schema unless one was written.
-type Drop struct {
-	Names    []catalog.Name
-	Kind     ObjectKind
-	IfExists bool
-}
+// ResetVariable removes a variable, if it is set.
+type ResetVariable struct{ Name string }
 
 // Analyze gathers the statistics of a table, or of all tables if Table is nil.
 type Analyze struct{ Table catalog.Table }
@@ -122,7 +118,7 @@ func (*Set) command()              {}
 func (*Reset) command()            {}
 func (*Use) command()              {}
 func (*SetVariable) command()      {}
-func (*Drop) command()             {}
+func (*ResetVariable) command()    {}
 func (*Analyze) command()          {}
 func (*CreateStatistics) command() {}
 func (*CancelQuery) command()      {}

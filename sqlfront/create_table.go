@@ -15,13 +15,7 @@ import (
 )
 
 func (b *binder) createTable(n *ast.CreateTableInfo) Command {
-	name := b.tableName(nil, n.Catalog, n.Schema, n.Name)
-	if n.Temporary || strings.EqualFold(name.Schema, TemporarySchema) {
-		if name.Schema != "" && indexOfName([]string{TemporarySchema, catalog.DefaultSchema}, name.Schema) < 0 {
-			b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, name.Schema)
-		}
-		name.Schema = TemporarySchema
-	}
+	name := b.createdName(n.Base())
 	b.mayWrite(name)
 	if len(n.Options) > 0 {
 		b.refuse("the table option %q", n.Options[0].Name)
@@ -158,6 +152,18 @@ func (b *binder) keyColumn(t target, e ast.Expr, usage string) int {
 
 func (b *binder) dropTables(n *ast.DropStatement) Command {
 	return &DropTables{Names: slice.Map(n.Names, b.qualifiedName), IfExists: n.IfExists}
+}
+
+// createdName returns the name in a CREATE statement. That of a temporary object is in [TemporarySchema].
+func (b *binder) createdName(n *ast.CreateInfoBase) catalog.Name {
+	name := b.tableName(nil, n.Catalog, n.Schema, n.Name)
+	if n.Temporary || strings.EqualFold(name.Schema, TemporarySchema) {
+		if name.Schema != "" && indexOfName([]string{TemporarySchema, catalog.DefaultSchema}, name.Schema) < 0 {
+			b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, name.Schema)
+		}
+		name.Schema = TemporarySchema
+	}
+	return name
 }
 
 func (b *binder) qualifiedName(name ast.QualifiedName) catalog.Name {

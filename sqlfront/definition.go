@@ -10,7 +10,6 @@ import (
 	"github.com/sqlc-dev/darkwing/token"
 
 	"chevron/catalog"
-	"chevron/fault"
 	"chevron/internal/slice"
 )
 
@@ -121,7 +120,7 @@ func (b *binder) changeDefinition(tree ast.Stmt) (_ Command, isDefinition bool) 
 
 func (b *binder) definitionName(kind catalog.DefinitionKind, name ast.QualifiedName) catalog.Name {
 	if kind != catalog.SchemaDefinition {
-		return b.tableName(name.Qualification, name.Catalog, name.Schema, name.Name)
+		return b.qualifiedName(name)
 	}
 	parts := slices.DeleteFunc([]string{name.Catalog, name.Schema, name.Name}, func(part string) bool { return part == "" })
 	if len(parts) == 2 && isOwnCatalog(parts[0]) {
@@ -147,7 +146,7 @@ func (b *binder) createDefinition(info ast.CreateInfo) Command {
 		if len(n.Options) > 0 || len(b.statement.Parameters) > 0 {
 			b.refuse("a view with options or parameters")
 		}
-		if !b.isTemporaryDefinition(base) {
+		if b.createdName(base).Schema != TemporarySchema {
 			return save(catalog.ViewDefinition, savedQuery(b.statement.Text, n))
 		}
 		view := viewOf(n)
@@ -156,7 +155,7 @@ func (b *binder) createDefinition(info ast.CreateInfo) Command {
 		return &CreateView{Name: base.Name, View: view, OnConflict: conflictOf(base)}
 	case *ast.CreateMacroInfo:
 		macro := b.newMacro(n)
-		if !b.isTemporaryDefinition(base) {
+		if b.createdName(base).Schema != TemporarySchema {
 			return save(catalog.MacroDefinition, savedMacro(b.statement.Text, base.Name))
 		}
 		return &CreateMacro{Name: base.Name, Macro: macro, OnConflict: conflictOf(base)}
@@ -167,15 +166,6 @@ func (b *binder) createDefinition(info ast.CreateInfo) Command {
 		return &CreateSchema{Schema: b.definitionName(catalog.SchemaDefinition, name).Schema, OnConflict: conflictOf(base)}
 	}
 	return nil
-}
-
-func (b *binder) isTemporaryDefinition(base *ast.CreateInfoBase) bool {
-	schema := b.tableName(nil, base.Catalog, base.Schema, base.Name).Schema
-	isInTemporary := strings.EqualFold(schema, TemporarySchema)
-	if base.Temporary && !isInTemporary && schema != "" && !strings.EqualFold(schema, catalog.DefaultSchema) {
-		b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, schema)
-	}
-	return base.Temporary || isInTemporary
 }
 
 func (b *binder) renameDefinition(kind catalog.DefinitionKind, n *ast.AlterStatement) Command {

@@ -87,7 +87,7 @@ func (b *binder) command(tree ast.Stmt) Command {
 		return b.set(n)
 	case *ast.ResetStatement:
 		if n.Scope == ast.SetScopeVariable {
-			return &Drop{Names: []catalog.Name{{Table: n.Name}}, Kind: VariableObject, IfExists: true}
+			return &ResetVariable{n.Name}
 		}
 		return &Reset{b.settingName(n.Name, n.Scope)}
 	case *ast.PragmaStatement:
@@ -263,29 +263,9 @@ func conflictOf(base *ast.CreateInfoBase) Conflict {
 	return conflicts[base.OnConflict]
 }
 
-func (b *binder) checkTemporary(base *ast.CreateInfoBase, kind string) {
-	schema := b.tableName(nil, base.Catalog, base.Schema, base.Name).Schema
-	switch {
-	case strings.EqualFold(schema, TemporarySchema):
-	case !base.Temporary:
-		b.readOnly("CREATE "+kind, "use CREATE TEMP "+kind)
-	case schema != "" && !strings.EqualFold(schema, catalog.DefaultSchema):
-		b.fail(fault.Invalid, "temporary objects are in the schema %q, not in %q", TemporarySchema, schema)
-	}
-}
-
 func (b *binder) drop(n *ast.DropStatement) Command {
-	if n.DropType == ast.DropTable {
-		return b.dropTables(n)
-	}
-	kinds := map[ast.DropType]ObjectKind{
-		ast.DropView:       ViewObject,
-		ast.DropMacro:      MacroObject,
-		ast.DropMacroTable: MacroObject,
-	}
-	if kinds[n.DropType] == "" {
+	if n.DropType != ast.DropTable {
 		b.refuse("DROP %s", n.DropType)
 	}
-	// CASCADE has nothing to add: a view is bound at each use, and so depends on no table.
-	return &Drop{Kind: kinds[n.DropType], IfExists: n.IfExists, Names: slice.Map(n.Names, b.qualifiedName)}
+	return b.dropTables(n)
 }

@@ -25,10 +25,8 @@ func TestCommands(t *testing.T) {
 		"ANALYZE main.t":                           &Analyze{testTable},
 		"CREATE STATISTICS ON B, a FROM t":         &CreateStatistics{testTable, []string{"b", "a"}},
 		"create statistics both_ on (a, s) from t": &CreateStatistics{testTable, []string{"a", "s"}},
-		"DROP VIEW IF EXISTS temp.main.v": &Drop{
-			[]catalog.Name{{Schema: "temp", Table: "v"}},
-			ViewObject,
-			true,
+		"DROP VIEW IF EXISTS temp.main.v": &DropDefinitions{
+			Kind: catalog.ViewDefinition, Names: []catalog.Name{{Schema: "temp", Table: "v"}}, IfExists: true,
 		},
 		"EXPLAIN (SELECT 1)":                           &Explain{Format: FormatText},
 		"EXPLAIN ANALYZE FROM t":                       &Explain{Analyze: true, Format: FormatText},
