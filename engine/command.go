@@ -61,7 +61,7 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 	case *sqlfront.Use:
 		return 0, s.Set(ctx, "schema", command.Schema)
 	case sqlfront.DefinitionCommand:
-		return 0, s.changeDefinition(ctx, v, command)
+		return 0, s.changeDefinition(ctx, command)
 	case *sqlfront.SetVariable:
 		return 0, s.setVariable(ctx, v, command, input)
 	case sqlfront.TableCommand:

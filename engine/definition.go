@@ -11,7 +11,17 @@ import (
 )
 
 // changeDefinition carries out a command about views, macros or schemas.
-func (s *Session) changeDefinition(ctx context.Context, v *view, command sqlfront.DefinitionCommand) error {
+// If somebody else changes the same one at the same time, it starts again from what they left.
+func (s *Session) changeDefinition(ctx context.Context, command sqlfront.DefinitionCommand) error {
+	_, err := s.retryConflicts(ctx, func() (int64, error) {
+		v := s.newView()
+		defer v.close()
+		return 0, s.tryDefinition(ctx, v, command)
+	})
+	return err
+}
+
+func (s *Session) tryDefinition(ctx context.Context, v *view, command sqlfront.DefinitionCommand) error {
 	switch command := command.(type) {
 	case *sqlfront.CreateView:
 		return s.createView(ctx, v, command.Name, command.View, command.OnConflict)
@@ -49,7 +59,7 @@ func (s *Session) createView(
 	object := v.newTemporary(sqlfront.ViewObject, name)
 	object.view = definition
 	object.columns = definition.Columns
-	return s.define(object, int64(len(definition.SQL)*SyntaxBytes+len(definition.Comment)), onConflict)
+	return s.define(object, int64(len(definition.SQL)*SyntaxBytes+definition.CommentBytes()), onConflict)
 }
 
 func (s *Session) createMacro(
@@ -60,7 +70,7 @@ func (s *Session) createMacro(
 	}
 	object := v.newTemporary(sqlfront.MacroObject, name)
 	object.macro = macro
-	return s.define(object, int64(len(macro.SQL)*SyntaxBytes+len(macro.Comment)), onConflict)
+	return s.define(object, int64(len(macro.SQL)*SyntaxBytes+macro.CommentBytes()), onConflict)
 }
 
 func (s *Session) saveDefinition(ctx context.Context, v *view, command *sqlfront.SaveDefinition) error {
@@ -231,23 +241,24 @@ func (s *Session) forget(keys ...objectKey) error {
 
 // redefine adds a copy of a temporary view or macro.
 func (s *Session) redefine(
-	ctx context.Context, v *view, object *temporary, name, comment string, onConflict sqlfront.Conflict,
+	ctx context.Context, v *view, object *temporary, name string, comments sqlfront.Comments,
+	onConflict sqlfront.Conflict,
 ) error {
 	if object.view != nil {
 		changed := *object.view
-		changed.Comment = comment
+		changed.Comments = comments
 		return s.createView(ctx, v, name, &changed, onConflict)
 	}
 	changed := *object.macro
-	changed.Comment = comment
+	changed.Comments = comments
 	return s.createMacro(ctx, v, name, &changed, onConflict)
 }
 
-func (t *temporary) definitionComment() string {
+func (t *temporary) comments() sqlfront.Comments {
 	if t.view != nil {
-		return t.view.Comment
+		return t.view.Comments
 	}
-	return t.macro.Comment
+	return t.macro.Comments
 }
 
 func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfront.RenameDefinition) error {
@@ -256,7 +267,7 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 		return err
 	}
 	if object != nil {
-		if err := s.redefine(ctx, v, object, command.To, object.definitionComment(), sqlfront.FailIfExists); err != nil {
+		if err := s.redefine(ctx, v, object, command.To, object.comments(), sqlfront.FailIfExists); err != nil {
 			return err
 		}
 		return s.forget(keyOf(object.kind, object.name))
@@ -317,7 +328,7 @@ func (s *Session) commentOnDefinition(ctx context.Context, v *view, command *sql
 		return err
 	}
 	if object != nil {
-		return s.redefine(ctx, v, object, object.name, command.Comment, sqlfront.ReplaceExisting)
+		return s.redefine(ctx, v, object, object.name, object.comments().With(command), sqlfront.ReplaceExisting)
 	}
 	old, err := v.changeable(ctx, command.Kind, command.Name)
 	if err != nil {
@@ -327,7 +338,7 @@ func (s *Session) commentOnDefinition(ctx context.Context, v *view, command *sql
 		return old.brokenError()
 	}
 	header, body, _ := splitHeader(old.Text)
-	header.Comment = command.Comment
+	header.Comments = header.With(command)
 	changed := *old.Definition
 	changed.Text = header.before(body)
 	return s.changeLake(ctx, func(t catalog.Transaction) error { return t.SaveDefinition(ctx, &changed, old.Definition) })

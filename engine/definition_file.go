@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"chevron/fault"
+	"chevron/sqlfront"
 )
 
 // definitionHeader is what the file of a view or a macro says besides its SQL, as JSON in a comment:
@@ -13,7 +14,7 @@ import (
 //	-- chevron: {"comment":"Open orders","rights":["sales.*"],"tables":{"orders":"main"}}
 //	SELECT * FROM orders WHERE open
 type definitionHeader struct {
-	Comment string `json:"comment,omitempty"`
+	sqlfront.Comments
 	// Rights has the patterns of what its maker could see, and is nil for everything. The text never reaches more,
 	// whatever becomes of the views and macros that it names, and whichever path it computes.
 	Rights []string `json:"rights,omitzero"`

@@ -317,11 +317,27 @@ func TestOneOfSeveralCreatorsWins(t *testing.T) {
 	for i, err := range errs {
 		if code := fault.CodeOf(err); err == nil {
 			winners = append(winners, fmt.Sprint(i))
-		} else if code != fault.AlreadyExists && code != fault.Changed {
+		} else if code != fault.AlreadyExists {
 			t.Error(err)
 		}
 	}
 	f.expect("FROM v", strings.Join(winners, " and "))
+}
+
+func TestCreatorsWhoAgreeAllSucceed(t *testing.T) {
+	f := newDefiningFixture(t)
+	var creators sync.WaitGroup
+	for i := range 6 {
+		session := f.as(engine.User{})
+		creators.Go(func() {
+			_, err := session.try(fmt.Sprint("CREATE SCHEMA IF NOT EXISTS s; CREATE OR REPLACE VIEW s.v AS SELECT ", i, " >= 0"))
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	creators.Wait()
+	f.expect("FROM s.v", "true")
 }
 
 func TestKeptPlansAndPreparedStatementsFollowDefinitions(t *testing.T) {
@@ -356,6 +372,9 @@ func TestViewsAreListedAndDescribed(t *testing.T) {
 	f.ask("CREATE VIEW v AS SELECT n, 'x' AS s FROM public; COMMENT ON VIEW v IS 'note'")
 	f.expect("SELECT table_type || TABLE_COMMENT FROM information_schema.tables WHERE table_name = 'v'", "VIEWnote")
 	f.expect("SELECT data_type FROM information_schema.columns WHERE table_name = 'v'", "BIGINT VARCHAR")
+	f.ask("COMMENT ON COLUMN v.S IS 'a letter'; COMMENT ON COLUMN main.v.n IS 'gone'; COMMENT ON COLUMN v.n IS NULL")
+	f.refuses("COMMENT ON COLUMN v.m IS 'x'", fault.NotFound, `no column "m"`)
+	f.expect("SELECT comment FROM duckdb_columns() WHERE table_name = 'v'", "NULL a letter")
 	f.expect("SELECT view_definition FROM information_schema.views", "CREATE VIEW v AS SELECT n, 'x' AS s FROM public")
 	f.expect("SELECT \"temporary\" FROM duckdb_views()", "false")
 	f.expect("SELECT column_name FROM (DESCRIBE v)", "n s")

@@ -137,7 +137,7 @@ func (h *home) parseView(ctx context.Context) *sqlfront.View {
 		return sqlfront.BrokenView(h.broken, h)
 	}
 	parsed := h.view.parser.ParseView(ctx, h.Text, h)
-	parsed.Comment = h.header.Comment
+	parsed.Comments = h.header.Comments
 	return parsed
 }
 
@@ -161,7 +161,7 @@ func (h *home) parseMacro(ctx context.Context) (macro *sqlfront.Macro, err error
 	if err != nil {
 		return nil, fault.New(fault.CodeOf(err), "in the macro %q: %w", h.Name(), err)
 	}
-	macro.Comment = h.header.Comment
+	macro.Comments = h.header.Comments
 	return macro, nil
 }
 

@@ -36,8 +36,8 @@ type TableInfo struct {
 	Comment string
 	// SQL is a statement that creates a view. It is empty if the view names what the user may not see.
 	SQL string
-	// Design is nil unless the table can be written.
-	Design *catalog.TableDesign
+	// Designs has what more is known of each column. It is nil for a table that cannot be written.
+	Designs []catalog.ColumnDesign
 }
 
 // lookUpName returns the name by which a statement finds the table.
@@ -140,8 +140,8 @@ func (v *view) complete(ctx context.Context, info *TableInfo) error {
 		info.Columns = relation.Table.Columns()
 		info.Rows = relation.Table.Facts().Rows
 		if designed, ok := relation.Table.(catalog.Designed); ok && designed.Design() != nil {
-			info.Design = designed.Design()
-			info.Comment = info.Design.Comment
+			info.Designs = designed.Design().Columns
+			info.Comment = designed.Design().Comment
 		}
 		return nil
 	}
@@ -149,6 +149,10 @@ func (v *view) complete(ctx context.Context, info *TableInfo) error {
 	defer func() { v.isDescribing = false }()
 	info.Comment = relation.View.Comment
 	info.Columns, err = v.environment(ctx).ColumnsOf(ctx, relation)
+	for _, column := range info.Columns {
+		comment := relation.View.ColumnComments[strings.ToLower(column.Name)]
+		info.Designs = append(info.Designs, catalog.ColumnDesign{Field: column, Comment: comment})
+	}
 	h, isSaved := relation.View.Home().(*home)
 	if !isSaved || v.user.hasRightsOf(h.header.maker()) || err == nil && !h.conceals {
 		info.SQL = relation.View.SQL

@@ -187,8 +187,8 @@ func columnRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
 	for _, t := range tables {
 		for i, column := range t.Columns {
 			var design catalog.ColumnDesign
-			if t.Design != nil {
-				design = t.Design.Columns[i]
+			if t.Designs != nil {
+				design = t.Designs[i]
 			}
 			isNullable := "YES"
 			if design.NotNull {

@@ -8,15 +8,19 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
 
 	"chevron/engine"
 	"chevron/fault"
+	"chevron/function"
+	"chevron/function/builtin"
 	"chevron/lakehouse"
 	"chevron/logical"
 	"chevron/rules"
+	"chevron/types"
 )
 
 // hiddenText matches all that ann must never be shown: values, names of tables and columns, and the views' constants.
@@ -330,4 +334,44 @@ func TestADefinitionReachesOnlyWhatItsMakerCould(t *testing.T) {
 	// Her own view over a restricting one has the barrier inside.
 	ann.ask("CREATE VIEW my_probe AS SELECT count(*) FROM by_join WHERE note::INT > 0")
 	ann.expect("FROM my_probe", "3")
+}
+
+// A function of a dictionary's rows is computed for its entries, and a column's dictionary has those of hidden rows.
+func TestNoFunctionIsCalledWithAHiddenValue(t *testing.T) {
+	var sawHidden atomic.Bool
+	watch := func(text string) bool {
+		sawHidden.CompareAndSwap(false, hiddenText.MatchString(text))
+		return true
+	}
+	overloads := []function.Overload{function.Signature(types.Boolean, 0, function.Map(watch), types.Varchar)}
+	functions, err := builtin.Registry().With(function.Family{
+		Definitions: []function.Definition{{Name: "watch", Overloads: overloads}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := newFixtureWith(t, engine.User{Tables: engine.Allow("v")}, engine.Options{Functions: functions})
+	type row struct {
+		Note  string   `parquet:"note,dict"`
+		Notes []string `parquet:"notes,list,dict"`
+		Inner struct {
+			Note string `parquet:"note,dict"`
+		} `parquet:"nested"`
+	}
+	rows := make([]row, 4000)
+	for i := range rows {
+		note := []string{"open", "secret"}[i%2]
+		rows[i].Note, rows[i].Notes, rows[i].Inner.Note = note, []string{note}, note
+	}
+	f.must(parquet.WriteFile(filepath.Join(f.dir, "notes.parquet"), rows))
+	f.putFile("_views/v.sql", "FROM notes WHERE note < 'p'")
+	// Later rounds read the column cache.
+	for range 3 {
+		for _, condition := range []string{"watch(note)", "watch(nested.note)", "watch(notes[1])", "[watch(x) FOR x IN notes][1]"} {
+			f.expect("SELECT count(*) FROM v WHERE "+condition, "2000")
+			if sawHidden.Swap(false) {
+				t.Errorf("%s was computed for a hidden value", condition)
+			}
+		}
+	}
 }

@@ -14,7 +14,7 @@ import (
 //   - Nothing enters but conditions that are [IsLeakproof] and runtime filters, so no expression of the reader's can
 //     fail on a hidden row.
 //   - No fact or estimate leaves. Those would decide which of the reader's expressions run, and so which fail.
-//   - An error from below loses its message, which may quote a value or name a file.
+//   - No dictionary leaves, and an error from below loses its message.
 type Barrier struct {
 	derived
 	Input Node

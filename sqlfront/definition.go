@@ -2,6 +2,7 @@ package sqlfront
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/internal/slice"
+	"chevron/types"
 )
 
 // DefinitionCommand is a [Command] about views, macros or schemas. A name in one has no Schema unless
@@ -76,9 +78,41 @@ type RenameDefinition struct {
 // CommentOnDefinition gives a view, a macro or a schema a comment, or none.
 type CommentOnDefinition struct {
 	definitionCommand
-	Kind    catalog.DefinitionKind
-	Name    catalog.Name
+	Kind catalog.DefinitionKind
+	Name catalog.Name
+	// Column, if set, is that of a view which gets the comment, in lower case.
+	Column  string
 	Comment string
+}
+
+// Comments has what COMMENT ON has said about a view or a macro.
+type Comments struct {
+	Comment string `json:"comment,omitempty"`
+	// ColumnComments is keyed by names in lower case.
+	ColumnComments map[string]string `json:"column_comments,omitempty"`
+}
+
+// With returns the comments after a command.
+func (c Comments) With(command *CommentOnDefinition) Comments {
+	if command.Column == "" {
+		c.Comment = command.Comment
+		return c
+	}
+	columns := map[string]string{}
+	maps.Copy(columns, c.ColumnComments)
+	columns[command.Column] = command.Comment
+	maps.DeleteFunc(columns, func(_, comment string) bool { return comment == "" })
+	c.ColumnComments = columns
+	return c
+}
+
+// CommentBytes returns the length of their texts.
+func (c Comments) CommentBytes() int {
+	bytes := len(c.Comment)
+	for _, comment := range c.ColumnComments {
+		bytes += len(comment)
+	}
+	return bytes
 }
 
 // definitionKinds has the words by which DROP, ALTER and COMMENT ON name each kind.
@@ -106,16 +140,34 @@ func (b *binder) changeDefinition(tree ast.Stmt) (_ Command, isDefinition bool) 
 			return b.renameDefinition(cmp.Or(b.statement.tokenOptions.altered, kind), n), true
 		}
 	case *ast.CommentOnStatement:
-		if kind := definitionKinds[string(n.OnType)]; kind != "" {
-			name := ast.QualifiedName{Qualification: n.Qualification, Catalog: n.Catalog, Schema: n.Schema, Name: n.Name}
-			comment := &CommentOnDefinition{Kind: kind, Name: b.definitionName(kind, name)}
-			if value := b.constant(nil, n.Value, "a comment"); !value.IsNull() {
-				comment.Comment = value.String()
-			}
-			return comment, true
-		}
+		command := b.commentOnDefinition(n)
+		return command, command != nil
 	}
 	return nil, false
+}
+
+// commentOnDefinition returns nil for a comment on anything else.
+func (b *binder) commentOnDefinition(n *ast.CommentOnStatement) Command {
+	name := ast.QualifiedName{Qualification: n.Qualification, Catalog: n.Catalog, Schema: n.Schema, Name: n.Name}
+	command := &CommentOnDefinition{Kind: definitionKinds[string(n.OnType)]}
+	if n.OnType == ast.CommentOnColumn {
+		if found := b.resolve(b.qualifiedName(name)); found.View != nil {
+			command.Kind = catalog.ViewDefinition
+			command.Column = strings.ToLower(n.Column)
+			names := slice.Map(b.columnsOf(found), func(f types.Field) string { return f.Name })
+			if indexOfName(names, n.Column) < 0 {
+				b.noSuchColumn(n.Name, n.Column, names)
+			}
+		}
+	}
+	if command.Kind == "" {
+		return nil
+	}
+	command.Name = b.definitionName(command.Kind, name)
+	if value := b.constant(nil, n.Value, "a comment"); !value.IsNull() {
+		command.Comment = value.String()
+	}
+	return command
 }
 
 func (b *binder) definitionName(kind catalog.DefinitionKind, name ast.QualifiedName) catalog.Name {

@@ -84,7 +84,7 @@ type View struct {
 	// SQL is a statement that creates it. Columns are those that a temporary one had when it was created.
 	SQL     string
 	Columns []types.Field
-	Comment string
+	Comments
 
 	query   ast.QueryNode
 	aliases []string

@@ -20,8 +20,8 @@ import (
 // Macro is a function that stands for an expression or a query. It is immutable, and is bound anew for each use.
 type Macro struct {
 	// SQL is the statement that created it.
-	SQL     string
-	Comment string
+	SQL string
+	Comments
 
 	definition *ast.MacroFunction
 	// home is nil unless the macro is saved.
