@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"time"
 
 	"chevron/function"
 	"chevron/types"
@@ -14,6 +15,7 @@ import (
 // The engine checks a user's rights, and what IF EXISTS and OR REPLACE ask for.
 type Transaction interface {
 	TableEditor
+	TableMaintainer
 	DefinitionEditor
 	// View is [Source.View] with the changes so far.
 	View(mayRead func(Name) bool) View
@@ -39,6 +41,15 @@ type TableEditor interface {
 	AlterTable(ctx context.Context, table Table, alteration Alteration) error
 	RenameTable(ctx context.Context, table Table, to Name) error
 	DropTable(ctx context.Context, name Name) error
+}
+
+// TableMaintainer is the part of a [Transaction] that changes how rows are stored, and not the rows.
+type TableMaintainer interface {
+	// Compact merges small files, and drops deleted rows from theirs. It returns how many files it has replaced.
+	Compact(ctx context.Context, table Table, account *function.Account) (int64, error)
+	// Expire forgets the versions that were replaced longer ago than keep, and returns how many there are.
+	// After the commit, the files that no version needs are deleted.
+	Expire(ctx context.Context, table Table, keep time.Duration) (int64, error)
 }
 
 // TableDesign is what a new table is made from.

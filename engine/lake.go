@@ -28,6 +28,7 @@ func OpenLake(
 		// Three quarters of the disk stay free for queries to spill.
 		Budget: e.budget, CacheSize: options.CacheSize, Spill: e.spill, CopyBytes: e.options.SpillLimit / 4,
 	})
+	config.RunningQueries = e.runningQueries
 	lake, err := openLake(ctx, store, config)
 	if err != nil {
 		e.source = catalog.Combine(others...)

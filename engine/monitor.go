@@ -46,6 +46,20 @@ func (m *monitor) activities() []*activity {
 	return slices.Collect(maps.Keys(m.active))
 }
 
+// runningQueries notes the statements that are active, but for that of the context.
+func (e *Engine) runningQueries(ctx context.Context) (haveEnded func() bool) {
+	m, own := e.monitor, e.activityOf(ctx)
+	others := m.activities()
+	return func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return !slices.ContainsFunc(others, func(a *activity) bool {
+			_, isActive := m.active[a]
+			return isActive && a != own
+		})
+	}
+}
+
 func (m *monitor) remember(info QueryInfo) {
 	m.mu.Lock()
 	if len(m.recent) < recentQueries {

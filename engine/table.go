@@ -43,6 +43,15 @@ func (s *Session) changeTable(
 		})
 	case *sqlfront.RenameTable:
 		return 0, s.renameTable(ctx, v, command.Table, command.To)
+	case *sqlfront.Optimize:
+		account := s.engine.activityOf(ctx).account
+		return s.maintain(ctx, v, command.Table, func(m catalog.TableMaintainer) (int64, error) {
+			return m.Compact(ctx, command.Table, account)
+		})
+	case *sqlfront.Vacuum:
+		return s.maintain(ctx, v, command.Table, func(m catalog.TableMaintainer) (int64, error) {
+			return m.Expire(ctx, command.Table, command.Retain)
+		})
 	case *sqlfront.DropTables:
 		return 0, s.dropTables(ctx, v, command)
 	}
@@ -105,6 +114,19 @@ func (s *Session) editTable(ctx context.Context, v *view, name catalog.Name, edi
 		return err
 	}
 	return edit(temporaryTables{s, v})
+}
+
+// maintain does work on the files of a table, unless that is temporary and has none.
+func (s *Session) maintain(
+	ctx context.Context, v *view, table catalog.Table, work func(catalog.TableMaintainer) (int64, error),
+) (count int64, _ error) {
+	err := s.editTable(ctx, v, table.Name(), func(editor catalog.TableEditor) (err error) {
+		if maintainer, ok := editor.(catalog.TableMaintainer); ok {
+			count, err = work(maintainer)
+		}
+		return err
+	})
+	return count, err
 }
 
 // fillFunc passes a statement's changes to a write, and returns their number.

@@ -27,7 +27,9 @@ const (
 	DeltaLog        = "_delta_log"
 	IcebergMetadata = "metadata"
 	IcebergHint     = "version-hint.text"
-	hudiMetadata    = ".hoodie"
+	// IcebergVacant is in the folder of the metadata while a table is being created, and once it has been dropped.
+	IcebergVacant = "chevron.vacant"
+	hudiMetadata  = ".hoodie"
 )
 
 // IsIcebergMetadata reports whether a name is that of a metadata file.
@@ -42,7 +44,7 @@ func markedFormat(name string) TableFormat {
 		return Delta
 	case name == hudiMetadata:
 		return Hudi
-	case name == IcebergHint || IsIcebergMetadata(name):
+	case name == IcebergHint || name == IcebergVacant || IsIcebergMetadata(name):
 		return Iceberg
 	}
 	return Plain
@@ -67,6 +69,10 @@ func TableFormatOf(ctx context.Context, objects objectstore.Store, folder string
 		return Plain, err
 	case names[first] != IcebergMetadata:
 		return markedFormat(names[first]), nil
+	}
+	// A table that is written often has thousands of files there.
+	if _, err := objects.Stat(objectstore.Unsettled(ctx), path.Join(folder, IcebergMetadata, IcebergHint)); err == nil {
+		return Iceberg, nil
 	}
 	format := Plain
 	_, err = objects.List(ctx, path.Join(folder, IcebergMetadata), func(name string) bool {

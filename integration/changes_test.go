@@ -20,10 +20,11 @@ const sequenceLength = 25
 // TestChanges runs random statements that change a table on both engines, and compares the table after each.
 func TestChanges(t *testing.T) {
 	t.Parallel()
-	for kind, temporary := range map[string]bool{"temporary": true} {
+	for kind, temporary := range map[string]bool{"temporary": true, "lake": false} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			chevron := serve(t, t.TempDir())
+			chevron.Flags = []string{"--writable"}
 			var compared, failures int
 			for seed := *firstSeed; seed < *firstSeed+*sequenceCount && failures < *maxFailures; seed++ {
 				settings := server.Sweep[seed%uint64(len(server.Sweep))]

@@ -42,7 +42,9 @@ type Config struct {
 	Writable bool
 	// Private has the paths of local files that are never read as data, such as the server's keys and users.
 	Private []string
-	S3      s3.Options
+	// RunningQueries, if set, keeps the files of dropped tables and expired snapshots until no query needs them.
+	RunningQueries iceberg.RunningQueries
+	S3             s3.Options
 	// Schemes has further kinds of storage. One that has the name of a built-in scheme replaces that.
 	Schemes []objectstore.Scheme
 }
@@ -71,6 +73,7 @@ type Lake struct {
 	rest        *iceberg.Catalog
 	firstSchema bool
 	writable    bool
+	cleaner     *iceberg.Cleaner
 	texts       definitionTexts
 	private     []string
 }
@@ -91,7 +94,7 @@ func (p *place) isRoot() bool { return p.name.Table == "" }
 // Open returns a lake, once it has seen that its parts can be reached. It must be closed.
 func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lake, err error) {
 	l = &Lake{store: store, registry: objectstore.NewRegistry(config.schemes()...), firstSchema: config.FirstSchema}
-	l.writable = config.Writable
+	l.writable, l.cleaner = config.Writable, iceberg.NewCleaner(config.RunningQueries)
 	l.texts = newDefinitionTexts()
 	l.private = config.Private
 	for _, table := range config.Tables {
@@ -120,8 +123,11 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 	return l, nil
 }
 
-// Close stops watching folders.
-func (l *Lake) Close() { l.registry.Close() }
+// Close deletes the obsolete files that are left, and stops watching folders.
+func (l *Lake) Close() {
+	l.cleaner.Close()
+	l.registry.Close()
+}
 
 func sameName(a, b catalog.Name) bool {
 	return strings.EqualFold(a.Schema, b.Schema) && strings.EqualFold(a.Table, b.Table)

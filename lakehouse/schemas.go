@@ -61,7 +61,7 @@ func (v *View) schemaIn(ctx context.Context, folder string) (*place, error) {
 	_, err := objects.Stat(ctx, path.Join(folder, schemaMarker))
 	if fault.CodeOf(err) == fault.NotFound {
 		var isUsed bool
-		if isUsed, err = holdsAnything(ctx, objects, folder); !isUsed {
+		if isUsed, err = v.holdsAnything(ctx, objects, folder); !isUsed {
 			return nil, err
 		}
 	}
@@ -72,8 +72,9 @@ func (v *View) schemaIn(ctx context.Context, folder string) (*place, error) {
 }
 
 // holdsAnything reports whether the folder of a schema has a definition, or what may be a table.
-func holdsAnything(ctx context.Context, objects objectstore.Store, folder string) (bool, error) {
+func (l *Lake) holdsAnything(ctx context.Context, objects objectstore.Store, folder string) (bool, error) {
 	children, err := listFolder(ctx, objects, folder, fileset.IsVisible)
+	children = slices.DeleteFunc(children, func(child objectstore.Info) bool { return l.isVacant(ctx, objects, child.Path) })
 	for _, definitions := range definitionFolders {
 		if err == nil && len(children) == 0 {
 			children, err = listFolder(ctx, objects, path.Join(folder, definitions), isDefinitionFile)

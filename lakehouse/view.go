@@ -57,6 +57,7 @@ func (v *View) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 			}
 		}
 	}
+	names = v.withoutVacant(ctx, places, names)
 	if v.rest != nil {
 		found, err := v.rest.Tables(ctx)
 		if err != nil {

@@ -24,3 +24,14 @@ func OncePerMoment[T any](ctx context.Context, key any, compute func() T) (answe
 	}
 	return answer
 }
+
+type unsettledKey struct{}
+
+// Unsettled returns a context for objects that are only ever published whole, and never written in place.
+// A store then describes a new one at once, without waiting until a further write would show in its version.
+func Unsettled(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unsettledKey{}, true)
+}
+
+// IsUnsettled reports whether a context comes from [Unsettled].
+func IsUnsettled(ctx context.Context) bool { return ctx.Value(unsettledKey{}) != nil }

@@ -24,6 +24,8 @@ type Manifest struct {
 	Objects objectstore.Store
 	// Prune, if set, drops parts in which no row passes a filter on one column, for reasons that zones cannot express.
 	Prune func(parts []uint32, column int, filter *catalog.Filter) []uint32
+	// Design is nil unless the table can be written.
+	Design *catalog.TableDesign
 	// Carried is what the table's format wants to find again when it builds the next snapshot.
 	Carried any
 	// Bytes estimates the memory of the parts and of what is carried.
@@ -115,6 +117,18 @@ func (t *Snapshot) Name() catalog.Name { return t.manifest.Name }
 
 // Columns implements [catalog.Table].
 func (t *Snapshot) Columns() []types.Field { return t.manifest.Columns }
+
+// Design implements [catalog.Designed].
+func (t *Snapshot) Design() *catalog.TableDesign { return t.manifest.Design }
+
+// LocateRow returns the position of the part that a [catalog.RowID] is in, or -1, and the row's number in its file.
+func (t *Snapshot) LocateRow(id int64) (part int, row int64) {
+	after, _ := slices.BinarySearch(t.firstRowIDs, id+1)
+	if after == 0 {
+		return -1, 0
+	}
+	return after - 1, id - t.firstRowIDs[after-1]
+}
 
 // Facts implements [catalog.Table].
 func (t *Snapshot) Facts() *catalog.Facts { return &t.facts }

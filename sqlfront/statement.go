@@ -35,7 +35,7 @@ func (s *Statement) Bind(ctx context.Context, env *Environment) (command Command
 func (s *Statement) IsQuery() bool {
 	switch n := s.tree.(type) {
 	case *ast.SelectStatement:
-		return !s.tokenOptions.statistics
+		return !s.tokenOptions.statistics && s.tokenOptions.maintenance == ""
 	case *ast.CallStatement:
 		_, isProcedure := procedures[strings.ToLower(n.Function.FunctionName)]
 		return !isProcedure
@@ -56,7 +56,7 @@ func (s *Statement) ChangesTable() bool {
 		*ast.MergeIntoStatement, *ast.AlterStatement:
 		return true
 	}
-	return false
+	return s.tokenOptions.maintenance != ""
 }
 
 func (b *binder) command(tree ast.Stmt) Command {
@@ -67,6 +67,9 @@ func (b *binder) command(tree ast.Stmt) Command {
 	case *ast.SelectStatement:
 		if b.statement.tokenOptions.statistics {
 			return b.createStatistics(n.Node)
+		}
+		if b.statement.tokenOptions.maintenance != "" {
+			return b.maintain(n.Node)
 		}
 		return &Query{b.query(nil, n.Node).plan()}
 	case *ast.CallStatement:

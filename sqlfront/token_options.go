@@ -20,6 +20,8 @@ type tokenOptions struct {
 	statistics bool
 	// altered is set for ALTER MACRO, whose tree is that of ALTER VIEW.
 	altered catalog.DefinitionKind
+	// maintenance is empty, or the first word of a statement that [tokenOptions.readMaintenance] has read.
+	maintenance string
 }
 
 // read fills x from a statement's tokens. It returns the text for the parser, in which every position is unchanged.
@@ -29,6 +31,8 @@ func (x *tokenOptions) read(text string, tokens []token.Token) (string, error) {
 		return text, x.readExplain(tokens[1:])
 	case "ALTER":
 		return x.readAlter(text, tokens), nil
+	case "OPTIMIZE", "VACUUM":
+		return x.readMaintenance(text, tokens)
 	case "CREATE":
 		if startsWith(tokens[1:], "STATISTICS") {
 			return x.readStatistics(text, tokens)

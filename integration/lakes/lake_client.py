@@ -23,6 +23,10 @@ class Client:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return [tuple(row.values()) for row in self.table(sql).to_pylist()]
 
+    def run(self, *statements: str) -> None:
+        for sql in statements:
+            self.table(sql)
+
     def value(self, sql: str) -> Any:
         return self.table(sql)[0][0].as_py()
 
@@ -51,7 +55,13 @@ def connect_duckdb() -> duckdb.DuckDBPyConnection:
 
 @contextmanager
 def served(*args: object) -> Iterator[Client]:
-    with running("serve", "--listen", "127.0.0.1:0", *args) as server, adbc.connect(server.uri, autocommit=True) as connection, connection.cursor() as cursor:
+    with running("serve", "--listen", "127.0.0.1:0", *args) as server, connected(server) as client:
+        yield client
+
+
+@contextmanager
+def connected(server: Server) -> Iterator[Client]:
+    with adbc.connect(server.uri, autocommit=True) as connection, connection.cursor() as cursor:
         cursor.execute("SET TimeZone = 'UTC'")
         cursor.fetchall()
         yield Client(server, cursor)

@@ -18,6 +18,11 @@ from seaweed import Seaweed, seaweed
 HERE = Path(__file__).resolve().parent
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--kills", type=int, default=10, help="how often a writing server is killed")
+    parser.addoption("--with-spark", action="store_true", help="also have Spark read and change the tables that Chevron writes")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
     """Keeps the statistics of buckets out of the user's own cache folder."""

@@ -68,6 +68,7 @@ func (s Settings) String() string {
 type Supervisor struct {
 	Binary  Binary
 	Lake    string
+	Flags   []string
 	Timeout time.Duration // for each statement
 
 	process  *Process
@@ -96,7 +97,7 @@ func (s *Supervisor) Query(ctx context.Context, settings Settings, statement str
 
 func (s *Supervisor) session(ctx context.Context, settings Settings) (session *Client, err error) {
 	if s.process == nil {
-		s.process, err = s.Binary.Serve(s.Lake)
+		s.process, err = s.Binary.Serve(s.Lake, s.Flags...)
 		if err != nil {
 			return nil, err
 		}

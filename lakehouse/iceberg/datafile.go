@@ -21,10 +21,10 @@ import (
 // dataFile is what is kept of a data file's entry in a manifest. It does not change, so snapshots share it.
 type dataFile struct {
 	// url is as the manifest spells it.
-	url       string
-	sequence  int64
-	manifest  *manifestContent
-	partition *partition
+	url             string
+	sequence, bytes int64
+	manifest        *manifestContent
+	partition       *partition
 	// part is the file as it is while no delete applies to it.
 	part *parquetstore.Part
 	// listedZones is nil unless the file may have been written for no table, and added later.
@@ -39,7 +39,7 @@ func (l *layout) newDataFile(listed *listedFile, manifest *manifestContent, with
 	if err := l.requireParquet(listed); err != nil {
 		return nil, err
 	}
-	file := &dataFile{url: listed.Path, sequence: listed.sequence, manifest: manifest, partition: within}
+	file := &dataFile{url: listed.Path, sequence: listed.sequence, bytes: listed.Size, manifest: manifest, partition: within}
 	zones := within.constants
 	// Importing files gives a table a name mapping.
 	if l.hasMapping && len(listed.Lower)+len(listed.Nulls) > 0 && !nativeName.MatchString(path.Base(listed.Path)) {
@@ -83,6 +83,7 @@ func (l *layout) zones(file *listedFile, constants []*footer.Zone) []*footer.Zon
 		}
 		mayHaveNaN := l.columns[i].Type.Layout() == types.Float && (!nansCounted || nanCount != 0)
 		least, greatest := boundValue(lower[field.ID], field.Type), boundValue(upper[field.ID], field.Type)
+		least, greatest = declaredValue(least, l.columns[i].Type), declaredValue(greatest, l.columns[i].Type)
 		zones[i] = format.Zone(file.Rows, nullCount, least, greatest, mayHaveNaN)
 	}
 	return zones

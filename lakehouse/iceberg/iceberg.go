@@ -1,8 +1,19 @@
-// Package iceberg reads Apache Iceberg tables.
+// Package iceberg reads and writes Apache Iceberg tables.
 //
-// iceberg-go reads the metadata, talks to catalogs and applies transforms. The manifests are read here, each once
-// for all the snapshots that list it, and each data file is paired with its deletes.
+// iceberg-go reads and builds the metadata, writes manifests, talks to catalogs and applies transforms. The manifests
+// are read here, each once for all the snapshots that list it, and each data file is paired with its deletes.
 // Scans then prune by partitions and bounds.
+//
+// A statement writes its data files and delete files at once, under names that no snapshot lists, and leaves its
+// [Transaction] a change: a function from one state of the table to the next. Applied to the latest state, the
+// changes give a draft, whose manifests are in memory. That is what the transaction reads, and what it commits.
+// If another writer commits first, they are applied again, and each says whether it conflicts.
+//
+//	write.go, rows.go, deletion.go   a statement's files
+//	create.go, alter.go, rewrite.go  the other changes
+//	edit.go, snapshot.go             drafts and their manifests
+//	commit.go                        retries; folder.go, joint.go and rest_write.go publish
+//	expire.go, cleaner.go            the deleting of files, by the names of names.go
 package iceberg
 
 import (
@@ -21,11 +32,14 @@ import (
 
 // OpenFolder returns a snapshot of the table in a folder, if the folder says which metadata file is current.
 func OpenFolder(ctx context.Context, t *format.Table) (*parquetstore.Snapshot, error) {
-	file, err := currentFile(ctx, t)
+	s, err := folder{t}.latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return OpenFile(ctx, t, file)
+	if s.metadata == nil {
+		return nil, missing(t.Name)
+	}
+	return open(ctx, &files{Table: t}, folder{t}, s.version, func() (*state, error) { return s, nil })
 }
 
 // OpenVersion returns a snapshot of a table as a metadata file in its folder has it, given by number or name.
@@ -39,43 +53,58 @@ func OpenVersion(ctx context.Context, t *format.Table, version string) (*parquet
 
 // OpenFile returns a snapshot of a table as a metadata file has it.
 func OpenFile(ctx context.Context, t *format.Table, file objectstore.Info) (*parquetstore.Snapshot, error) {
-	versionOf := func(key string) string { return objectstore.VersionOf(key, file) }
-	return open(ctx, &files{Table: t}, versionOf, func() (*table.Table, error) { return readMetadata(ctx, t, file) })
+	load := func() (*state, error) { return readMetadata(ctx, t, file) }
+	return open(ctx, &files{Table: t}, nil, objectstore.VersionOf("", file), load)
 }
 
-// open returns the snapshot from last time if its metadata is of the same version, and otherwise loads that.
+// open returns the snapshot from last time if its state is of the same version, and otherwise loads that.
 func open(
-	ctx context.Context, f *files, versionOf func(key string) string, load func() (*table.Table, error),
+	ctx context.Context, f *files, at home, version string, load func() (*state, error),
 ) (*parquetstore.Snapshot, error) {
-	t := f.Table
-	key := fmt.Sprintf("iceberg %q %q %t", t.Objects.URL(t.Folder), t.Name, t.At == format.At{})
-	version := versionOf(key + t.At.String())
-	return t.Store.Remember(ctx, key, version, func(previous *parquetstore.Snapshot) (*parquetstore.Snapshot, error) {
-		loaded, err := load()
+	if f.At != (format.At{}) {
+		at = nil
+	}
+	key := fmt.Sprintf("iceberg %q %q %t %t", f.Objects.URL(f.Folder), f.Name, f.At == format.At{}, at == nil)
+	if version != "" {
+		version = objectstore.VersionOf(fmt.Sprintln(key, f.At, f.hasGrant, version))
+	}
+	return f.Store.Remember(ctx, key, version, func(previous *parquetstore.Snapshot) (*parquetstore.Snapshot, error) {
+		s, err := load()
 		if err != nil {
 			return nil, err
 		}
-		metadata := loaded.Metadata()
-		f.location = t.Registry.Clean(metadata.Location())
-		wanted, err := f.scanOf(loaded)
-		if err != nil {
-			return nil, err
-		}
-		index, _ := previous.Carried().(*fileIndex)
-		manifest, err := plan(ctx, f, loaded, wanted, index)
-		if err != nil {
-			return nil, explain(t, err)
-		}
-		manifest.Version = version
-		if t.At.Version != nil && version != "" {
-			// Later commits replace the metadata file, but only a new schema or name mapping changes an old snapshot.
-			snapshot := metadata.SnapshotByID(*t.At.Version)
-			manifest.Version = objectstore.VersionOf(fmt.Sprintln(key, metadata.TableUUID(),
-				cmp.Or(snapshot.ManifestList, fmt.Sprint(snapshot.ManifestLocations)),
-				metadata.CurrentSchema().ID, metadata.Properties()[table.DefaultNameMappingKey]))
-		}
-		return t.Store.NewSnapshot(manifest, previous), nil
+		f.location = f.Registry.Clean(s.metadata.Location())
+		return build(ctx, &origin{state: s, files: f, home: at}, key, version, previous)
 	})
+}
+
+// build returns a snapshot of a state. previous is nil, or an earlier one.
+func build(
+	ctx context.Context, from *origin, key, version string, previous *parquetstore.Snapshot,
+) (*parquetstore.Snapshot, error) {
+	f, metadata := from.files, from.metadata
+	loaded := table.New(nil, metadata, from.url, nil, nil)
+	wanted, err := f.scanOf(loaded)
+	if err != nil {
+		return nil, err
+	}
+	index, _ := previous.Carried().(*fileIndex)
+	manifest, err := plan(ctx, from, loaded, wanted, index)
+	if err != nil {
+		return nil, explain(f.Table, err)
+	}
+	manifest.Version = version
+	if f.At.Version != nil && version != "" {
+		// Later commits replace the metadata file, but only a new schema or name mapping changes an old snapshot.
+		snapshot := metadata.SnapshotByID(*f.At.Version)
+		manifest.Version = objectstore.VersionOf(fmt.Sprintln(key, metadata.TableUUID(),
+			cmp.Or(snapshot.ManifestList, fmt.Sprint(snapshot.ManifestLocations)),
+			metadata.CurrentSchema().ID, metadata.Properties()[table.DefaultNameMappingKey]))
+	}
+	if from.requireWritable() == nil {
+		manifest.Design = designOf(metadata, manifest.Columns)
+	}
+	return f.Store.NewSnapshot(manifest, previous), nil
 }
 
 // scanOf returns a scan that knows the snapshot and the schema of the wanted state of a table.
@@ -126,6 +155,8 @@ type files struct {
 	location string
 	// hasGrant says that they are read with credentials from the table's catalog.
 	hasGrant bool
+	// staged has the manifests and lists that a transaction has not yet written, by URL.
+	staged map[string][]byte
 }
 
 // relocate returns a URL of the metadata as the table's folder knows it.

@@ -35,7 +35,15 @@ func (values identities) of(field scan.Target) (types.Value, bool) {
 	if !ok {
 		return types.Value{}, false
 	}
-	return valueOf(held, field.Type)
+	if field.StandIn == (types.Type{}) {
+		return valueOf(held, field.Type)
+	}
+	stored, ok := valueOf(held, field.StandIn)
+	if !ok || stored.IsNull() {
+		return types.NullOf(field.Type), ok
+	}
+	declared := declaredValue(stored, field.Type)
+	return declared, !declared.IsNull()
 }
 
 // asDefaults returns columns that have the values where a file lacks them, also inside structs.

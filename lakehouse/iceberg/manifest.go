@@ -17,7 +17,6 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"chevron/internal/civil"
-	"chevron/lakehouse/format"
 	"chevron/objectstore"
 )
 
@@ -127,11 +126,7 @@ func (f *files) manifestsOf(ctx context.Context, snapshot *table.Snapshot) ([]li
 }
 
 func (f *files) readManifestList(ctx context.Context, url string) (manifests []listedManifest, _ error) {
-	file, err := f.Find(ctx, f.relocate(url))
-	if err != nil {
-		return nil, err
-	}
-	reader, err := f.openAvro(ctx, file, url)
+	reader, _, err := f.openAvro(ctx, url)
 	if err != nil {
 		return nil, err
 	}
@@ -151,10 +146,8 @@ func (m listedManifest) isCutShort(size int64, entries int) bool {
 }
 
 // eachLiveFile passes the files of a manifest that have not been deleted to visit.
-func (l *layout) eachLiveFile(
-	ctx context.Context, listed listedManifest, manifest format.File, visit func(*listedFile) error,
-) error {
-	reader, err := l.openAvro(ctx, manifest, listed.Path)
+func (l *layout) eachLiveFile(ctx context.Context, f *files, listed listedManifest, visit func(*listedFile) error) error {
+	reader, size, err := f.openAvro(ctx, listed.Path)
 	if err != nil {
 		return err
 	}
@@ -192,8 +185,8 @@ func (l *layout) eachLiveFile(
 		file.RawPartition = nil
 		return visit(file)
 	})
-	if err == nil && listed.isCutShort(manifest.Size, entries) {
-		return l.Damaged("%q is cut short: it has %d of %d bytes", listed.Path, manifest.Size, listed.Length)
+	if err == nil && listed.isCutShort(size, entries) {
+		return l.Damaged("%q is cut short: it has %d of %d bytes", listed.Path, size, listed.Length)
 	}
 	return err
 }
@@ -264,22 +257,33 @@ func fromAvro(decoded any, t *avro.SchemaNode) any {
 	return decoded
 }
 
-// openAvro returns a reader of the file that was found at a URL. It must be closed.
-func (f *files) openAvro(ctx context.Context, file format.File, url string) (*ocf.Reader, error) {
-	content, err := objectstore.ReadAll(ctx, file.Objects, file.Info)
+// readAvro returns the content of a manifest or a list.
+func (f *files) readAvro(ctx context.Context, url string) ([]byte, error) {
+	if content, isStaged := f.staged[url]; isStaged {
+		return content, nil
+	}
+	if isOwn(url) {
+		ctx = objectstore.Unsettled(ctx)
+	}
+	return f.Read(ctx, f.relocate(url))
+}
+
+// openAvro returns a reader of a manifest or a list, which must be closed, and the size of the file.
+func (f *files) openAvro(ctx context.Context, url string) (*ocf.Reader, int64, error) {
+	content, err := f.readAvro(ctx, url)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	const encryptedMagic = "AGS1"
 	if bytes.HasPrefix(content, []byte(encryptedMagic)) {
-		return nil, f.Unsupported("encryption")
+		return nil, 0, f.Unsupported("encryption")
 	}
 	reader, err := ocf.NewReader(bytes.NewReader(content),
 		ocf.WithSchemaOpts(avro.WithLaxNames(nil)), ocf.WithDecodeOpts(avro.SkipUnknown()))
 	if err != nil {
-		return nil, f.Damaged("%q cannot be read: %w", url, err)
+		return nil, 0, f.Damaged("%q cannot be read: %w", url, err)
 	}
-	return reader, nil
+	return reader, int64(len(content)), nil
 }
 
 // eachRecord passes the records of a file to visit, which may keep them.

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"path"
 	"regexp"
@@ -41,6 +42,8 @@ func numberIn(pattern *regexp.Regexp, file objectstore.Info) (int, bool) {
 	return number, err == nil
 }
 
+var errNoCommit = errors.New("the folder has no metadata file")
+
 // currentFile returns the metadata file of a table's present state.
 func currentFile(ctx context.Context, t *format.Table) (objectstore.Info, error) {
 	hint, err := readHint(ctx, t)
@@ -69,6 +72,8 @@ func currentFile(ctx context.Context, t *format.Table) (objectstore.Info, error)
 	case hint != "":
 		return objectstore.Info{}, t.Damaged("its %s says %.80q, and there is no such metadata file",
 			fileset.IcebergHint, hint)
+	case len(listed) == 0:
+		return objectstore.Info{}, errNoCommit
 	}
 	return objectstore.Info{}, fault.New(fault.Invalid,
 		"table %q is in the Iceberg format and has no %s, so only its catalog knows which metadata file is current; "+
@@ -119,7 +124,7 @@ func lastCommitAmong(listed []objectstore.Info) (last objectstore.Info, highest 
 }
 
 func listMetadata(ctx context.Context, t *format.Table) ([]objectstore.Info, error) {
-	return t.Objects.List(ctx, path.Join(t.Folder, fileset.IcebergMetadata), func(name string) bool {
+	return listIfThere(ctx, t.Objects, path.Join(t.Folder, fileset.IcebergMetadata), func(name string) bool {
 		return fileset.IsIcebergMetadata(name) && fileset.IsVisible(name)
 	})
 }
@@ -177,8 +182,11 @@ func findNamed(ctx context.Context, t *format.Table, name string) (objectstore.I
 // maxFormatVersion is the last version of the specification that is implemented.
 const maxFormatVersion = 3
 
-// readMetadata returns the table that a metadata file describes.
-func readMetadata(ctx context.Context, t *format.Table, file objectstore.Info) (*table.Table, error) {
+// parsedMetadataFactor estimates the memory that metadata takes for each byte of its JSON.
+const parsedMetadataFactor = 3
+
+// readMetadata returns the state that a metadata file describes.
+func readMetadata(ctx context.Context, t *format.Table, file objectstore.Info) (*state, error) {
 	content, err := objectstore.ReadAll(ctx, t.Objects, file)
 	if err != nil {
 		return nil, err
@@ -188,6 +196,10 @@ func readMetadata(ctx context.Context, t *format.Table, file objectstore.Info) (
 	if err == nil {
 		err = json.Unmarshal(content, &fields)
 	}
+	var first *header
+	if err == nil && bytes.HasPrefix(content, []byte(headerStart)) {
+		err = json.Unmarshal(fields["chevron"], &first)
+	}
 	if err != nil {
 		return nil, t.Damaged("%q: %w", file.Path, err)
 	}
@@ -195,18 +207,32 @@ func readMetadata(ctx context.Context, t *format.Table, file objectstore.Info) (
 	if version > maxFormatVersion {
 		return nil, t.Unsupported("version %d of the Iceberg format", version)
 	}
+	var metadata table.Metadata
+	var flaw error
+	if version == writtenFormatVersion {
+		metadata, flaw = table.ParseMetadataBytes(content)
+	}
+	if flaw != nil || metadata == nil {
+		metadata, err = parseForReading(fields, version)
+		if err != nil {
+			return nil, t.Damaged("%q: %w", file.Path, err)
+		}
+	}
+	s := stateOf(metadata, "")
+	s.header, s.flaw, s.bytes = first, flaw, int64(len(content))*parsedMetadataFactor
+	s.setFile(t, file)
+	return s, nil
+}
+
+func parseForReading(fields map[string]json.RawMessage, version int) (table.Metadata, error) {
 	if version > 0 {
 		dropWriterFields(fields, version)
 	}
-	content, err = json.Marshal(fields)
+	content, err := json.Marshal(fields)
 	if err != nil {
 		return nil, err
 	}
-	metadata, err := table.ParseMetadataBytes(content)
-	if err != nil {
-		return nil, t.Damaged("%q: %w", file.Path, err)
-	}
-	return table.New(nil, metadata, t.Objects.URL(file.Path), nil, nil), nil
+	return table.ParseMetadataBytes(content)
 }
 
 // dropWriterFields takes out what only writers need, since iceberg-go refuses a table over any flaw in it.

@@ -60,7 +60,9 @@ func (l *layout) columnOf(field iceberg.PartitionField) int {
 type partition struct {
 	spec *partitionSpec
 	// key is [listedFile.partitionKey].
-	key        string
+	key string
+	// values is [listedFile.partition].
+	values     []any
 	identities identities
 	// constants has for each column the zone of its identity, or nil.
 	constants []*footer.Zone
@@ -70,7 +72,8 @@ type partition struct {
 
 func (l *layout) newPartition(file *listedFile, key string) *partition {
 	p := &partition{
-		spec: file.spec, key: key, identities: identitiesOf(file), constants: make([]*footer.Zone, len(l.columns)),
+		spec: file.spec, key: key, values: file.partition, identities: identitiesOf(file),
+		constants: make([]*footer.Zone, len(l.columns)),
 	}
 	for column, target := range l.columns {
 		if value, ok := p.identities.of(target); ok {
@@ -143,15 +146,10 @@ func (f *partitionField) projectTimes(within *catalog.Range) func(types.Value) b
 		return nil
 	}
 	end := func(moment types.Value, otherwise int64) int64 {
-		const maxDays = 3_000_000 // further out, the number of an hour overflows
-		if moment.IsNull() {
+		if moment.IsNull() || !isNearEpoch(moment) {
 			return otherwise
 		}
-		days := types.As[int64](moment)
-		if moment.Type.IsTimestamp() {
-			days /= types.MicrosPerDay
-		}
-		if unit := f.apply(moment); -maxDays < days && days < maxDays && !unit.IsNull() {
+		if unit := f.apply(moment); !unit.IsNull() {
 			return types.As[int64](unit)
 		}
 		return otherwise
@@ -163,11 +161,26 @@ func (f *partitionField) projectTimes(within *catalog.Range) func(types.Value) b
 	return func(value types.Value) bool { return lo <= types.As[int64](value) && types.As[int64](value) <= hi }
 }
 
-// apply returns the transform of a value, or NULL if it cannot be told.
-func (f *partitionField) apply(value types.Value) (transformed types.Value) {
-	if _, isBucket := f.transform.(iceberg.BucketTransform); isBucket && hasSurrogatePair(value) {
-		return transformed // early writers in Java hashed such strings wrongly
+// isNearEpoch reports whether a date or a timestamp is one whose hour can be numbered without overflow.
+func isNearEpoch(moment types.Value) bool {
+	const maxDays = 3_000_000
+	days := types.As[int64](moment)
+	if moment.Type.IsTimestamp() {
+		days /= types.MicrosPerDay
 	}
+	return -maxDays < days && days < maxDays
+}
+
+// apply returns the transform of a value, or NULL if the writers of a table may disagree on it.
+func (f *partitionField) apply(value types.Value) types.Value {
+	if _, isBucket := f.transform.(iceberg.BucketTransform); isBucket && hasSurrogatePair(value) {
+		return types.Value{} // early writers in Java hashed such strings wrongly
+	}
+	return f.transformed(value)
+}
+
+// transformed returns the transform of a value, or NULL if it cannot be told.
+func (f *partitionField) transformed(value types.Value) (transformed types.Value) {
 	if literal := literalOf(value); literal != nil {
 		if result := f.transform.Apply(iceberg.Optional[iceberg.Literal]{Val: literal, Valid: true}); result.Valid {
 			transformed, _ = valueOf(result.Val.Any(), f.result)

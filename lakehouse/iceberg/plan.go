@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"unsafe"
@@ -38,10 +39,14 @@ type fileIndex struct {
 	manifests []*manifestContent
 	// data has the data files of all manifests, oldest first.
 	data []*dataFile
+	// parts has those files with their deletes.
+	parts  []*parquetstore.Part
+	origin *origin
 }
 
 // manifestContent is the files of a manifest that have not been deleted.
 type manifestContent struct {
+	url string
 	// key is zero if the manifest was too fresh to be told by its version.
 	key      manifestKey
 	data     []*dataFile
@@ -71,8 +76,9 @@ type planner struct {
 
 // plan describes a snapshot. previous is nil, or the index of an earlier one.
 func plan(
-	ctx context.Context, f *files, loaded *table.Table, wanted *table.Scan, previous *fileIndex,
+	ctx context.Context, from *origin, loaded *table.Table, wanted *table.Scan, previous *fileIndex,
 ) (parquetstore.Manifest, error) {
+	f := from.files
 	b := newBinder(f, loaded)
 	l, err := newLayout(ctx, b, loaded.Metadata(), wanted)
 	if err != nil {
@@ -82,7 +88,7 @@ func plan(
 		previous = &fileIndex{layout: l}
 	}
 	p := &planner{
-		fileIndex: fileIndex{layout: previous.layout},
+		fileIndex: fileIndex{layout: previous.layout, origin: from},
 		current:   f,
 		deletes:   &deletes{files: f, binder: b, schemas: loaded.Metadata().Schemas()},
 		account:   f.Store.Account("reading the manifests of " + f.Name.String()),
@@ -92,14 +98,14 @@ func plan(
 		return parquetstore.Manifest{}, err
 	}
 	p.orderDataFiles(previous)
-	parts, err := p.parts(ctx)
+	p.parts, err = p.makeParts(ctx)
 	if err != nil {
 		return parquetstore.Manifest{}, err
 	}
 	index := new(p.fileIndex)
 	manifest := parquetstore.Manifest{
-		Name: f.Name, Columns: scan.FieldsOf(p.columns), Parts: parts, Objects: f.Objects,
-		Prune: index.prune, Carried: index, Bytes: p.derivedBytes,
+		Name: f.Name, Columns: scan.FieldsOf(p.columns), Parts: p.parts, Objects: f.Objects,
+		Prune: index.prune, Carried: index, Bytes: p.derivedBytes + from.bytes,
 	}
 	for _, content := range p.manifests {
 		manifest.Bytes += content.bytes
@@ -122,7 +128,8 @@ func newLayout(ctx context.Context, b *binder, metadata table.Metadata, wanted *
 		l.specs[specs[i].ID()] = l.newPartitionSpec(&specs[i])
 	}
 	description, err := json.Marshal([]any{
-		metadata.TableUUID(), l.location, l.hasGrant, schema, specs, metadata.Properties()[table.DefaultNameMappingKey],
+		metadata.TableUUID(), l.location, l.hasGrant, schema, specs, b.properties[table.DefaultNameMappingKey],
+		fmt.Sprint(scan.FieldsOf(l.columns)), l.Name,
 	})
 	l.description = string(description)
 	return l, err
@@ -141,15 +148,14 @@ func (p *planner) readManifests(ctx context.Context, snapshot *table.Snapshot, p
 	delete(known, manifestKey{})
 	p.manifests = make([]*manifestContent, len(listed))
 	err = objectstore.ForEach(ctx, p.current.Objects, len(listed), func(ctx context.Context, i int) error {
-		file, err := p.current.Find(ctx, p.relocate(listed[i].Path))
+		key, err := p.keyOf(ctx, listed[i])
 		if err != nil {
 			return err
 		}
-		key := keyOf(listed[i], file)
 		p.manifests[i] = known[key]
 		if p.manifests[i] == nil {
-			p.manifests[i] = &manifestContent{key: key}
-			return p.readManifest(ctx, listed[i], file, p.manifests[i])
+			p.manifests[i] = &manifestContent{url: listed[i].Path, key: key}
+			return p.readManifest(ctx, listed[i], p.manifests[i])
 		}
 		return nil
 	})
@@ -163,23 +169,25 @@ func (p *planner) readManifests(ctx context.Context, snapshot *table.Snapshot, p
 	return p.checkTotals(snapshot, live)
 }
 
-func keyOf(listed listedManifest, file format.File) manifestKey {
-	if file.Fresh {
-		return manifestKey{}
+func (p *planner) keyOf(ctx context.Context, listed listedManifest) (manifestKey, error) {
+	key := manifestKey{url: listed.Path, specID: -1, sequence: listed.Sequence}
+	if !isOwn(listed.Path) {
+		file, err := p.current.Find(ctx, p.relocate(listed.Path))
+		if err != nil || file.Fresh {
+			return manifestKey{}, err
+		}
+		key.version = file.Version
 	}
-	key := manifestKey{url: listed.Path, version: file.Version, specID: -1, sequence: listed.Sequence}
 	if listed.SpecID != nil {
 		key.specID = *listed.SpecID
 	}
-	return key
+	return key, nil
 }
 
 // readManifest fills in the content of a manifest. Its entries are held one at a time.
-func (p *planner) readManifest(
-	ctx context.Context, listed listedManifest, file format.File, content *manifestContent,
-) error {
+func (p *planner) readManifest(ctx context.Context, listed listedManifest, content *manifestContent) error {
 	partitions := map[string]*partition{}
-	return p.eachLiveFile(ctx, listed, file, func(entry *listedFile) error {
+	return p.eachLiveFile(ctx, p.current, listed, func(entry *listedFile) error {
 		key := entry.partitionKey()
 		size := int64(len(entry.Path))
 		if partitions[key] == nil {
@@ -233,8 +241,8 @@ func compareAges(a, b *dataFile) int {
 	return cmp.Or(cmp.Compare(a.sequence, b.sequence), strings.Compare(a.url, b.url))
 }
 
-// parts returns the data files as they are with the deletes of this snapshot.
-func (p *planner) parts(ctx context.Context) ([]*parquetstore.Part, error) {
+// makeParts returns the data files as they are with the deletes of this snapshot.
+func (p *planner) makeParts(ctx context.Context) ([]*parquetstore.Part, error) {
 	deleting := slice.Map(p.manifests, func(content *manifestContent) []*deleteFile { return content.deleting })
 	index, err := p.indexDeletes(slices.Concat(deleting...))
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -68,10 +67,9 @@ func (c *Catalog) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 			if err != nil {
 				return nil, unavailable(ctx, err)
 			}
-			names = append(names, catalog.Name{
-				Schema: strings.Join(namespace, "."),
-				Table:  icecatalog.TableNameFromIdent(identifier),
-			})
+			if table := icecatalog.TableNameFromIdent(identifier); !provisionalName.MatchString(table) {
+				names = append(names, catalog.Name{Schema: strings.Join(namespace, "."), Table: table})
+			}
 		}
 	}
 	return names, nil
@@ -107,6 +105,16 @@ func (c *Catalog) Open(ctx context.Context, t *format.Table) (*parquetstore.Snap
 	if err != nil {
 		return nil, err
 	}
+	f, err := c.filesOf(ctx, t, loaded)
+	if err != nil {
+		return nil, err
+	}
+	s := stateOfLoaded(loaded)
+	return open(ctx, f, &cataloged{catalog: c, name: t.Name}, s.version, func() (*state, error) { return s, nil })
+}
+
+// filesOf returns the way to the files of a table, whose Objects and Folder it sets.
+func (c *Catalog) filesOf(ctx context.Context, t *format.Table, loaded *table.Table) (*files, error) {
 	granted, err := c.locatorFor(ctx, loaded)
 	if err != nil {
 		return nil, err
@@ -114,28 +122,20 @@ func (c *Catalog) Open(ctx context.Context, t *format.Table) (*parquetstore.Snap
 	if granted != nil {
 		t.Locate = granted
 	}
-	metadata := loaded.Metadata()
-	t.Objects, t.Folder, err = t.Locate(c.registry.Clean(metadata.Location()))
-	if err != nil {
-		return nil, err
-	}
-	versionOf := func(key string) string {
-		var snapshot int64
-		if current := metadata.CurrentSnapshot(); current != nil {
-			snapshot = current.SnapshotID
-		}
-		return objectstore.VersionOf(fmt.Sprintln(key, granted != nil, loaded.MetadataLocation(),
-			metadata.TableUUID(), metadata.LastUpdatedMillis(), snapshot, metadata.CurrentSchema().ID))
-	}
-	f := &files{Table: t, hasGrant: granted != nil}
-	return open(ctx, f, versionOf, func() (*table.Table, error) { return loaded, nil })
+	t.Objects, t.Folder, err = t.Locate(c.registry.Clean(loaded.Location()))
+	return &files{Table: t, hasGrant: granted != nil}, err
+}
+
+// isSafe reports whether an identifier cannot steer a request to another of the catalog's paths.
+func isSafe(identifier table.Identifier) bool {
+	return !slices.ContainsFunc(identifier, func(level string) bool {
+		return strings.Trim(level, ".") == "" || strings.ContainsAny(level, "/\x1f")
+	})
 }
 
 func (c *Catalog) load(ctx context.Context, name catalog.Name) (*table.Table, error) {
-	identifier := append(strings.Split(name.Schema, "."), name.Table)
-	// A name must not steer the request to another of the catalog's paths.
-	isUnsafe := func(level string) bool { return strings.Trim(level, ".") == "" || strings.ContainsAny(level, "/\x1f") }
-	if slices.ContainsFunc(identifier, isUnsafe) {
+	identifier := identifierOf(name)
+	if !isSafe(identifier) {
 		return nil, missing(name)
 	}
 	loaded, err := c.client.LoadTable(ctx, identifier)

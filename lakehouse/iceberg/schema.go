@@ -15,13 +15,14 @@ import (
 type binder struct {
 	*files
 	metadataURL string
+	properties  iceberg.Properties
 	// names has what each field is called in files that were written without ids.
 	// It is empty if the table does not say.
 	names map[int][]string
 }
 
 func newBinder(f *files, loaded *table.Table) *binder {
-	b := &binder{files: f, metadataURL: loaded.MetadataLocation(), names: map[int][]string{}}
+	b := &binder{files: f, metadataURL: loaded.MetadataLocation(), properties: loaded.Properties(), names: map[int][]string{}}
 	b.addNames(loaded.Metadata().NameMapping())
 	return b
 }
@@ -81,6 +82,9 @@ func (b *binder) target(ctx context.Context, field iceberg.NestedField) (target 
 			return target, b.Unsupported("the type %s for %q", field.Type, field.Name)
 		}
 		target.Name = field.Name
+		if declared := declaredType(b.properties, field.ID, target.Type); declared != target.Type {
+			target.Type, target.StandIn = declared, target.Type
+		}
 	}
 	target.FieldID, target.Names = new(int32(field.ID)), []string{field.Name}
 	if b.hasMapping() {

@@ -75,7 +75,7 @@ func (s *Store) Check(context.Context) error { return nil }
 func (s *Store) Remote() bool { return false }
 
 // Stat implements [objectstore.Store]. It follows symbolic links, and does not see devices, pipes or sockets.
-func (s *Store) Stat(_ context.Context, path string) (objectstore.Info, error) {
+func (s *Store) Stat(ctx context.Context, path string) (objectstore.Info, error) {
 	var status unix.Stat_t
 	err := uninterrupted(func() error { return unix.Stat(s.URL(path), &status) })
 	switch kind := status.Mode & unix.S_IFMT; {
@@ -88,7 +88,7 @@ func (s *Store) Stat(_ context.Context, path string) (objectstore.Info, error) {
 		return objectstore.Info{}, objectstore.Missing(path)
 	}
 	info := describeFile(path, &status)
-	if age := ageOf(&status); 0 <= age && age < clockTick {
+	if age := ageOf(&status); 0 <= age && age < clockTick && !objectstore.IsUnsettled(ctx) {
 		// Once the tick is over, any write shows in the version, so this query cannot read a mixture.
 		time.Sleep(clockTick - age)
 	}

@@ -21,6 +21,8 @@ type Target struct {
 	Default types.Value
 	// Ignored makes the column NULL whatever the file has. Lossless fails the read of a value that Type would round.
 	Ignored, Lossless bool
+	// StandIn, if set, is the type in which files hold the values, since their table format lacks Type.
+	StandIn types.Type
 	// Members has one for each of the type's Fields.
 	Members []Target
 }
@@ -110,7 +112,7 @@ func bind(node *schema.Node, target *Target, isEntry bool) (_ Source, err error)
 		return Source{Constant: types.NullOf(target.Type)}, nil
 	case node.Type == target.Type && node.IsLeaf():
 		return Source{Node: node}, nil
-	case !Widens(node.Type, target.Type) && !differsByUUIDAnnotation(node, target.Type):
+	case node.Type != target.StandIn && !Widens(node.Type, target.Type) && !differsByUUIDAnnotation(node, target.Type):
 		return Source{}, fault.New(fault.Corrupt,
 			"its column %q is %s, where the table has %s", node.Name, node.Type, target.Type)
 	case node.IsLeaf():

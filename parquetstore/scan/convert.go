@@ -41,7 +41,8 @@ func leafConversion(from, to types.Type) (c *conversion, err error) {
 	case from.Layout() == types.Bytes && to.Layout() == types.Bytes:
 	case from.Layout() == types.Int && to.Layout() == types.Int &&
 		from.IsExact() && from.Scale == to.Scale && fits(from, to),
-		from.IsTimestamp() && from.TicksPerSecond() == to.TicksPerSecond():
+		from.IsTimestamp() && from.TicksPerSecond() == to.TicksPerSecond(),
+		from == types.BigInt && to == types.TimestampNS:
 		c.relabels = true
 	case from.IsTimestamp() && from.TicksPerSecond() > to.TicksPerSecond():
 		c.divisor = from.TicksPerSecond() / to.TicksPerSecond()
@@ -66,13 +67,13 @@ func (c *conversion) member(node *schema.Node, i int) Source {
 	return member
 }
 
-// zone converts the bounds of a leaf, which no conversion puts in another order.
+// zone converts the bounds of a leaf, which only the conversion of text to intervals puts in another order.
 func (c *conversion) zone(z footer.Zone) footer.Zone {
 	if z.Min.IsNull() {
 		return z
 	}
 	bounds := vector.New(c.to)
-	if (&converter{conversion: c}).convert(vector.Of(z.Min.Type, z.Min, z.Max), bounds) != nil {
+	if c.to == types.Duration || (&converter{conversion: c}).convert(vector.Of(z.Min.Type, z.Min, z.Max), bounds) != nil {
 		z.Min, z.Max, z.Attained = types.Value{}, types.Value{}, false
 	} else {
 		z.Min, z.Max = bounds.Value(0), bounds.Value(1)
