@@ -48,7 +48,7 @@ func (w *walk) repeated() *walk {
 	}
 	next := w.then(w.columns, w.rows, func(t *joinSample) *joinSample { return t })
 	if w.grouping != nil {
-		next.grouping = &grouping{having: w.grouping.having}
+		next.grouping = &grouping{having: w.grouping.having, havingID: w.grouping.havingID}
 	}
 	return next
 }
