@@ -32,13 +32,15 @@ func (c rowChoice) aggregate(traits function.AggregateTrait, params ...types.Typ
 		fn.State = append(params[:len(params):len(params)], types.Boolean)
 	}
 	fn.New = func(account *memory.Account) function.Accumulator {
-		return &bestRow{
+		made := &bestRow{
 			rowChoice: c,
 			account:   account,
 			params:    params,
-			picked:    vector.NewBatch(params),
+			picked:    vector.NewBatch(params).ChargeTo(account),
 			keptKeys:  vector.New(params[len(params)-1]),
 		}
+		made.keptKeys.ChargeTo(account)
+		return made
 	}
 	return fn
 }

@@ -40,7 +40,8 @@ func Buffered(fn *function.Aggregate, distinct bool, order []OrderKey) *function
 		traits = traits | function.IgnoresDuplicates
 	}
 	c.newFinisher = func(account *memory.Account) finisher {
-		return (&replay{inner: fn.New(account), order: order, args: vector.NewBatch(fn.Params)}).finish
+		r := &replay{inner: fn.New(account), order: order, args: vector.NewBatch(fn.Params).ChargeTo(account)}
+		return r.finish
 	}
 	buffered := c.aggregate(fn.Result, traits, c.columns...)
 	buffered.Name = fn.Name
@@ -69,12 +70,25 @@ func (r *replay) finish(ctx context.Context, groups *arranged, out *vector.Vecto
 		}
 	}
 	rows := sortRanges(ctx, &r.rows, groups.ranges, groups.columns[len(r.args.Columns):], r.order)
-	for from := 0; from < len(rows); from += vector.DefaultSize {
-		to := min(from+vector.DefaultSize, len(rows))
+	step := rowsPerReplay(groups.columns[:len(r.args.Columns)])
+	for from := 0; from < len(rows); from += step {
+		to := min(from+step, len(rows))
 		r.args.Gather(&vector.Batch{Columns: groups.columns}, rows[from:to])
 		if err := cmp.Or(r.inner.Update(r.groupOfRow[from:to], r.args.Columns), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	return r.inner.Finish(ctx, 0, len(groups.ranges), out)
+}
+
+// rowsPerReplay returns how many rows of some columns make a batch: fewer if they have long lists, which are copied.
+func rowsPerReplay(columns []*vector.Vector) int {
+	const batchBytes = 1 << 20 // the work on as much takes a few milliseconds
+	rowBytes := int64(1)
+	for _, column := range columns {
+		if column.Type().IsNested() {
+			rowBytes += column.Bytes() / int64(max(column.Len(), 1))
+		}
+	}
+	return int(min(max(batchBytes/rowBytes, 1), vector.DefaultSize))
 }

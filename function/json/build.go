@@ -88,7 +88,7 @@ func composing(call *function.Call, traits function.Trait, brackets string) (*fu
 			}
 			results := vector.Values[string](out)
 			for row := 0; row < len(results) && err == nil; row++ {
-				buffer := out.Draft()
+				buffer := out.DraftOf(unescapedLength(columns, row))
 				if brackets != "" {
 					buffer = append(buffer, brackets[0])
 				}
@@ -134,6 +134,15 @@ type column struct {
 	quoted bool
 	// canonical says that a cast wrote the JSON, so that it needs no respelling.
 	canonical bool
+}
+
+// unescapedLength returns about how long the arguments of a row are together, with their quotes and separators.
+func unescapedLength(columns []column, row int) int {
+	length := len("{}")
+	for i := range columns {
+		length += len(columns[i].texts[row]) + len("null,")
+	}
+	return length
 }
 
 func (c *column) isNull(row int) bool { return c.nulls != nil && c.nulls[row] }

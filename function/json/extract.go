@@ -243,7 +243,7 @@ func (r *reader) set(out *vector.Vector, row int) error {
 }
 
 func writeJSON(r *reader, out *vector.Vector, row int, v *value) (err error) {
-	vector.Values[string](out)[row], err = r.out.KeepDraft(appendValue(r.out.Draft(), *v))
+	vector.Values[string](out)[row], err = r.out.KeepDraft(appendValue(r.out.DraftOf(len(v.Raw)), *v))
 	return err
 }
 

@@ -166,7 +166,7 @@ func rewriting(write func(w work, dst []byte, document value) ([]byte, error)) f
 			for i, text := range vector.Values[string](args[0]) {
 				document, err := parse(text)
 				if err == nil {
-					written, err = write(work{site, out}, out.Draft(), document)
+					written, err = write(work{site, out}, out.DraftOf(len(text)), document)
 				}
 				if err == nil {
 					results[i], err = out.KeepDraft(written)

@@ -25,6 +25,8 @@ type Budget struct {
 	isTuned atomic.Bool
 	// collectsAfter is the Unix time, in nanoseconds, until which [Budget.makeRoomForPages] pauses.
 	collectsAfter atomic.Int64
+	// takenPageBytes is the size of all buffers that were ever taken from the page heap.
+	takenPageBytes atomic.Int64
 
 	// allocator is made at its first use, because most short-lived budgets only reserve.
 	allocator func() *allocator

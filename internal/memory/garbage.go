@@ -26,15 +26,17 @@ func (a *Account) MakeRoom(bytes int64) {
 }
 
 // makeRoomForPages is [Account.MakeRoom] for a buffer of the page heap, which brings no collection any nearer.
-// It is called far more often, so it acts only if Go's heap is large, and then pauses.
+// It is called far more often, so it looks only every few megabytes, acts only if Go's heap is large, and then pauses.
 func (b *Budget) makeRoomForPages(bytes int64) {
 	const (
-		minBytes   = 4 << 20
+		stepBytes  = 4 << 20
 		minGoShare = 8
 		// A pause of ten times the collection keeps its cost under a tenth, even if it finds no garbage.
 		pauseFactor, maxPause = 10, time.Second
 	)
-	if bytes < minBytes || !b.isTuned.Load() || time.Now().UnixNano() < b.collectsAfter.Load() {
+	taken := b.takenPageBytes.Add(bytes)
+	isSameStep := taken/stepBytes == (taken-bytes)/stepBytes
+	if isSameStep || !b.isTuned.Load() || time.Now().UnixNano() < b.collectsAfter.Load() {
 		return
 	}
 	resident := residentGoBytes()

@@ -42,7 +42,7 @@ func newFeeder(account *memory.Account, arguments *vector.Table, fn *function.Ag
 	return &feeder{
 		accumulator: fn.New(account), arguments: arguments,
 		groups: make([]uint32, 0, vector.DefaultSize), members: make([]uint32, 0, vector.DefaultSize),
-		rows: arguments.NewBatch(), states: vector.NewBatch(fn.State),
+		rows: arguments.NewBatch().ChargeTo(account), states: vector.NewBatch(fn.State).ChargeTo(account),
 	}
 }
 
