@@ -44,7 +44,7 @@ func (o *Observations) Finish(root, n logical.Node, rows float64) {
 		return
 	}
 	o.finished[n] = rows
-	eachFilterAbove(root, n, func(id logical.FilterID, build logical.Node, key logical.ColumnID) {
+	o.eachFilterAbove(root, n, func(id logical.FilterID, build logical.Node, key logical.ColumnID) {
 		var tested logical.ColSet
 		for column := range n.Props().Output.All() {
 			if isTested(n, column, id) {
@@ -64,13 +64,15 @@ func (o *Observations) Finish(root, n logical.Node, rows float64) {
 }
 
 // eachFilterAbove visits the runtime filters on one column's values that joins outside of n make.
-func eachFilterAbove(root, n logical.Node, visit func(id logical.FilterID, build logical.Node, key logical.ColumnID)) {
+func (o *Observations) eachFilterAbove(
+	root, n logical.Node, visit func(id logical.FilterID, build logical.Node, key logical.ColumnID),
+) {
 	logical.Walk(root, func(other logical.Node) bool {
 		if join, ok := other.(*logical.Join); ok && other != n {
 			_, build := join.Sides()
 			for _, filter := range join.Produces {
 				key, isColumn := filter.Keys[0].(*logical.ColumnRef)
-				if isColumn && len(filter.Keys) == 1 && filter.Op == logical.Equal {
+				if isColumn && len(filter.Keys) == 1 && filter.Op == logical.Equal && filter.IsMadeFrom(o.finished[build]) {
 					visit(filter.ID, build, key.ID)
 				}
 			}
@@ -126,7 +128,7 @@ func (o *Observations) Overrun(e *Estimator, root, n logical.Node, rows float64)
 	}
 	var keys [][2]logical.ColumnID
 	source := n
-	for ; len(source.Inputs()) > 0; source = streamedInput(source) {
+	for ; len(source.Inputs()) > 0; source = logical.StreamedInput(source) {
 		switch source := source.(type) {
 		case *logical.Filter:
 			blameFilter(source.Conjuncts, e.Estimate(source.Input).Rows, e.Estimate(source).Rows)
@@ -139,7 +141,7 @@ func (o *Observations) Overrun(e *Estimator, root, n logical.Node, rows float64)
 	if scan, ok := source.(*logical.Scan); ok {
 		blameFilter(scan.Filters, float64(scan.Table.Facts().Rows), e.Estimate(scan).Rows)
 	}
-	eachFilterAbove(root, n, func(id logical.FilterID, _ logical.Node, key logical.ColumnID) {
+	o.eachFilterAbove(root, n, func(id logical.FilterID, _ logical.Node, key logical.ColumnID) {
 		for _, use := range logical.UsesOf(source) {
 			if use.ID == id {
 				keys = append(keys, [2]logical.ColumnID{use.Columns[0], key})
@@ -149,18 +151,6 @@ func (o *Observations) Overrun(e *Estimator, root, n logical.Node, rows float64)
 	for _, key := range keys {
 		o.misjudged = append(o.misjudged, misjudgedKey{key, math.Pow(factor, 1/float64(len(keys)))})
 	}
-}
-
-// streamedInput returns the input of n that is in the same pipeline.
-func streamedInput(n logical.Node) logical.Node {
-	switch n := n.(type) {
-	case *logical.Join:
-		probe, _ := n.Sides()
-		return probe
-	case *logical.With:
-		return n.Body
-	}
-	return n.Inputs()[0]
 }
 
 func firstPlainKey(n *logical.Join) (columns [2]logical.ColumnID, ok bool) {

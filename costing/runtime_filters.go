@@ -101,6 +101,25 @@ func (f *Filtering) Worthwhile(n logical.Node) []logical.FilterUse {
 	return uses
 }
 
+// StandbyRows returns the most build rows with which a use that is not worthwhile would become so, or zero. An estimate
+// that is too high then costs little, since the filter is there when the true size is known.
+func (f *Filtering) StandbyRows(n logical.Node, use logical.FilterUse) int64 {
+	// Filtering fewer rows than this saves some microseconds at most.
+	const minTestedRows = 10_000
+	filter, isMade := f.made[use.ID]
+	if !isMade || len(use.Columns) > 1 {
+		return 0
+	}
+	tested := f.Estimator.Rows(n)
+	if scan, ok := n.(*logical.Scan); ok {
+		tested = float64(scan.Table.Facts().Rows)
+	}
+	if tested < minTestedRows {
+		return 0
+	}
+	return int64(min(filter.build.Rows/2, tested))
+}
+
 // visit estimates n and all below it, and returns the reductions that are open above it.
 func (f *Filtering) visit(n logical.Node) (open []reduction) {
 	switch n := n.(type) {
@@ -126,7 +145,9 @@ func (f *Filtering) visitJoin(n *logical.Join) []reduction {
 	if len(n.Produces) > 0 {
 		built := f.reduced(build)
 		for _, filter := range n.Produces {
-			f.made[filter.ID] = madeFilter{filter, n, built}
+			if filter.IsMadeFrom(built.Rows) {
+				f.made[filter.ID] = madeFilter{filter, n, built}
+			}
 		}
 	}
 	inProbe := slices.DeleteFunc(f.visit(probe), func(r reduction) bool { return r.join == n })

@@ -18,7 +18,7 @@ import (
 	"chevron/types"
 )
 
-// newReplanFixture has 600,000 sales, and the 50,000 products and 20,000 buyers that they name.
+// newReplanFixture has 600,000 sales, and the 50,000 products and 150,000 buyers that they name.
 // Any rules take the place of the default ones.
 func newReplanFixture(t *testing.T, pipeline ...rules.Rule) fixture {
 	f := newFixtureWith(t, engine.User{}, engine.Options{Workers: 2, Rules: pipeline})
@@ -34,15 +34,16 @@ func newReplanFixture(t *testing.T, pipeline ...rules.Rule) fixture {
 	}
 	newMember := func(i int64) member { return member{i, chance(i, 1, 500), fmt.Sprint("name ", i)} }
 	writeRows(t, filepath.Join(f.dir, "sales.parquet"), 0, 600_000, func(i int64) sale {
-		return sale{chance(i, 2, 50_000), chance(i, 3, 20_000), chance(i, 4, 100)}
+		return sale{chance(i, 2, 50_000), chance(i, 3, 150_000), chance(i, 4, 100)}
 	})
 	writeRows(t, filepath.Join(f.dir, "products.parquet"), 0, 50_000, newMember)
-	writeRows(t, filepath.Join(f.dir, "buyers.parquet"), 0, 20_000, newMember)
+	writeRows(t, filepath.Join(f.dir, "buyers.parquet"), 0, 150_000, newMember)
 	return f
 }
 
 type analyzedNode struct {
 	Kind, Table string
+	Rows        int `json:"actual_rows"`
 	Replans     []struct{ Discarded bool }
 	Children    []analyzedNode
 }
@@ -74,9 +75,11 @@ func (n analyzedNode) scanned() string {
 }
 
 const (
-	fewProducts = `SELECT sum(amount) || min(b.name) FROM sales JOIN products p ON product = p.id
-		JOIN buyers b ON buyer = b.id WHERE p.kind = 7`
+	fewProducts = `SELECT sum(amount + b.kind) || min(p.name) FROM sales JOIN products p ON product = p.id
+		JOIN buyers b ON buyer = b.id WHERE p.kind < 3`
 	mostSales = "SELECT sum(amount) || min(name) FROM sales JOIN products ON product = id WHERE amount > 5"
+
+	salesOfFewProducts = "SELECT sum(amount) FROM sales JOIN products ON product = id WHERE kind = 7"
 )
 
 func TestAWrongEstimateChangesThePlan(t *testing.T) {
@@ -98,8 +101,9 @@ func TestAWrongEstimateChangesThePlan(t *testing.T) {
 		{
 			"a shared subplan", "high",
 			`WITH p AS MATERIALIZED (FROM products WHERE kind = 7 AND random() < 2)
-			SELECT sum(amount) FROM sales JOIN p a ON product = a.id JOIN p b ON buyer = b.id`,
-			"products sales", false,
+			SELECT sum(amount + b.kind) FROM sales JOIN p ON product = p.id JOIN buyers b ON buyer = b.id
+			WHERE amount < (SELECT max(id) FROM p)`,
+			"buyers products sales", false,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -129,10 +133,34 @@ func TestAPlanStaysWhereAnotherCannotPay(t *testing.T) {
 		{"none", fewProducts},
 		{"none", mostSales},
 		{"high", "SELECT count(*) FROM products p JOIN buyers b USING (id) WHERE b.kind = 7"},
+		{"high", salesOfFewProducts},
 	} {
 		f.ask("SET false_estimates = '" + c.falsehood + "'")
 		if len(f.analyze(c.sql).Replans) > 0 {
 			t.Errorf("it was planned again:\n%s", f.ask("EXPLAIN ANALYZE "+c.sql))
+		}
+	}
+}
+
+func TestAStandbyFilterIsMadeOnlyFromASmallerBuildSide(t *testing.T) {
+	f := newReplanFixture(t)
+	f.ask("SET disabled_rules = 'replan, aggregate_early'")
+	for _, c := range []struct {
+		falsehood, sql string
+		isMade         bool
+	}{
+		{"high", salesOfFewProducts, true},
+		{"none", strings.Replace(salesOfFewProducts, "kind = 7", "kind > 7", 1), false},
+	} {
+		f.ask("RESET false_estimates")
+		want := f.ask(c.sql)
+		f.ask("SET false_estimates = '" + c.falsehood + "'")
+		f.expect(c.sql, want)
+		nodes := f.analyze(c.sql).all()
+		sales := nodes[slices.IndexFunc(nodes, func(n analyzedNode) bool { return n.Table == "sales" })]
+		text := f.ask("EXPLAIN ANALYZE " + c.sql)
+		if !strings.Contains(text, "on standby") || sales.Rows < 600_000 != c.isMade {
+			t.Errorf("the filter should be on standby, and made: %t\n%s", c.isMade, text)
 		}
 	}
 }

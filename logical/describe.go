@@ -118,7 +118,8 @@ func (p Printer) join(n *Join) string {
 }
 
 func (p Printer) runtimeFilter(f RuntimeFilter) string {
-	return fmt.Sprintf("f%d(%s%s)", f.ID, flag(f.Op != Equal, f.Op.String()+" "), list(f.Keys, ", ", p.Expr))
+	text := fmt.Sprintf("f%d(%s%s)", f.ID, flag(f.Op != Equal, f.Op.String()+" "), list(f.Keys, ", ", p.Expr))
+	return text + flag(f.MaxBuildRows > 0, " on standby")
 }
 
 func (p Printer) uses(uses []FilterUse) string {

@@ -210,3 +210,15 @@ func (n *Join) Counterpart(id ColumnID) ColumnID {
 	}
 	return 0
 }
+
+// StreamedInput returns the input of n that is in the same pipeline.
+func StreamedInput(n Node) Node {
+	switch n := n.(type) {
+	case *Join:
+		probe, _ := n.Sides()
+		return probe
+	case *With:
+		return n.Body
+	}
+	return n.Inputs()[0]
+}

@@ -95,8 +95,10 @@ func (m *mapper) assignment(a Assignment) Assignment {
 func (m *mapper) scanColumn(c ScanColumn) ScanColumn { return ScanColumn{m.column(c.ID), c.Column} }
 func (m *mapper) use(u FilterUse) FilterUse          { return FilterUse{u.ID, m.columns(u.Columns)} }
 func (m *mapper) filter(f RuntimeFilter) RuntimeFilter {
-	return RuntimeFilter{f.ID, m.exprs(f.Keys), f.Op}
+	f.Keys = m.exprs(f.Keys)
+	return f
 }
+
 func (m *mapper) branch(b Branch) Branch { return Branch{m.node(b.Input), m.columns(b.Columns)} }
 
 func (m *mapper) sortKey(k SortKey) SortKey {

@@ -14,6 +14,14 @@ type RuntimeFilter struct {
 	Keys []Expr
 	// Op is Equal, or an ordering with one key: a row passes if `column Op key` could hold for some build row.
 	Op CompareOp
+	// MaxBuildRows, if not zero, makes it a standby filter. That is not expected to drop enough rows, and is made
+	// only if the build side turns out to have no more than so many.
+	MaxBuildRows int64
+}
+
+// IsMadeFrom reports whether a build side of so many rows makes the filter.
+func (f RuntimeFilter) IsMadeFrom(buildRows float64) bool {
+	return f.MaxBuildRows == 0 || buildRows <= float64(f.MaxBuildRows)
 }
 
 // FilterUse lets a scan drop the rows whose Columns, one of the same type for

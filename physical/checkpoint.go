@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,8 @@ type checkpoint struct {
 	expected     float64
 	// sourceRows is the node's share of [part.sourceRows].
 	sourceRows float64
+	// next is the source of the pipeline that runs after it.
+	next logical.Node
 }
 
 // held is a checkpoint that a run has passed.
@@ -59,11 +62,46 @@ func (l *lowerer) collected(holder, n logical.Node, wanted *projectionList) (str
 	c := &checkpoint{
 		node: n, holder: holder, exprs: wanted.exprs, profile: input.profile,
 		expected: l.estimate(n), sourceRows: l.current.sourceRows - before,
+		next: firstSource(logical.StreamedInput(holder)),
+	}
+	if _, isJoin := holder.(*logical.Join); isJoin {
+		l.noteBuiltFrom(n)
 	}
 	if canRestart(n) && !isKept(n) {
 		input.operator = &watching{c, input.operator}
 	}
 	return input, c.pass
+}
+
+// firstSource returns the node that the first pipeline of n reads. A union stands for all its branches.
+func firstSource(n logical.Node) logical.Node {
+	switch n := n.(type) {
+	case *logical.Join:
+		_, build := n.Sides()
+		return firstSource(build)
+	case *logical.With:
+		return firstSource(n.Definition)
+	case *logical.Union:
+		return n
+	}
+	if inputs := n.Inputs(); len(inputs) > 0 {
+		return firstSource(inputs[0])
+	}
+	return n
+}
+
+// noteBuiltFrom records the source of the last pipeline of a build side in [part.builtFrom].
+func (l *lowerer) noteBuiltFrom(n logical.Node) {
+	switch n := n.(type) {
+	case *logical.Filter, *logical.Project, *logical.Unnest, *logical.Join, *logical.With:
+		l.noteBuiltFrom(logical.StreamedInput(n))
+	case *logical.Scan:
+		l.current.builtFrom[n] = float64(n.Table.Facts().Rows)
+	case *logical.Ref:
+		l.current.builtFrom[n] = l.estimate(n)
+	case *logical.Union:
+		l.current.builtFrom[n] = math.Inf(1)
+	}
 }
 
 // isKept reports whether n only reads rows whose number the plan was made for.
@@ -98,16 +136,37 @@ func (a *attempt) reconsider(q *exec.Query, h *held) error {
 	if t, isKnown := a.course[at]; isKnown {
 		return a.take(t)
 	}
-	if a.follows() || a.asked >= maxAsked || isKept(h.node) {
+	if a.follows() || a.asked >= maxAsked {
 		return nil
 	}
 	actual, expected := max(float64(h.Rows), 1), max(a.expected(h.checkpoint), 1)
 	larger, smaller := max(actual, expected), min(actual, expected)
 	isFar := larger > veryFarOff*smaller || larger > farOff*smaller && larger*selectiveShare >= h.sourceRows
-	if q.Thresholds == threshold.Shrunk || isFar && a.hasMuchLeft(q) {
-		return a.replan(q, at, a.progress(), exec.Revised{Cause: h.profile, Rows: int64(h.Rows), Expected: expected})
+	isShrunk := q.Thresholds == threshold.Shrunk
+	if (isFar || isShrunk) && !isKept(h.node) && (a.surprise == nil || actual > expected) {
+		a.surprise = &exec.Revised{Cause: h.profile, Rows: int64(h.Rows), Expected: expected}
+	}
+	if a.surprise != nil && (isShrunk || a.mayAvoidLargeBuild(q, h) && a.hasMuchLeft(q)) {
+		return a.replan(q, at, a.progress(q), *a.surprise)
 	}
 	return nil
+}
+
+// mayAvoidLargeBuild reports whether, after a surprise, a new plan could spare the query a large build side: the one
+// that has just been collected and is not indexed yet, or the next. Until then planning waits. Short pipelines tell
+// further sizes for less than it costs, and runtime filters thin a probe side whatever the order of its joins.
+func (a *attempt) mayAvoidLargeBuild(q *exec.Query, h *held) bool {
+	isLarger := float64(a.surprise.Rows) > a.surprise.Expected
+	if isLarger && a.surprise.Cause == h.profile && h.Rows >= minOverrunRows {
+		return true
+	}
+	if a.part.builtFrom[h.next] < float64(minRowsLeft*q.Workers()) {
+		return false
+	}
+	// A source that is filtered only gains when results are smaller than expected.
+	scan, isScan := h.next.(*logical.Scan)
+	isFiltered := len(logical.UsesOf(h.next)) > 0 || isScan && len(scan.Filters) > 0
+	return isLarger || !isFiltered
 }
 
 func (a *attempt) expected(c *checkpoint) float64 {
@@ -238,7 +297,7 @@ func (o *overrun) reconsider(rows int64, share float64) error {
 		o.limit.Store(int64(min(limit, maxLimit)))
 		return nil
 	}
-	progress := a.progress()
+	progress := a.progress(o.query)
 	progress.Overrun, progress.OverrunRows = o.node, float64(rows)/share
 	o.limit.Store(int64(min(farOff*progress.OverrunRows, maxLimit)))
 	cause := exec.Revised{Cause: o.profile, Rows: rows, Expected: expected, Discarded: true}

@@ -52,7 +52,7 @@ func (l *lowerer) join(n *logical.Join, needed logical.ColSet) stream {
 	j.join.Build.Output = j.build.addAll(l.refs(buildColumns))
 	gate := j.conditions()
 	for _, filter := range n.Produces {
-		summary := join.Summary{ID: filter.ID, Columns: j.build.addAll(filter.Keys), Op: filter.Op}
+		summary := join.Summary{RuntimeFilter: filter, Columns: j.build.addAll(filter.Keys)}
 		j.join.Summaries = append(j.join.Summaries, summary)
 	}
 

@@ -44,6 +44,8 @@ type Progress struct {
 	// Overrun, if not nil, is being collected and is on course for OverrunRows. A new plan must compute it again.
 	Overrun     logical.Node
 	OverrunRows float64
+	// Workers is how many would go on with the query if it were not being planned.
+	Workers int
 }
 
 // Finished is the collected rows of a build side or of a shared subplan.
@@ -86,6 +88,8 @@ type part struct {
 	// sourceRows counts the rows of the tables and shared subplans that it reads, and checkpoints its own.
 	sourceRows  float64
 	checkpoints int
+	// builtFrom has the rows of each source whose pipeline ends in a build side.
+	builtFrom map[logical.Node]float64
 }
 
 // part returns a stream of some columns of n, which may be replaced while it runs.
@@ -99,7 +103,7 @@ func (l *lowerer) part(n logical.Node, output []logical.ColumnID) stream {
 
 func (l *lowerer) newPart(n logical.Node, output []logical.ColumnID) *part {
 	outer := l.current
-	p := &part{root: n, output: output, lowerer: l}
+	p := &part{root: n, output: output, lowerer: l, builtFrom: map[logical.Node]float64{}}
 	l.current = p
 	p.stream = l.feed(n, &projectionList{exprs: l.refs(output)})
 	l.current = outer
@@ -143,6 +147,8 @@ type attempt struct {
 	releases map[logical.SharedID]func()
 	// discards counts the overruns that were given up.
 	discards int
+	// surprise, if not nil, tells of the first result that was far from its estimate since the replanner was asked.
+	surprise *exec.Revised
 }
 
 func (p *part) Run(q *exec.Query, out exec.Sink) error {
@@ -195,9 +201,9 @@ func releasing(id logical.SharedID, reader exec.Operator) exec.Operator {
 }
 
 // progress describes the part for the replanner.
-func (a *attempt) progress() *Progress {
+func (a *attempt) progress(q *exec.Query) *Progress {
 	finished := slice.Map(a.held, func(h *held) Finished { return h.Finished })
-	return &Progress{Root: a.part.root, Output: a.part.output, Finished: finished}
+	return &Progress{Root: a.part.root, Output: a.part.output, Finished: finished, Workers: q.Workers()}
 }
 
 // take makes a turn's plan the next, and returns errReplanned.
@@ -214,6 +220,7 @@ func (a *attempt) take(t turn) error {
 func (a *attempt) replan(q *exec.Query, at occasion, progress *Progress, cause exec.Revised) error {
 	start := time.Now()
 	a.asked++
+	a.surprise = nil
 	t, err := a.ask(q, progress)
 	if err != nil && !check.Enabled && q.Context.Err() == nil {
 		// The running plan still gives the answer.

@@ -25,6 +25,10 @@ import (
 // those that have just failed, so a small gain is not worth the change.
 const maxCostShare = 0.85
 
+// minCostPerJoin is the least that must be left of a plan, in nanoseconds for each join and each worker, to look for
+// another. Planning a join takes about half as long, and meanwhile all workers wait.
+const minCostPerJoin = 200_000
+
 // Origin is how a query was planned. It does not change, and serves all runs of the query.
 type Origin struct {
 	Builder    *logical.Builder
@@ -81,15 +85,20 @@ func (r *run) Replan(ctx context.Context, p *physical.Progress) (_ *physical.Rev
 	}
 	e := r.newEstimator(ctx)
 	rest, kept := withKept(r.builder, p)
+	costLeft := costToGoOn(e, rest, p.Finished)
+	goOn := &physical.Revision{Estimate: e.Profile(p.Root)}
+	if costLeft < minCostPerJoin*float64(countJoins(rest)*p.Workers) && r.origin.Thresholds == threshold.Real {
+		return goOn, nil
+	}
 	lastFilter := r.lastFilter
 	root, err := r.origin.Rules.Resume(ctx, r.builder, e, rest, p.Output, &lastFilter)
 	if err != nil {
 		return nil, err
 	}
 	estimate := e.Filtering(root).Rows
-	isCheaper := e.FinishedCost(root, estimate) < maxCostShare*costToGoOn(e, rest, p.Finished)
+	isCheaper := e.FinishedCost(root, estimate) < maxCostShare*costLeft
 	if !isCheaper && r.origin.Thresholds == threshold.Real {
-		return &physical.Revision{Estimate: e.Profile(p.Root)}, nil
+		return goOn, nil
 	}
 	r.lastFilter = lastFilter
 	return &physical.Revision{Root: root, Estimate: estimate, Builder: r.builder, Kept: kept}, nil
@@ -108,4 +117,14 @@ func costToGoOn(e *costing.Estimator, rest logical.Node, finished []physical.Fin
 		}
 	}
 	return cost
+}
+
+func countJoins(root logical.Node) (joins int) {
+	logical.Walk(root, func(n logical.Node) bool {
+		if _, isJoin := n.(*logical.Join); isJoin {
+			joins++
+		}
+		return true
+	})
+	return joins
 }

@@ -135,9 +135,9 @@ type Checkpoint func(q *exec.Query, rows *exec.Rows) (leave func(), _ error)
 
 // Summary is a runtime filter to make from some build columns.
 type Summary struct {
-	ID      logical.FilterID
+	logical.RuntimeFilter
+	// Columns has the values of its keys.
 	Columns []int
-	Op      logical.CompareOp
 	// Tested is about how many rows the filter will be applied to.
 	Tested int64
 }
@@ -181,6 +181,9 @@ func (j *Join) Run(q *exec.Query, out exec.Sink) error {
 		return err
 	}
 	for _, summary := range j.Summaries {
+		if !summary.IsMadeFrom(float64(built.Rows)) {
+			continue
+		}
 		filter, err := built.runtimeFilter(q, summary)
 		if err != nil {
 			return err

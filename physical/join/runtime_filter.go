@@ -30,6 +30,7 @@ func (t *table) runtimeFilter(q *exec.Query, s Summary) (*catalog.Filter, error)
 	key := keys.Columns[0]
 	if bitmap, ok := set.(*bitmapIndex); ok && key.Type().Layout() == types.Int {
 		filter.Members = &catalog.Bitmap{Min: c.fields[0].bounds.Min, Words: bitmap.words[:len(bitmap.words)-1]}
+		filter.New = func() catalog.Predicate { return bitmapMembership(filter.Members) }
 		// Keys with no gap, such as the days of a year, are a range, which takes whole blocks of rows untested.
 		filter.Exact = t.Rows > 0 && c.size <= uint64(t.Rows) && c.size == uint64(simd.Count(bitmap.words))
 	}
@@ -84,6 +85,22 @@ func membership(c *coding, set index) catalog.Predicate {
 			n += int(present)
 		}
 		return found[:n], nil
+	}
+}
+
+// bitmapMembership is [membership] for one column of integers, which it tests with vector instructions.
+func bitmapMembership(members *catalog.Bitmap) catalog.Predicate {
+	var mask []uint64
+	var found []uint32
+	return func(batch *vector.Batch) ([]uint32, error) {
+		keys := batch.Columns[0]
+		simd.SetAll(vector.Sized(&mask, simd.Words(batch.Rows)), batch.Rows)
+		simd.KeepMembers(mask, simd.Of(vector.Values[int64](keys)), members.Words, uint64(-members.Min))
+		rows := simd.Positions(vector.Sized(&found, batch.Rows+simd.Group), mask, 0)
+		if nulls := keys.Nulls(); nulls != nil {
+			rows = slices.DeleteFunc(rows, func(row uint32) bool { return nulls[row] })
+		}
+		return rows, nil
 	}
 }
 

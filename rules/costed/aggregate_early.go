@@ -270,7 +270,7 @@ func (s *split) gain(e *costing.Estimator) float64 {
 		return 0
 	}
 	if matching >= costing.UsefulPassing {
-		s.buildsRest = groups < waiting.Rows
+		s.buildsRest = groups < waiting.Rows && !s.keepsStandby(e)
 	}
 	if !s.buildsRest && (s.join.Kind == logical.InnerJoin || s.padsRest()) {
 		passing = matching
@@ -296,6 +296,14 @@ func (s *split) gain(e *costing.Estimator) float64 {
 	earlyCost := costing.AggregateCost(rest.Rows*passing, groups*passing, e.Width(s.keys), calls)
 	after := earlyCost + joinCost(groups*passing, joined, s.buildsRest) + finalCost(joined)
 	return before - after
+}
+
+// keepsStandby reports whether the waiting input is a filtered table that is small beside those of the rest. To build
+// on it costs little, and saves most of the work if fewer of its rows pass than expected.
+func (s *split) keepsStandby(e *costing.Estimator) bool {
+	const smallShare = 16
+	scan, isScan := s.waiting().(*logical.Scan)
+	return isScan && len(scan.Filters) > 0 && smallShare*e.Rows(scan) < e.Cost(s.early).Scanned
 }
 
 // apply returns the rewritten aggregate. further is applied to both inputs of its join.

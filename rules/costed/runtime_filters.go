@@ -5,7 +5,6 @@ import (
 
 	"chevron/costing"
 	"chevron/function"
-	"chevron/internal/slice"
 	"chevron/logical"
 )
 
@@ -15,36 +14,19 @@ import (
 //	Join(a.k = b.k, Aggregate(by a.k, Scan a), b)
 //	  =>  Join(a.k = b.k, making f(b.k), Aggregate(by a.k, Scan a using f(a.k)), b)
 //
-// Every filter is first carried as far as it can go. Those uses that are expected to drop little are then taken out.
+// Every filter is first carried as far as it can go. Those uses that are expected to drop little are then taken out,
+// unless the build side may well be smaller than expected: then the filter stays on standby.
 func PlaceRuntimeFilters(b *logical.Builder, e *costing.Estimator, root logical.Node) logical.Node {
 	p := &placer{builder: b, used: map[logical.FilterID]int{}}
 	placed := p.place(root, nil)
 	if len(p.used) == 0 {
 		return root
 	}
-	filtering, kept := e.Filtering(placed), map[logical.FilterID]bool{}
-	var prune func(n logical.Node) logical.Node
-	prune = func(n logical.Node) logical.Node {
-		if uses := logical.UsesOf(n); len(uses) > 0 {
-			uses = filtering.Worthwhile(n)
-			for _, use := range uses {
-				kept[use.ID] = true
-			}
-			return logical.WithUses(n, uses)
-		}
-		n = b.MapInputs(n, prune)
-		if join, ok := n.(*logical.Join); ok && len(join.Produces) > 0 {
-			pruned := *join
-			pruned.Produces = slice.Filter(join.Produces, func(f logical.RuntimeFilter) bool { return kept[f.ID] })
-			return logical.New(&pruned)
-		}
-		return n
-	}
-	placed = prune(placed)
-	if len(kept) == 0 {
+	c := chooseFilters(e.Filtering(placed), placed)
+	if len(c.maxBuildRows) == 0 {
 		return root
 	}
-	return placed
+	return c.apply(b, placed)
 }
 
 type placer struct {

@@ -7,6 +7,11 @@ import (
 	"chevron/logical"
 )
 
+// minBuiltShare is the least share of a table that is costed as going into a build side. An estimate that is too low
+// does most harm there, so of plans that seem about as cheap, this picks one that does not build on a large table.
+// It adds at most a tenth to the cost of testing that table against a runtime filter.
+const minBuiltShare = 1.0 / 200
+
 // plan is a way to join some relations.
 type plan struct {
 	*result
@@ -27,6 +32,8 @@ type result struct {
 	width float64
 	// classes has those in which a runtime filter would thin the rows.
 	classes set
+	// tableRows is the size of the largest table whose share in the rows is an estimate.
+	tableRows float64
 }
 
 // filter is a runtime filter on a class.
@@ -62,10 +69,24 @@ func (g *graph) leaves() []*plan {
 			join(key.class, key.right)
 		}
 		p.width = g.estimator.Width(carried)
+		if !g.estimator.Counts() {
+			p.tableRows = tableRows(r.node)
+		}
 		p.cost = p.leaf.Total()
 		leaves[i] = p
 	}
 	return leaves
+}
+
+// tableRows returns the rows of the table that a relation only filters, or zero if it does more.
+func tableRows(n logical.Node) float64 {
+	switch n := n.(type) {
+	case *logical.Scan:
+		return float64(n.Table.Facts().Rows)
+	case *logical.Filter, *logical.Project:
+		return tableRows(n.Inputs()[0])
+	}
+	return 0
 }
 
 // orient puts a dependent relation on the right, and reports whether two plans can be joined.
@@ -83,6 +104,7 @@ func (g *graph) combine(left, right *plan) *result {
 		relations: left.relations | right.relations,
 		width:     left.width + right.width,
 		classes:   left.classes | right.classes,
+		tableRows: max(left.tableRows, right.tableRows),
 	}
 	on, after := g.conjuncts(left.relations, right.relations)
 	if dependent := g.dependent(right.relations); dependent != nil {
@@ -226,6 +248,7 @@ func (g *graph) costUnder(p *plan, filtered set) float64 {
 func (g *graph) joinCost(p *plan, filtered set) float64 {
 	probe, build := p.probe, p.build
 	built := costing.Side{Rows: build.estimate.Rows * g.share(filtered&build.classes), Width: build.width}
+	built.Rows = max(built.Rows, build.tableRows*minBuiltShare)
 	cost := g.costUnder(build, filtered)
 	output := p.estimate.Rows * g.share(filtered&p.classes)
 
