@@ -8,8 +8,8 @@ import (
 	"chevron/fault"
 )
 
-// Combine returns one source with the tables and the functions of several. All its fields are set, but Begin
-// only if one of them has it. Writes go to the first that does.
+// Combine returns one source with the tables and the functions of several. All its fields are set, but Begin and
+// OpenDestination only if one of them has it. Writes go to the first that does.
 //
 // Of two tables with one name, that of the earlier source hides the other.
 // The default schema is that of the first source that has one, and holds for the tables of all.
@@ -19,7 +19,7 @@ func Combine(sources ...Source) Source {
 		all.defaultSchema = cmp.Or(all.defaultSchema, source.DefaultSchema)
 	}
 	all.defaultSchema = cmp.Or(all.defaultSchema, DefaultSchema)
-	return Source{
+	combined := Source{
 		View:          all.view,
 		Begin:         all.begin(),
 		DefaultSchema: all.defaultSchema,
@@ -27,6 +27,10 @@ func Combine(sources ...Source) Source {
 		CacheUsage:    all.cacheUsage,
 		Close:         all.close,
 	}
+	if i := slices.IndexFunc(sources, func(source Source) bool { return source.OpenDestination != nil }); i >= 0 {
+		combined.OpenDestination = sources[i].OpenDestination
+	}
+	return combined
 }
 
 type combination struct {

@@ -18,6 +18,8 @@ type Source struct {
 	View func(mayRead func(Name) bool) View
 	// Begin, if set, starts a transaction. It must be cheap, since many are never used.
 	Begin func() Transaction
+	// OpenDestination, if set, lets COPY write files.
+	OpenDestination DestinationOpener
 	// DefaultSchema, if set, is a schema whose tables the source also finds in main.
 	DefaultSchema string
 	// Preloadable lists the tables that are worth opening when a server starts, before any query needs them.

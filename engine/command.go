@@ -71,6 +71,8 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 		return s.changeTable(ctx, v, command, input)
 	case *sqlfront.ResetVariable:
 		return 0, s.forget(keyOf(sqlfront.VariableObject, command.Name))
+	case *sqlfront.Copy:
+		return s.copyTo(ctx, v, command, input)
 	case *sqlfront.Analyze:
 		return v.analyze(ctx, command.Table)
 	case *sqlfront.CreateStatistics:

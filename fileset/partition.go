@@ -157,9 +157,25 @@ func partitionKeys(partitions []*Partition) map[string]*partitionKey {
 	return keys
 }
 
+// NullPartition is the value that stands for NULL in the name of a folder.
+const NullPartition = "__HIVE_DEFAULT_PARTITION__"
+
+// PartitionFolder returns the KEY=VALUE folders for some values of columns, which are text.
+func PartitionFolder(columns []types.Field, values []types.Value) (folder string) {
+	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+	for i, value := range values {
+		text := NullPartition
+		if !value.IsNull() {
+			text = escape(types.As[string](value))
+		}
+		folder = path.Join(folder, escape(columns[i].Name)+"="+text)
+	}
+	return folder
+}
+
 // meansNull knows the marker of Hive and Spark, and that of DuckDB, which is text in a column of text.
 func meansNull(text string, t types.Type) bool {
-	return text == "__HIVE_DEFAULT_PARTITION__" || text == "NULL" && t.Layout() != types.Bytes
+	return text == NullPartition || text == "NULL" && t.Layout() != types.Bytes
 }
 
 // findInvalid returns a text of the key that does not read as a type, if there is one.

@@ -1,6 +1,7 @@
 package filewriter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -13,6 +14,7 @@ import (
 
 	"chevron/fault"
 	"chevron/internal/memory"
+	"chevron/objectstore"
 )
 
 // Parquet is the [Format] of that name, with only what every reader knows: version 1 pages, plain or with a dictionary.
@@ -37,8 +39,23 @@ const (
 
 	magic = "PAR1"
 	// createdBy has the version of this encoder. Raise it with each repair, so that readers can tell the files apart.
-	createdBy = "chevron version 1.0.0 (build filewriter)"
+	createdBy   = application + "1.0.0 (build filewriter)"
+	application = "chevron version "
 )
+
+// Wrote reports whether a file is a Parquet file of this package.
+func Wrote(ctx context.Context, objects objectstore.Store, file objectstore.Info) (bool, error) {
+	// Only three bytes for each column follow the writer's name in a footer.
+	const tailBytes = 64 << 10
+	tail := make([]byte, min(file.Size, tailBytes))
+	err := objects.Read(ctx, file, file.Size-int64(len(tail)), tail)
+	end := len(tail) - len(magic) - lengthSize
+	if err != nil || end < 0 || !bytes.HasSuffix(tail, []byte(magic)) {
+		return false, err
+	}
+	footer := tail[max(end-int(binary.LittleEndian.Uint32(tail[end:])), 0):end]
+	return bytes.Contains(footer, []byte(application)), nil
+}
 
 func (p Parquet) layOut(columns []Column) (layout, error) {
 	compression, err := compressionOf(cmp.Or(p.Compression, "snappy"), p.Level, false)

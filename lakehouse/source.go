@@ -13,16 +13,19 @@ import (
 // Source returns the lake as an engine takes it. Closing the source closes the lake.
 func (l *Lake) Source() catalog.Source {
 	var begin func() catalog.Transaction
+	var openDestination catalog.DestinationOpener
 	if l.writable {
+		openDestination = l.openDestination
 		begin = l.begin
 	}
 	return catalog.Source{
-		Begin:         begin,
-		View:          func(mayRead func(catalog.Name) bool) catalog.View { return l.View(mayRead) },
-		DefaultSchema: l.DefaultSchema(),
-		Preloadable:   l.preloadable,
-		CacheUsage:    l.cacheUsage,
-		Close:         l.Close,
+		OpenDestination: openDestination,
+		Begin:           begin,
+		View:            func(mayRead func(catalog.Name) bool) catalog.View { return l.View(mayRead) },
+		DefaultSchema:   l.DefaultSchema(),
+		Preloadable:     l.preloadable,
+		CacheUsage:      l.cacheUsage,
+		Close:           l.Close,
 	}
 }
 

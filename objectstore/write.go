@@ -75,3 +75,19 @@ func Taken(path string) error { return fault.New(fault.AlreadyExists, "%q exists
 func Superseded(path string) error {
 	return fault.New(fault.Changed, "another writer has changed %q; run the statement again", path)
 }
+
+// FolderDrafter is a [Writable] that can show a new folder with all its objects at once.
+type FolderDrafter interface {
+	// DraftFolder begins a folder. The draft must be discarded.
+	DraftFolder(path string) (FolderDraft, error)
+}
+
+// FolderDraft is a hidden folder that is to become a visible one.
+type FolderDraft interface {
+	// Path returns the folder in which to publish the objects meanwhile.
+	Path() string
+	// Publish moves them to their place. It fails with the code AlreadyExists if that has any other.
+	Publish() error
+	// Discard removes the draft, with any objects that are still in it.
+	Discard()
+}

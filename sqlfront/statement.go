@@ -53,7 +53,7 @@ func (s *Statement) ChangesTable() bool {
 		table, ok := n.Info.(*ast.CreateTableInfo)
 		return ok && table.OnConflict == ast.CreateReplace && !table.Temporary
 	case *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.TruncateStatement,
-		*ast.MergeIntoStatement, *ast.AlterStatement:
+		*ast.MergeIntoStatement, *ast.CopyStatement, *ast.AlterStatement:
 		return true
 	}
 	return s.tokenOptions.maintenance != ""

@@ -120,23 +120,36 @@ func (u *upload) Publish(ctx context.Context) (objectstore.Info, error) {
 		return objectstore.Info{}, err
 	}
 	target := u.store.URL(u.path)
+	if err := withFoldersAbove(target, func() error { return u.takeName(target) }); err != nil {
+		return objectstore.Info{}, namingError(u.path, err)
+	}
+	return u.published()
+}
+
+// withFoldersAbove calls makeName, and again after making any folders that the name lacks. If that fails, they go.
+func withFoldersAbove(name string, makeName func() error) error {
 	var made []string
-	err := u.takeName(target)
+	err := makeName()
 	for attempt := 0; errors.Is(err, fs.ErrNotExist) && attempt < maxFolderAttempts; attempt++ {
-		if err = makeFolders(filepath.Dir(target), &made); err == nil {
-			err = u.takeName(target)
+		if err = makeFolders(filepath.Dir(name), &made); err == nil {
+			err = makeName()
 		}
 	}
-	if err == nil {
-		return u.published()
+	for i := len(made) - 1; i >= 0 && err != nil; i-- {
+		_ = unix.Rmdir(made[i]) // one that another writer has filled stays
 	}
-	for i := range made {
-		_ = unix.Rmdir(made[len(made)-1-i]) // one that another writer has filled stays
+	return err
+}
+
+func namingError(path string, err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return objectstore.Taken(path)
 	}
-	if errors.Is(err, unix.EEXIST) {
-		return objectstore.Info{}, objectstore.Taken(u.path)
-	}
-	return objectstore.Info{}, unwritable(u.path, err)
+	return unwritable(path, err)
+}
+
+func notDurable(path string, err error) error {
+	return fault.New(fault.Unavailable, "%q was written, but may not be on disk: %w", path, err)
 }
 
 // takeName gives the draft a name that is free.
@@ -196,7 +209,7 @@ func (u *upload) published() (objectstore.Info, error) {
 	var status unix.Stat_t
 	err := errors.Join(unix.Fstat(int(u.file.Fd()), &status), syncFolder(filepath.Dir(u.store.URL(u.path))))
 	if err != nil {
-		return objectstore.Info{}, fault.New(fault.Unavailable, "%q was written, but may not be on disk: %w", u.path, err)
+		return objectstore.Info{}, notDurable(u.path, err)
 	}
 	return describeFile(u.path, &status), nil
 }

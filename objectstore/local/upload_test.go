@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -85,4 +86,38 @@ func TestPublishingDoesNotFollowALink(t *testing.T) {
 			t.Errorf("publishing gave %v, and the link's target %v", err, statErr)
 		}
 	})
+}
+
+func TestFolderAppearsWhole(t *testing.T) {
+	s := &Store{root: t.TempDir()}
+	begin := func() objectstore.FolderDraft {
+		draft, err := s.DraftFolder("a/b")
+		if err == nil {
+			_, err = objectstore.Put(t.Context(), s, draft.Path()+"/k=1/x", nil)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		old := time.Now().Add(-2 * abandonedAfter)
+		if err := os.Chtimes(filepath.Dir(s.URL(draft.Path())), old, old); err != nil {
+			t.Fatal(err)
+		}
+		return draft
+	}
+	if err := begin().(*folderDraft).lock.Close(); err != nil { // as when its writer is killed
+		t.Fatal(err)
+	}
+	first, second := begin(), begin()
+	if _, err := s.Stat(t.Context(), "a"); fault.CodeOf(err) != fault.NotFound {
+		t.Errorf("before it is published, the folder gives %v", err)
+	}
+	if first, second := first.Publish(), second.Publish(); first != nil || fault.CodeOf(second) != fault.AlreadyExists {
+		t.Errorf("publishing gave %v, and then %v", first, second)
+	}
+	first.Discard()
+	second.Discard()
+	left, _ := os.ReadDir(s.root)
+	if _, err := s.Stat(t.Context(), "a/b/k=1/x"); err != nil || len(left) != 1 {
+		t.Errorf("the file gives %v, and the root has %v", err, left)
+	}
 }

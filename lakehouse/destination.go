@@ -1,0 +1,226 @@
+package lakehouse
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/fileset"
+	"chevron/filewriter"
+	"chevron/objectstore"
+	"chevron/parquetstore"
+	"chevron/parquetstore/textfile"
+)
+
+// destination is a file or a folder in a root. It is also the store that takes its files, so that it can check each.
+type destination struct {
+	objectstore.Writable
+	// path is where the files are made, which is in draft unless that is nil.
+	path  string
+	draft objectstore.FolderDraft
+}
+
+// openDestination is a [catalog.DestinationOpener].
+//
+// A write must not change what an existing table means, unless COPY has made that table. Nor may it make anything but
+// data: a file that passes for a view or for a table's metadata could show what its writer may not read.
+func (l *Lake) openDestination(
+	ctx context.Context, target catalog.FileTarget, mayWrite func(catalog.Name) error,
+) (catalog.Destination, error) {
+	v := l.View(func(catalog.Name) bool { return true })
+	ctx = v.moment.In(ctx)
+	p, file, err := v.placeToWrite(ctx, target, mayWrite)
+	if err != nil {
+		return nil, err
+	}
+	objects, isWritable := p.objects.(objectstore.Writable)
+	if !isWritable {
+		return nil, fault.New(fault.Denied, "cannot write %q: its storage is read-only", target.Location)
+	}
+	d := &destination{Writable: objects, path: file}
+	if err := d.requireNoLink(file); err != nil {
+		return nil, err
+	}
+	if err := v.requireOwnTable(ctx, p, file, target.IsFolder); err != nil {
+		return nil, err
+	}
+	isEmpty, err := d.requireRoom(ctx, target)
+	if drafter, canDraft := objects.(objectstore.FolderDrafter); canDraft && target.IsFolder && isEmpty && !target.Appends {
+		if d.draft, err = drafter.DraftFolder(file); err == nil {
+			d.path = d.draft.Path()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// placeToWrite returns the root that a target is in, and its path there, if the user may write it.
+func (v *View) placeToWrite(
+	ctx context.Context, target catalog.FileTarget, mayWrite func(catalog.Name) error,
+) (root *place, file string, _ error) {
+	url := v.registry.Clean(target.Location)
+	if base := v.defaultRoot(); base != nil && !objectstore.IsAbsolute(url) {
+		url = v.registry.Clean(base.objects.URL(path.Clean(url)))
+	}
+	places, err := v.allPlaces(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	failure := outside(target.Location)
+	// Places may lie within each other, and the files then show in each.
+	for p, inPlace := range (&Lake{places: places}).served(url) {
+		name := p.name
+		if p.isRoot() && !isDataPath(inPlace) {
+			failure = notDataPath(target.Location)
+			continue
+		} else if p.isRoot() {
+			name.Table, _ = tableAbove(inPlace, target.IsFolder)
+			root, file = p, inPlace
+		}
+		if err := mayWrite(name); err != nil {
+			return nil, "", err
+		}
+	}
+	if root == nil {
+		return nil, "", failure
+	}
+	return root, file, nil
+}
+
+func isDataPath(file string) bool {
+	return !slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool {
+		return !fileset.IsVisible(name) || fileset.IsIcebergMetadata(name)
+	})
+}
+
+func notDataPath(location string) error {
+	return fault.New(fault.Denied, `cannot write %q: it must be under a served folder, with no name that starts `+
+		`with "." or "_" or ends in .metadata.json`, location)
+}
+
+// tableAbove returns the child of a root that a path is or is in, and the table which that stands for.
+func tableAbove(file string, isFolder bool) (table string, child objectstore.Info) {
+	name, _, isAbove := strings.Cut(file, "/")
+	child = objectstore.Info{Path: name, Folder: isFolder || isAbove}
+	if !child.Folder && textfile.TableFiles.Suffixes.MatchString(name) {
+		return textfile.TableFiles.TableName(child), child
+	}
+	return parquetstore.FileFormat.TableName(objectstore.Info{Path: name, Folder: true}), child
+}
+
+// requireOwnTable refuses a path that would hide a table, or add to one that is another writer's.
+func (v *View) requireOwnTable(ctx context.Context, p *place, file string, isFolder bool) error {
+	table, child := tableAbove(file, isFolder)
+	_, existing, err := v.findInRoot(ctx, p, table)
+	isTextFile := func(info objectstore.Info) bool { return !info.Folder && isText(info) }
+	switch {
+	case fault.CodeOf(err) == fault.NotFound:
+		return nil
+	case err != nil:
+		return err
+	case isTextFile(child) && !isTextFile(existing): // the table wins that clash of names
+		return nil
+	case existing.Path != child.Path:
+		return fault.New(fault.AlreadyExists, "cannot write %q: the table %q is %q already; choose another name",
+			file, table, existing.Path)
+	case !existing.Folder || !child.Folder:
+		return taken(existing.Path)
+	}
+	for folder := file; folder != ""; folder = parentOf(folder) {
+		if kind, err := fileset.TableFormatOf(ctx, p.objects, folder); err != nil {
+			return err
+		} else if kind != fileset.Plain {
+			return fault.New(fault.Denied, "cannot write %q: %q is a table in the %s format; use INSERT, or another path",
+				file, folder, kind)
+		}
+	}
+	return v.requireOwnFiles(ctx, p, existing)
+}
+
+// requireOwnFiles refuses a folder of Parquet files unless the first is one of ours.
+func (v *View) requireOwnFiles(ctx context.Context, p *place, folder objectstore.Info) error {
+	files, err := v.store.DataFiles(ctx, p.objects, folder)
+	first := slices.IndexFunc(files, func(file objectstore.Info) bool { return !isText(file) })
+	if first < 0 {
+		return err
+	}
+	isOwn, err := filewriter.Wrote(ctx, p.objects, files[first])
+	if err == nil && !isOwn {
+		return fault.New(fault.Denied, "the folder %q is read-only, because another program wrote %q; choose another path",
+			folder.Path, files[first].Path)
+	}
+	return err
+}
+
+func taken(file string) error {
+	return fault.New(fault.AlreadyExists, "%q exists already, and COPY never replaces a file; choose another name, "+
+		"or keep rows that change in a table", file)
+}
+
+// requireRoom fails if something is in the way of a target, and reports whether nothing at all is there.
+func (d *destination) requireRoom(ctx context.Context, target catalog.FileTarget) (isEmpty bool, _ error) {
+	switch info, err := d.Stat(ctx, d.path); {
+	case fault.CodeOf(err) == fault.NotFound:
+		return true, nil
+	case err != nil:
+		return false, err
+	case !info.Folder || !target.IsFolder:
+		return false, taken(d.path)
+	}
+	children, err := d.List(ctx, d.path, func(string) bool { return true })
+	if len(children) > 0 && !target.Appends {
+		return false, fault.New(fault.AlreadyExists, "the folder %q is not empty, and COPY never replaces a file; "+
+			"add APPEND, or choose another name", d.path)
+	}
+	return err == nil && len(children) == 0, err
+}
+
+// requireNoLink refuses a path that goes through a symbolic link, which could lead to any other table.
+func (d *destination) requireNoLink(file string) error {
+	root, err := d.RealURL("")
+	if err != nil {
+		return err
+	}
+	for existing := file; existing != ""; existing = parentOf(existing) {
+		resolved, err := d.RealURL(existing)
+		if err != nil {
+			continue
+		}
+		if resolved != strings.TrimSuffix(root, "/")+"/"+existing {
+			return fault.New(fault.Denied, "cannot write %q through a symbolic link; name the place itself", file)
+		}
+		break
+	}
+	return nil
+}
+
+// Create implements [objectstore.Writable], for the destination's file or one under its folder.
+func (d *destination) Create(ctx context.Context, file string) (objectstore.Upload, error) {
+	if inFolder, isWithin := objectstore.Within(file, d.path); !isWithin || inFolder != "" && !isDataPath(inFolder) {
+		return nil, notDataPath(inFolder)
+	}
+	if err := d.requireNoLink(file); err != nil {
+		return nil, err
+	}
+	return d.Writable.Create(ctx, file)
+}
+
+func (d *destination) Store() (objectstore.Writable, string) { return d, d.path }
+
+func (d *destination) Finish(context.Context) error {
+	if d.draft == nil {
+		return nil
+	}
+	return d.draft.Publish()
+}
+
+func (d *destination) Discard() {
+	if d.draft != nil {
+		d.draft.Discard()
+	}
+}
