@@ -76,7 +76,18 @@ func (s *Session) openDestination(ctx context.Context, v *view, target catalog.F
 		return nil, fault.New(fault.Unsupported, "COPY cannot run in a transaction, since ROLLBACK could not take "+
 			"its files back; end the transaction, or connect with autocommit on")
 	}
-	return v.source.OpenDestination(ctx, target, v.mayWrite)
+	return v.source.OpenDestination(ctx, target, func(table catalog.Name) error {
+		if err := v.mayWrite(table); err != nil {
+			return err
+		}
+		// A table would hide the view, and show its readers other rows.
+		if _, err := v.savedView(ctx, table); fault.CodeOf(err) != fault.NotFound {
+			return cmp.Or(err, fault.New(fault.AlreadyExists,
+				"cannot write %q: it would be a table with the name of the view %q; choose another name",
+				target.Location, table.Table))
+		}
+		return nil
+	})
 }
 
 // checkPartitionValues refuses the one text that the name of a folder cannot tell from NULL.

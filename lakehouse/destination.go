@@ -116,6 +116,9 @@ func tableAbove(file string, isFolder bool) (table string, child objectstore.Inf
 // requireOwnTable refuses a path that would hide a table, or add to one that is another writer's.
 func (v *View) requireOwnTable(ctx context.Context, p *place, file string, isFolder bool) error {
 	table, child := tableAbove(file, isFolder)
+	if info, err := p.objects.Stat(ctx, child.Path); err == nil && (!info.Folder || !child.Folder) {
+		return taken(child.Path)
+	}
 	_, existing, err := v.findInRoot(ctx, p, table)
 	isTextFile := func(info objectstore.Info) bool { return !info.Folder && isText(info) }
 	switch {
@@ -128,8 +131,6 @@ func (v *View) requireOwnTable(ctx context.Context, p *place, file string, isFol
 	case existing.Path != child.Path:
 		return fault.New(fault.AlreadyExists, "cannot write %q: the table %q is %q already; choose another name",
 			file, table, existing.Path)
-	case !existing.Folder || !child.Folder:
-		return taken(existing.Path)
 	}
 	for folder := file; folder != ""; folder = parentOf(folder) {
 		if kind, err := fileset.TableFormatOf(ctx, p.objects, folder); err != nil {

@@ -107,13 +107,13 @@ func (o *copyOptions) format(kind fileKind, columns []string) filewriter.Format 
 			RowGroupRows: o.count("row_group_size"), Metadata: o.metadata(),
 		}
 	case jsonFormat:
-		return filewriter.JSON{Array: o.flag("array", false), Compression: kind.compression, Zone: o.Env.Zone}
+		return filewriter.JSON{Array: o.flag("array", false), Compression: kind.compression, Zone: o.Functions.Env.Zone}
 	}
 	csv := filewriter.CSV{
 		Delimiter: controlCharacters.Replace(o.character("delimiter")), Quote: o.character("quote"),
 		Escape: o.character("escape"), NewLine: controlCharacters.Replace(o.character("new_line")),
 		Null: o.text("null", ""), NoHeader: !o.flag("header", true), Spreadsheet: o.flag("spreadsheet", false),
-		ForceQuote: make([]bool, len(columns)), Compression: kind.compression, Zone: o.Env.Zone,
+		ForceQuote: make([]bool, len(columns)), Compression: kind.compression, Zone: o.Functions.Env.Zone,
 	}
 	if kind.extension == "tsv" {
 		csv.Delimiter = cmp.Or(csv.Delimiter, "\t")

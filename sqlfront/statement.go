@@ -138,10 +138,6 @@ func (b *binder) command(tree ast.Stmt) Command {
 // verb returns the statement's first word.
 func (b *binder) verb() string { return strings.ToUpper(strings.Fields(b.statement.Text)[0]) }
 
-func (b *binder) readOnly(what, wayOut string) {
-	b.fail(fault.Denied, "%s cannot run, because Chevron is read-only; %s", what, wayOut)
-}
-
 func (b *binder) settingName(name string, scope ast.SetScope) string {
 	if scope != ast.SetScopeAutomatic && scope != ast.SetScopeSession {
 		b.fail(fault.Unsupported, "SET %s is not supported; settings belong to the session", scope)

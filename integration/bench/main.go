@@ -56,6 +56,7 @@ var specialSuites = map[string]specialSuite{
 	limitsSuite:    runLimits,
 	substraitSuite: runSubstrait,
 	textSuite:      runText,
+	writesSuite:    runWrites,
 }
 
 // limits are the options that hold for both engines alike.
@@ -84,7 +85,7 @@ func main() {
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
 	const suiteUsage = "`name` of the suite: tpch (default), tpch-variants, tpcds, everyday, operators, skewed, " +
-		"weblog, groupby, cliffs, oversized, clients, lakes, files, text, limits or substrait"
+		"weblog, groupby, cliffs, oversized, clients, lakes, files, text, writes, limits or substrait"
 	flag.Func("suite", suiteUsage, func(name string) (err error) {
 		o.special = specialSuites[name]
 		if o.special != nil {
