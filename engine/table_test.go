@@ -62,6 +62,7 @@ func TestWhatIsNotEnforcedIsRefused(t *testing.T) {
 		for sql, message := range map[string]string{
 			create + "u (k INT UNIQUE)":                      "UNIQUE",
 			create + "u (k INT, PRIMARY KEY (k))":            "PRIMARY KEY",
+			create + "u (k INT[3])":                          "fixed size",
 			create + "u (k INT CHECK (k > 0))":               "CHECK",
 			create + "u (k INT REFERENCES t (k))":            "FOREIGN KEY",
 			create + "u (k INT, l AS (k + 1))":               "generated",

@@ -30,7 +30,8 @@ type Const struct {
 // that notes the first type it is cast to. A plan that runs has the values in its place.
 type Param struct {
 	Inferred *types.Type
-	// ComparedWith has the other operands, if this is one of a comparison. CastTo is set by a cast in the text.
+	// ComparedWith has the other operands, if this is one of a comparison.
+	// CastTo is set by a cast in the text, or by the column of a table that takes the value.
 	ComparedWith []Expr
 	CastTo       types.Type
 }

@@ -114,6 +114,9 @@ func (b *binder) stored(value logical.Expr, to catalog.ColumnDesign) logical.Exp
 	if b.err != nil {
 		return failed
 	}
+	if param, ok := value.(*logical.Param); ok {
+		param.CastTo = to.Type
+	}
 	cast, err := b.Cast(value, to.Type)
 	if err != nil {
 		return b.fail(fault.CodeOf(err), "the column %q: %w", to.Name, err)

@@ -18,6 +18,14 @@ public class JdbcChecks {
             Arrays.stream(args).skip(1).map(JdbcChecks::login).toList().forEach(System.out::println);
             return;
         }
+        if (args[0].equals("writes")) {
+            try (Connection writer = DriverManager.getConnection(args[1]);
+                    Connection reader = DriverManager.getConnection(args[1])) {
+                writes(writer, reader);
+            }
+            System.out.println("passed");
+            return;
+        }
         try (Connection connection = DriverManager.getConnection(args[1])) {
             plainMetadata(connection.getMetaData());
             catalog(connection.getMetaData());
@@ -312,6 +320,44 @@ public class JdbcChecks {
             } catch (SQLException e) {
                 expect(true, e.getMessage().contains("there is no table"));
             }
+        }
+    }
+
+    /** Over an empty lake that is writable. */
+    static void writes(Connection writer, Connection reader) throws SQLException {
+        expect(false, writer.getMetaData().isReadOnly());
+        String all = "SELECT concat_ws(' ', id, price, note) FROM t ORDER BY id";
+        try (Statement statement = writer.createStatement()) {
+            expect(0, statement.executeUpdate("CREATE TABLE t (id BIGINT NOT NULL, price DECIMAL(18, 2), note TEXT)"));
+            try (PreparedStatement insert = writer.prepareStatement("INSERT INTO t VALUES (?, ?, ?)")) {
+                expect(List.of(), query(reader, all));
+                for (long id : new long[] {1, 2, Long.MAX_VALUE}) {
+                    insert.setLong(1, id);
+                    insert.setBigDecimal(2, new BigDecimal("1234567890123456.78"));
+                    insert.setString(3, "it's");
+                    insert.addBatch();
+                }
+                expect(3, Arrays.stream(insert.executeBatch()).sum());
+                insert.setLong(1, 3);
+                insert.setNull(2, Types.DECIMAL);
+                insert.setNull(3, Types.VARCHAR);
+                expect(1, insert.executeUpdate());
+            }
+            expect(false, statement.execute("UPDATE t SET price = 1 WHERE id < 3"));
+            expect(2, statement.getUpdateCount());
+            expect(0, statement.executeUpdate("DELETE FROM t WHERE id = 4"));
+            List<String> committed = List.of("1 1.00 it's", "2 1.00 it's", "3", Long.MAX_VALUE + " 1234567890123456.78 it's");
+            expect(committed, query(reader, all));
+
+            statement.execute("BEGIN");
+            expect(4, statement.executeUpdate("DELETE FROM t"));
+            expect(List.of(), query(writer, all));
+            expect(committed, query(reader, all));
+            statement.execute("ROLLBACK");
+            statement.execute("BEGIN");
+            expect(3, statement.executeUpdate("DELETE FROM t WHERE id <> 3"));
+            statement.execute("COMMIT");
+            expect(List.of("3"), query(reader, all));
         }
     }
 
