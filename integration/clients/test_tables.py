@@ -41,7 +41,7 @@ def test_adbc_writes_wait_for_commit(writable, writer):
     writer.connection.commit()
     writer.executemany("UPDATE t SET v = ? WHERE k < ?", [("low", 10), ("lowest", 1)])
     assert writer.rowcount == 11
-    assert writer.execute("DELETE FROM t WHERE k >= ?", (5,)).fetchall() == [(995,)]
+    assert writer.execute("DELETE FROM t WHERE k >= ?", (5,)).rowcount == 995
     assert writer.execute("SELECT v, count(*) FROM t GROUP BY v ORDER BY v").fetchall() == [("low", 4), ("lowest", 1)]
     writer.connection.rollback()
     assert committed(writable, "SELECT v, count(*) FROM t GROUP BY v") == [("new", 1000)]
