@@ -123,6 +123,17 @@ func TestDefaultsAreComputedForEachRow(t *testing.T) {
 	})
 }
 
+func TestTheDesignIsListed(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t (k INT NOT NULL, s TEXT DEFAULT 'x'); COMMENT ON TABLE t IS 'all'; COMMENT ON COLUMN t.s IS 'one'")
+		f.expect(`SELECT concat("null", "default") FROM (DESCRIBE t)`, "NO YES'x'")
+		f.expect(`SELECT concat("notnull", dflt_value) FROM pragma_table_info('t')`, "true false'x'")
+		f.expect("SELECT concat(is_nullable, column_default, comment) FROM duckdb_columns() WHERE table_name = 't'",
+			"false true'x'one")
+		f.expect("SELECT comment FROM duckdb_tables() WHERE table_name = 't'", "all")
+	})
+}
+
 func TestAWriteHappensOnceAndOnlyWhenRun(t *testing.T) {
 	onEachKindOfTable(t, func(f fixture, create string) {
 		f.ask(create + "t (k INT)")

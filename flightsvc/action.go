@@ -115,7 +115,11 @@ func (c caller) endTransaction(ctx context.Context, request *pb.ActionEndTransac
 		if err := c.reportLoss(); err != nil {
 			return nil, err
 		}
-		return nil, c.Commit(ctx)
+		err := c.Commit(ctx)
+		if err != nil && c.keepsFailedTransaction() {
+			c.Begin()
+		}
+		return nil, err
 	case flightsql.EndTransactionRollback:
 		c.Rollback()
 	default:

@@ -187,8 +187,34 @@ func (b *binder) describe(r relation) relation {
 	null := types.NullOf(types.Varchar)
 	fields := textFields("column_name", "column_type", "null", "key", "default", "extra")
 	return b.listing(fields, slice.Map(r.columns, func(c column) []types.Value {
-		return append(texts(c.name, b.TypeOf(c.id).String(), "YES"), null, null, null)
+		notNull, defaultText := declarationOf(r.node, c.id)
+		nullable := "YES"
+		if notNull {
+			nullable = "NO"
+		}
+		return append(texts(c.name, b.TypeOf(c.id).String(), nullable), null, defaultText, null)
 	}))
+}
+
+// declarationOf returns the NOT NULL and the text of the default of a column that comes straight from a table.
+func declarationOf(n logical.Node, id logical.ColumnID) (notNull bool, defaultText types.Value) {
+	defaultText = types.NullOf(types.Varchar)
+	switch n := n.(type) {
+	case *logical.Project:
+		return declarationOf(n.Input, id)
+	case *logical.Scan:
+		designed, ok := n.Table.(catalog.Designed)
+		at := slices.IndexFunc(n.Columns, func(c logical.ScanColumn) bool { return c.ID == id })
+		if !ok || at < 0 || designed.Design() == nil {
+			break
+		}
+		declared := designed.Design().Columns[n.Columns[at].Index]
+		if declared.Default != "" {
+			defaultText = types.VarcharOf(declared.Default)
+		}
+		notNull = declared.NotNull
+	}
+	return notNull, defaultText
 }
 
 // pragmaPrefix makes the name of a PRAGMA that of a table function.
@@ -200,7 +226,7 @@ func (b *binder) pragma(name string, arguments []ast.Expr) relation {
 	case name == "show_tables" && len(arguments) == 0:
 		return b.showCurrentTables()
 	case name == "table_info" && len(arguments) == 1:
-		columns := b.from(nil, b.tableNamedBy(arguments[0])).columns
+		table := b.from(nil, b.tableNamedBy(arguments[0]))
 		position := int64(-1)
 		fields := []types.Field{
 			{Name: "cid", Type: types.Integer},
@@ -210,16 +236,16 @@ func (b *binder) pragma(name string, arguments []ast.Expr) relation {
 			{Name: "dflt_value", Type: types.Varchar},
 			{Name: "pk", Type: types.Boolean},
 		}
-		return b.listing(fields, slice.Map(columns, func(c column) []types.Value {
+		return b.listing(fields, slice.Map(table.columns, func(c column) []types.Value {
 			position++
-			no := types.BoolOf(false)
+			notNull, defaultText := declarationOf(table.node, c.id)
 			return []types.Value{
 				types.ValueOf(types.Integer, position),
 				types.VarcharOf(c.name),
 				types.VarcharOf(b.TypeOf(c.id).String()),
-				no,
-				types.NullOf(types.Varchar),
-				no,
+				types.BoolOf(notNull),
+				defaultText,
+				types.BoolOf(false),
 			}
 		}))
 	}

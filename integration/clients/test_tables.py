@@ -47,6 +47,20 @@ def test_adbc_writes_wait_for_commit(writable, writer):
     assert committed(writable, "SELECT v, count(*) FROM t GROUP BY v") == [("new", 1000)]
 
 
+def test_statements_after_a_conflict_still_wait_for_commit(writable, writer):
+    writer.adbc_ingest("t", pa.table({"n": [0]}))
+    writer.connection.commit()
+    writer.execute("UPDATE t SET n = n + 1")
+    with adbc.connect(writable.uri, autocommit=True) as other, other.cursor() as cursor:
+        cursor.execute("UPDATE t SET n = n + 10")
+    with pytest.raises(adbc.Error, match="rolled back"):
+        writer.connection.commit()
+    writer.execute("UPDATE t SET n = n + 1")
+    assert committed(writable, "FROM t") == [(10,)]
+    writer.connection.commit()
+    assert committed(writable, "FROM t") == [(11,)]
+
+
 def test_a_batch_of_parameters_is_one_commit(writable, tmp_path):
     with adbc.connect(writable.uri, autocommit=True) as connection, connection.cursor() as cursor:
         cursor.execute("CREATE TABLE t (k TINYINT)")
