@@ -21,6 +21,8 @@ type tableFile struct {
 	// charged is the bytes that count in the user's share. isCounted says that the file itself does.
 	charged   int64
 	isCounted bool
+	// rowBytes is the size of a row in the block that has the largest.
+	rowBytes int64
 }
 
 func (v *view) newTableFile() *tableFile {
@@ -42,7 +44,7 @@ func (f *tableFile) release() {
 	}
 }
 
-func (f *tableFile) charge(user User, bytes int64) error {
+func (f *tableFile) charge(user User, bytes int64, rows int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !f.isCounted {
@@ -57,7 +59,15 @@ func (f *tableFile) charge(user User, bytes int64) error {
 		return shareExceeded(user, "disk", allowed, "temporary_disk", "--spill-limit")
 	}
 	f.charged += bytes
+	f.rowBytes = max(f.rowBytes, bytes/int64(rows))
 	return nil
+}
+
+// rowsWithin returns how many rows, up to a batch, can be read anywhere in the file with about the given memory.
+func (f *tableFile) rowsWithin(bytes int64) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return int(min(bytes/(f.rowBytes+1)+1, vector.DefaultSize))
 }
 
 // write appends a batch that comes from a store. buffer is scratch space.
@@ -69,7 +79,7 @@ func (f *tableFile) write(user User, batch *vector.Batch, buffer *[]byte) (*bloc
 		b.starts = append(b.starts, int64(len(data)))
 	}
 	*buffer = data
-	err := f.charge(user, int64(len(data)))
+	err := f.charge(user, int64(len(data)), batch.Rows)
 	if err != nil {
 		return nil, err
 	}

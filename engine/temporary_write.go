@@ -97,12 +97,12 @@ func (w *temporaryWrite) copyRest(ctx context.Context, inserted segments) error 
 	writer := w.view.newTableWriter(table)
 	all := slices.Clip(w.snapshot.segments).with(inserted.rows(), inserted.read)
 	batch := vector.NewBatch(typesOf(table.columns))
-	rest := batch.NewLike()
+	rest, size := batch.NewLike(), w.snapshot.file.rowsWithin(maxChunkBytes)
 	for from := 0; from < all.rows(); from += batch.Rows {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		batch.Rows = min(vector.DefaultSize, all.rows()-from)
+		batch.Rows = min(size, all.rows()-from)
 		for i, column := range batch.Columns {
 			if err := all.read(i, column, from, from+batch.Rows); err != nil {
 				return err

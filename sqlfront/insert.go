@@ -2,6 +2,7 @@ package sqlfront
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
@@ -69,24 +70,38 @@ const implicitValuesAlias = "valueslist"
 // insertedValues binds VALUES, once for each row of parameters. Each value is cast straight to its column's type,
 // so those of one column need no type in common.
 func (b *binder) insertedValues(s *scope, t target, positions []int, rows [][]ast.Expr) relation {
+	// A batch has up to a million values. As expressions they would take far more memory, and be walked by every rule.
+	var constants [][]types.Value
 	var bound [][]logical.Expr
 	first, steps := b.env.Parameters, b.steps
+	isComputed := func(e logical.Expr) bool { return !isConstant(e) || logical.IsVolatile(e) }
+	valueOf := func(e logical.Expr) types.Value { return b.valueOf(e, "a value") }
 	for _, parameters := range append([][]types.Value{first}, b.env.MoreParameters...) {
 		b.env.Parameters = parameters
 		b.steps = steps
 		for _, row := range rows {
-			bound = append(bound, b.assigned(s, t, positions, row))
+			values := b.assigned(s, t, positions, row)
+			if len(b.env.MoreParameters) == 0 || len(rows) > 1 || slices.ContainsFunc(values, isComputed) {
+				bound = append(bound, values)
+			} else {
+				constants = append(constants, slice.Map(values, valueOf))
+			}
 		}
 	}
 	b.env.Parameters = first
 	if b.err != nil {
 		return emptyRelation()
 	}
-	var r relation
-	for _, position := range positions {
-		field := t.design.Columns[position].Field
-		r.columns = append(r.columns, column{name: field.Name, id: b.NewColumn(field.Name, field.Type)})
+	fields := slice.Map(positions, func(position int) types.Field { return t.design.Columns[position].Field })
+	if len(bound) == 0 {
+		return b.listing(fields, constants)
 	}
+	for _, row := range constants { // a macro may be constant for only some of its arguments
+		bound = append(bound, slice.Map(row, literalOf))
+	}
+	r := relation{columns: slice.Map(fields, func(f types.Field) column {
+		return column{name: f.Name, id: b.NewColumn(f.Name, f.Type)}
+	})}
 	r.node = logical.New(&logical.Values{Columns: r.ids(), Rows: bound})
 	return r
 }
