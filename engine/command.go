@@ -113,10 +113,7 @@ func (s *Session) setVariable(ctx context.Context, v *view, command *sqlfront.Se
 // define charges a new object with its size, and hands it over to the session.
 func (s *Session) define(object *temporary, bytes int64, onConflict sqlfront.Conflict) error {
 	defer object.release()
-	if err := object.account.Reserve(bytes); err != nil {
-		return err
-	}
-	if err := object.chargeUnspillable(); err != nil {
+	if err := object.keepUnspillable(bytes); err != nil {
 		return err
 	}
 	return s.create(object, onConflict)

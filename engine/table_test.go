@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -10,11 +11,13 @@ import (
 	"chevron/engine"
 	"chevron/fault"
 	"chevron/types"
+	"chevron/vector"
 )
 
 // onEachKindOfTable runs a test with the words that create a table of each kind.
 func onEachKindOfTable(t *testing.T, test func(f fixture, create string)) {
 	t.Helper()
+	t.Run("lake", func(t *testing.T) { test(newDefiningFixture(t), "CREATE TABLE ") })
 	t.Run("temporary", func(t *testing.T) {
 		test(newFixtureWith(t, engine.User{}, engine.Options{Workers: 4}), "CREATE TEMP TABLE ")
 	})
@@ -250,4 +253,110 @@ func TestDeletedRowsGiveTheirMemoryBack(t *testing.T) {
 	}
 	f.ask("DROP TABLE t")
 	f.expectRecovered()
+}
+
+func TestARunningQueryKeepsItsSnapshot(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t AS FROM range(500000)")
+		var rows int
+		f.must(f.plan("FROM t").Batches(f.Context(), func(batch *vector.Batch) error {
+			if rows == 0 {
+				f.ask("DELETE FROM t WHERE range % 2 = 0; INSERT INTO t VALUES (1); TRUNCATE t")
+				f.ask(strings.Replace(create, "CREATE", "CREATE OR REPLACE", 1) + "t AS SELECT 'x'; DROP TABLE t")
+			}
+			rows += batch.Rows
+			return nil
+		}))
+		if rows != 500000 {
+			f.Errorf("the query got %d rows", rows)
+		}
+	})
+}
+
+func TestACanceledWriteLeavesNothing(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t AS SELECT 1::BIGINT AS n; SET statement_timeout = '100ms'")
+		const endless = "FROM range(1000000000000000) WHERE hash(range) % 100 = 0"
+		f.refuses("INSERT INTO t "+endless, fault.Timeout, "time limit")
+		f.refuses(create+"u AS "+endless, fault.Timeout, "time limit")
+		f.ask("RESET statement_timeout")
+		f.expect("FROM t", "1")
+		f.refuses("FROM u", fault.NotFound, "no table")
+	})
+}
+
+func TestWritesNeedTheirRights(t *testing.T) {
+	admin := newDefiningFixture(t)
+	admin.ask("CREATE TABLE own AS FROM public; CREATE TABLE shared AS FROM public; CREATE TABLE secret AS FROM public")
+	user := engine.User{Name: "ann", Tables: engine.Allow("own*", "shared", "public"), Write: engine.Allow("own*", "secret")}
+	ann := admin.as(user)
+	for _, form := range []string{
+		"INSERT INTO %s VALUES (1)", "UPDATE %s SET n = 0", "DELETE FROM %s WHERE n = 1", "TRUNCATE %s", "DROP TABLE %s",
+		"MERGE INTO %s x USING public USING (n) WHEN MATCHED THEN DELETE", "ALTER TABLE %s ADD m INT",
+		"ALTER TABLE %s RENAME TO own2", "COMMENT ON TABLE %s IS 'x'",
+	} {
+		ann.refuses(fmt.Sprintf(form, "shared"), fault.Denied, "may not change")
+		ann.refuses(fmt.Sprintf(form, "secret"), fault.NotFound, "there is no table")
+	}
+	for _, name := range []string{"shared", "secret", "absent"} {
+		ann.refuses("CREATE OR REPLACE TABLE "+name+" AS SELECT 1", fault.Denied, "may not change")
+		ann.refuses("ALTER TABLE own RENAME TO "+name, fault.Denied, "may not change")
+	}
+	for _, sql := range []string{
+		"INSERT INTO own FROM secret", "CREATE TABLE own2 AS FROM secret", "DELETE FROM own USING secret",
+		"UPDATE own SET n = (SELECT max(n) FROM secret)", "MERGE INTO own USING secret USING (n) WHEN MATCHED THEN DELETE",
+	} {
+		ann.refuses(sql, fault.NotFound, "there is no table")
+	}
+	ann.refuses("DROP TABLE own, shared", fault.Denied, "may not change")
+	ann.expect("INSERT INTO own FROM shared", "3")
+
+	// A right that is lost between planning and running counts.
+	for _, lesser := range []engine.User{
+		{Name: "ann", Tables: user.Tables}, {Name: "ann", Tables: engine.Allow("own"), Write: user.Write},
+	} {
+		ann.SetUser(user)
+		query := ann.plan("INSERT INTO own FROM shared")
+		ann.SetUser(lesser)
+		if err := query.Execute(t.Context()); fault.CodeOf(err) != fault.Denied {
+			t.Errorf("got %v", err)
+		}
+	}
+	admin.expect("SELECT count(*) FROM own UNION ALL SELECT sum(n) FROM shared UNION ALL SELECT sum(n) FROM secret", "6 6 6")
+}
+
+func TestOthersSeeATransactionOnlyOnceItIsCommitted(t *testing.T) {
+	f := newDefiningFixture(t)
+	other := f.as(engine.User{})
+	f.ask("CREATE TABLE t AS FROM public; BEGIN; DELETE FROM t WHERE n = 1; CREATE TABLE u AS FROM t")
+	other.expect("FROM t", "1 2 3")
+	other.refuses("FROM u", fault.NotFound, "no table")
+	f.ask("COMMIT")
+	other.expect("FROM t UNION ALL FROM u", "2 3 2 3")
+
+	f.ask("BEGIN; CREATE TEMP TABLE note AS SELECT 1; INSERT INTO u VALUES (9); UPDATE t SET n = 0")
+	other.ask("UPDATE t SET n = n + 10")
+	f.refuses("COMMIT", fault.Changed, "rolled back")
+	f.refuses("FROM note", fault.NotFound, "no table")
+	f.expect("FROM t UNION ALL FROM u", "12 13 2 3")
+
+	// A statement that is left over from a session that has ended must not commit by itself.
+	f.ask("BEGIN; INSERT INTO u VALUES (7)")
+	late := f.plan("INSERT INTO u VALUES (8)")
+	f.Close()
+	if late.Execute(t.Context()) == nil || f.Commit(t.Context()) == nil {
+		t.Error("a closed session has written")
+	}
+	other.expect("FROM u", "2 3")
+}
+
+func TestASessionThatMayBeLostUnnoticedWritesNoTransaction(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.SetOwnership(engine.Transient)
+	f.ask("CREATE TABLE t (n INT)")
+	f.refuses("BEGIN; INSERT INTO t VALUES (1)", fault.Invalid, "a reconnect would undo that")
+	f.ask("ROLLBACK")
+	f.SetOwnership(engine.Common)
+	f.refuses("BEGIN; INSERT INTO t VALUES (1)", fault.Invalid, "other clients of a proxy")
+	f.expect("FROM t", "")
 }

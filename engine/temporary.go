@@ -136,6 +136,14 @@ func (t *temporary) chargeUnspillable() error {
 	return nil
 }
 
+// keepUnspillable reserves and charges more such memory.
+func (t *temporary) keepUnspillable(bytes int64) error {
+	if err := t.account.Reserve(bytes); err != nil {
+		return err
+	}
+	return t.chargeUnspillable()
+}
+
 func typesOf(columns []types.Field) []types.Type {
 	columnTypes := make([]types.Type, len(columns))
 	for i, column := range columns {

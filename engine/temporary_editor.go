@@ -51,6 +51,9 @@ func (e temporaryTables) WriteTable(
 	return w, nil
 }
 
+// versionBytes is about the memory that a version takes without any rows.
+const versionBytes = 1 << 10
+
 // newTableVersion returns a table without rows, which the caller must release.
 func (v *view) newTableVersion(name string, design *catalog.TableDesign, file *tableFile) *temporary {
 	table := v.newTemporary(sqlfront.TableObject, name)
@@ -121,15 +124,12 @@ func (e temporaryTables) RenameTable(_ context.Context, table catalog.Table, to 
 func (e temporaryTables) derive(snapshot *temporary, name string, design *catalog.TableDesign, rows segments) error {
 	derived := e.view.newTableVersion(name, design, snapshot.file)
 	defer derived.release()
-	bytes := int64(len(design.Comment))
+	bytes := versionBytes + int64(len(design.Comment))
 	for _, column := range design.Columns {
 		const overhead = 128
 		bytes += overhead + int64(len(column.Name)+len(column.Default)+len(column.Comment))
 	}
-	if err := derived.account.Reserve(bytes); err != nil {
-		return err
-	}
-	if err := derived.chargeUnspillable(); err != nil {
+	if err := derived.keepUnspillable(bytes); err != nil {
 		return err
 	}
 	derived.buildOn(snapshot)

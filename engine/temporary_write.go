@@ -65,15 +65,15 @@ func (w *temporaryWrite) Finish(ctx context.Context) error {
 	case w.snapshot == nil:
 		return w.session.create(table, w.onConflict)
 	case deleted == 0:
+		if err := table.keepUnspillable(versionBytes); err != nil {
+			return err
+		}
 		return w.session.extend(table)
 	case w.snapshot.isWorthCopying(deleted):
 		return w.copyRest(ctx, inserted)
 	}
 	rest := w.snapshot.segments.without(w.deleted.between(0, w.snapshot.segments.rows()))
-	if err := table.account.Reserve(int64(len(rest)) * segmentBytes); err != nil {
-		return err
-	}
-	if err := table.chargeUnspillable(); err != nil {
+	if err := table.keepUnspillable(versionBytes + int64(len(rest))*segmentBytes); err != nil {
 		return err
 	}
 	table.buildOn(w.snapshot)

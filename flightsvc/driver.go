@@ -57,8 +57,8 @@ func (d driver) tableType(kind engine.TableKind) string {
 // hasTransactions is false for JDBC, whose commit and rollback send nothing.
 func (d driver) hasTransactions() bool { return d != jdbcDriver }
 
-// keepsFailedTransaction is true of ADBC, which begins no other after a commit has failed,
-// and still expects its next statements to wait for a commit.
+// keepsFailedTransaction is true of ADBC, which begins no other after a commit has failed.
+// Its application still expects the next statements to wait for a commit.
 func (d driver) keepsFailedTransaction() bool { return d == adbcDriver }
 
 // adoptsTokens is true of ADBC, which sends the authorization header of any response from then on.

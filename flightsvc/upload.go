@@ -30,6 +30,10 @@ func (s *service) newUpload(stream flight.DataStreamReader) (*upload, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	if first == nil {
+		return nil, fault.New(fault.Invalid, "the upload is empty, and so names no table or statement; "+
+			"ADBC sends nothing for data without batches, so give it an empty batch")
+	}
 	if first.GetFlightDescriptor() == nil {
 		return nil, fault.New(fault.Invalid, "the first message of DoPut needs a descriptor")
 	}

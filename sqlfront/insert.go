@@ -70,21 +70,21 @@ const implicitValuesAlias = "valueslist"
 // insertedValues binds VALUES, once for each row of parameters. Each value is cast straight to its column's type,
 // so those of one column need no type in common.
 func (b *binder) insertedValues(s *scope, t target, positions []int, rows [][]ast.Expr) relation {
+	var bound [][]logical.Expr
 	// A batch has up to a million values. As expressions they would take far more memory, and be walked by every rule.
 	var constants [][]types.Value
-	var bound [][]logical.Expr
-	first, steps := b.env.Parameters, b.steps
 	isComputed := func(e logical.Expr) bool { return !isConstant(e) || logical.IsVolatile(e) }
-	valueOf := func(e logical.Expr) types.Value { return b.valueOf(e, "a value") }
+	isConstantRow := func(row []logical.Expr) bool { return !slices.ContainsFunc(row, isComputed) }
+	first, steps := b.env.Parameters, b.steps
 	for _, parameters := range append([][]types.Value{first}, b.env.MoreParameters...) {
 		b.env.Parameters = parameters
 		b.steps = steps
 		for _, row := range rows {
 			values := b.assigned(s, t, positions, row)
-			if len(b.env.MoreParameters) == 0 || len(rows) > 1 || slices.ContainsFunc(values, isComputed) {
-				bound = append(bound, values)
+			if len(b.env.MoreParameters) > 0 && len(bound) == 0 && isConstantRow(values) {
+				constants = append(constants, slice.Map(values, func(e logical.Expr) types.Value { return b.valueOf(e, "a value") }))
 			} else {
-				constants = append(constants, slice.Map(values, valueOf))
+				bound = append(bound, values)
 			}
 		}
 	}
@@ -94,15 +94,10 @@ func (b *binder) insertedValues(s *scope, t target, positions []int, rows [][]as
 	}
 	fields := slice.Map(positions, func(position int) types.Field { return t.design.Columns[position].Field })
 	if len(bound) == 0 {
-		return b.listing(fields, constants)
+		return b.scan(catalog.OfValues(catalog.Name{Table: "parameters"}, fields, constants))
 	}
-	for _, row := range constants { // a macro may be constant for only some of its arguments
-		bound = append(bound, slice.Map(row, literalOf))
-	}
-	r := relation{columns: slice.Map(fields, func(f types.Field) column {
-		return column{name: f.Name, id: b.NewColumn(f.Name, f.Type)}
-	})}
-	r.node = logical.New(&logical.Values{Columns: r.ids(), Rows: bound})
+	r := b.listing(fields, constants)
+	r.node = logical.New(&logical.Values{Columns: r.ids(), Rows: append(r.node.(*logical.Values).Rows, bound...)})
 	return r
 }
 

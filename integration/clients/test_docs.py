@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import JDBC_DRIVERS, ROOT, executable, java, running
+from harness import JDBC_DRIVERS, ROOT, chevron, executable, java, running
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 SNIPPETS = [
@@ -40,3 +40,9 @@ def test_snippet(demo, tmp_path, language, code, printed):
         environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
         output = subprocess.run([*command, source], cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert output == printed if printed else output.strip()
+
+
+def test_the_example_of_tables(tmp_path):
+    _, script, printed = BLOCK.search((ROOT / "docs/tables.md").read_text()).groups()
+    done = chevron("sql", tmp_path, "--writable", "--format", "csv", script)
+    assert done.stdout.endswith(printed), done.stderr

@@ -47,7 +47,7 @@ def test_adbc_writes_wait_for_commit(writable, writer):
     assert committed(writable, "SELECT v, count(*) FROM t GROUP BY v") == [("new", 1000)]
 
 
-def test_statements_after_a_conflict_still_wait_for_commit(writable, writer):
+def test_a_statement_after_a_failed_commit_does_not_commit_by_itself(writable, writer):
     writer.adbc_ingest("t", pa.table({"n": [0]}))
     writer.connection.commit()
     writer.execute("UPDATE t SET n = n + 1")
@@ -56,9 +56,9 @@ def test_statements_after_a_conflict_still_wait_for_commit(writable, writer):
     with pytest.raises(adbc.Error, match="rolled back"):
         writer.connection.commit()
     writer.execute("UPDATE t SET n = n + 1")
+    with pytest.raises(adbc.Error, match="missing a valid transaction"):
+        writer.connection.commit()
     assert committed(writable, "FROM t") == [(10,)]
-    writer.connection.commit()
-    assert committed(writable, "FROM t") == [(11,)]
 
 
 def test_a_batch_of_parameters_is_one_commit(writable, tmp_path):
@@ -84,7 +84,7 @@ def test_preparing_and_describing_write_nothing(writable, writer):
 @pytest.mark.parametrize("temporary", [False, True])
 def test_every_mode_of_ingest(writer, temporary):
     def ingest(mode: str, *keys: int) -> list[int]:
-        assert writer.adbc_ingest("t", pa.table({"k": pa.array(keys, pa.int64())}), mode, temporary=temporary) == len(keys)
+        assert writer.adbc_ingest("t", pa.record_batch({"k": pa.array(keys, pa.int64())}), mode, temporary=temporary) == len(keys)
         return [k for (k,) in writer.execute("FROM t ORDER BY k").fetchall()]
 
     with pytest.raises(adbc.Error, match="there is no table"):
@@ -98,6 +98,8 @@ def test_every_mode_of_ingest(writer, temporary):
     assert ingest("replace", 5) == [5]
     writer.connection.rollback()
     assert ingest("append") == [1, 2, 3, 4]
+    with pytest.raises(adbc.Error, match="an empty batch"):
+        writer.adbc_ingest("t", pa.schema({"k": pa.int64()}).empty_table().to_reader(), "append")
     writer.execute("DROP TABLE t")
     assert ingest("create_append", 6) == [6]
 
