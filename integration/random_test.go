@@ -28,27 +28,34 @@ const referenceTimeout = 5 * time.Second
 
 func TestRandom(t *testing.T) {
 	t.Parallel()
-	trial := randomTrial{t: t, chevron: serve(t, t.TempDir())}
-	trial.openOracle()
-	t.Cleanup(func() { must(t, trial.db.Close()) })
+	trial := &randomTrial{t: t, chevron: serve(t, t.TempDir())}
+	trial.write = func(table string) error { return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake) }
+	trial.run(*queryCount, *takeTurns)
+}
+
+// run tries some queries, each under all combinations of settings or under the next one in turn.
+func (r *randomTrial) run(count uint64, takeTurns bool) {
+	t := r.t
+	r.openOracle()
+	t.Cleanup(func() { must(t, r.db.Close()) })
 
 	var run, judged, withRows, failures int
-	for seed := *firstSeed; seed < *firstSeed+*queryCount && failures < *maxFailures; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+count && failures < *maxFailures; seed++ {
 		c := randomsql.Generate(seed)
 		run++
-		want := trial.reference(c)
+		want := r.reference(c)
 		if want == nil {
 			continue
 		}
 		judged++
 		withRows += min(len(want.Rows), 1)
 		sweep := server.Sweep
-		if *takeTurns {
+		if takeTurns {
 			sweep = sweep[seed%uint64(len(sweep)):][:1]
 		}
 		for _, settings := range sweep {
-			if fault := trial.check(c, settings, want); fault != nil {
-				fault = trial.reduce(c, settings, fault)
+			if fault := r.check(c, settings, want); fault != nil {
+				fault = r.reduce(c, settings, fault)
 				t.Errorf("seed %d, with %s: %v\n\n%s", seed, settings, fault, c.Script())
 				failures++
 				break
@@ -67,6 +74,8 @@ type randomTrial struct {
 	chevron *server.Supervisor
 	db      *oracle.DB
 	loaded  map[string]string // by table, the SQL that made it
+	// write gives Chevron a table that DuckDB has.
+	write func(table string) error
 }
 
 func (r *randomTrial) openOracle() {
@@ -87,7 +96,7 @@ func (r *randomTrial) reference(c *randomsql.Case) *answer.Result {
 	for _, table := range c.Tables {
 		if sql := table.SQL(); r.loaded[table.Name] != sql {
 			must(r.t, r.db.Exec(ctx, sql))
-			must(r.t, dataset.WriteTiny(ctx, r.db, table.Name, r.chevron.Lake))
+			must(r.t, r.write(table.Name))
 			r.loaded[table.Name] = sql
 		}
 	}

@@ -151,3 +151,17 @@ def test_reading_ahead_keeps_within_a_small_memory_limit(s3: Seaweed) -> None:
             assert client.rows("SELECT sum(id), max(a), max(b) FROM big") == [(sum(range(2_000_000)), 100002, "row 999999")]
             assert client.value("SELECT count(*) FROM big JOIN small USING (b) JOIN big AS again ON again.id = small.a") == 1000
             assert client.value("SELECT b FROM big LIMIT 1") == "row 0"
+
+
+def test_views_in_a_bucket(s3: Seaweed) -> None:
+    put(s3, "defined/t.parquet", numbers(10))
+    s3.client.put_object(Bucket="lake", Key="defined/_views/Total.sql", Body="\ufeffSELECT sum(id)\r\nFROM t; -- all\r\n".encode())
+    with served("s3://lake/defined", "--writable") as writer, proxy(s3) as counted, served("s3://lake/defined") as reader:
+        assert reader.value("FROM total") == 45
+        counted.reset()
+        assert reader.value("FROM total") == 45
+        assert len(counted.requests) == 1, "a warm query of a view only lists"
+        writer.rows("CREATE SCHEMA s; CREATE MACRO s.twice(x) AS 2 * x; CREATE OR REPLACE VIEW total AS SELECT s.twice(sum(id)) FROM t")
+        assert reader.value("FROM total") == 90
+        writer.rows("DROP VIEW total; DROP SCHEMA s CASCADE")
+        assert [key["Key"] for key in s3.client.list_objects_v2(Bucket="lake", Prefix="defined/")["Contents"]] == ["defined/t.parquet"]
