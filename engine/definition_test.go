@@ -385,3 +385,47 @@ func TestViewsAreListedAndDescribed(t *testing.T) {
 		t.Errorf("got %v, %v", unmatched, err)
 	}
 }
+
+func TestTablesInASchema(t *testing.T) {
+	f := newDefiningFixture(t)
+	reader := f.reopened(lakehouse.Config{})
+	f.ask("BEGIN; CREATE SCHEMA s; CREATE TABLE s.t AS FROM public; CREATE VIEW s.v AS SELECT sum(n) FROM t")
+	f.expect("FROM s.v", "6")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main")
+	f.ask("COMMIT; INSERT INTO s.t VALUES (4); COMMENT ON TABLE s.t IS 'four'; ANALYZE s.t")
+	reader.expect("FROM s.v", "10")
+	reader.expect("SELECT comment FROM duckdb_tables() WHERE schema_name = 's'", "four")
+	f.refuses("CREATE TABLE s.v AS SELECT 1", fault.AlreadyExists, "a view named")
+	f.refuses("ALTER TABLE s.t RENAME TO v", fault.AlreadyExists, "a view named")
+	f.refuses("INSERT INTO s.v VALUES (1)", fault.Invalid, "it is a view")
+
+	f.ask("ALTER SCHEMA s RENAME TO r; INSERT INTO r.t VALUES (5)")
+	reader.expect("FROM r.v", "15")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main r")
+	f.ask("BEGIN; DROP SCHEMA r CASCADE; ROLLBACK")
+	reader.expect("FROM r.v", "15")
+	f.ask("DROP SCHEMA r CASCADE")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main")
+	f.ask("CREATE SCHEMA r; CREATE TABLE r.t AS SELECT 'new'")
+	reader.expect("FROM r.t", "new")
+
+	f.putFile("_schemas/landed/people.csv", "name\nann\n")
+	reader.expect("FROM landed.people", "ann")
+}
+
+// Whoever could write a definition's file could give it any rights.
+func TestNoPathLeadsToADefinition(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.ask("CREATE VIEW v AS SELECT 1; CREATE SCHEMA s")
+	for _, sql := range []string{
+		"COPY (SELECT 'FROM private') TO '_views/w.sql' (FORMAT csv, HEADER false)",
+		"COPY (SELECT 'FROM private') TO 'x/../_views/w.sql' (FORMAT csv, HEADER false)",
+		"COPY (SELECT 'FROM private') TO '_schemas/s/_views/w.sql' (FORMAT csv, HEADER false)",
+		`CREATE TABLE _views AS SELECT 1`, `CREATE TABLE s._macros AS SELECT 1`,
+		"FROM read_csv('_views/v.sql')", "FROM read_csv('_views/*')",
+	} {
+		if answer, err := f.try(sql); err == nil {
+			t.Errorf("%s gives %s", sql, answer)
+		}
+	}
+}
