@@ -77,14 +77,19 @@ func (s *Store) newUpload(ctx context.Context, path string) *upload {
 }
 
 // requireConditions refuses a bucket that ignores the conditions of writes, where writers would overwrite each other.
-// It tries them once, on a hidden object beside a path, since credentials may reach no further.
+// It tries them once, on a hidden object.
 func (s *Store) requireConditions(ctx context.Context, beside string) error {
 	if _, isKnown := s.conditional.Load(s.bucket); isKnown {
 		return nil
 	}
-	probe := s.newUpload(ctx, path.Join(path.Dir(beside), ".chevron-probe-"+rand.Text()))
+	// At the root it makes no folder, which some stores would keep. Credentials for one table may not reach there.
+	probe := s.newUpload(ctx, ".chevron-probe-"+rand.Text())
 	defer probe.Discard()
 	_, err := probe.put(ctx, condition{})
+	if statusOf(err) == http.StatusForbidden {
+		probe.path = path.Join(path.Dir(beside), probe.path)
+		_, err = probe.put(ctx, condition{})
+	}
 	if err != nil {
 		return s.explainFailureTo(ctx, "write", beside, err)
 	}
