@@ -20,11 +20,11 @@ type group struct {
 	previous, appended chan struct{}
 }
 
-// nextGroup takes a group from the queue, or returns nil if there is none or the writer has failed.
-func (w *Writer) nextGroup() *group {
+// nextGroup takes a group from the queue, or returns nil if that has only some to spare or the writer has failed.
+func (w *Writer) nextGroup(spare int) *group {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.queue) == 0 || w.ctx.Err() != nil {
+	if len(w.queue) <= spare || w.ctx.Err() != nil {
 		return nil
 	}
 	g := w.queue[0]

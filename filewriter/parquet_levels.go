@@ -93,7 +93,7 @@ func (s *shredder) passPresent(v *vector.Vector) {
 	level, nulls := s.level, v.Nulls()
 	s.level++
 	if s.isWhole && bytes.IndexByte(unsafecast.Slice[byte](nulls), 1) < 0 {
-		vector.Fill(s.definition, s.level)
+		fill(s.definition, s.level)
 		return
 	}
 	rows, next, kept := s.listRows(v), 0, 0
@@ -108,6 +108,13 @@ func (s *shredder) passPresent(v *vector.Vector) {
 		}
 	}
 	s.rows = rows[:kept]
+}
+
+// fill is [vector.Fill] by copies of doubling length, which for bytes is many times as fast.
+func fill(levels []uint8, level uint8) {
+	for filled := copy(levels, []uint8{level}); filled < len(levels); filled *= 2 {
+		copy(levels[filled:], levels[:filled])
+	}
 }
 
 // enterLists replaces each entry that has come this far by one for each element of its list, unless that is empty.

@@ -106,6 +106,7 @@ type Writer struct {
 	objects objectstore.Writable
 	stream  io.Writer
 	account *memory.Account
+	cores   int
 	// ctx ends at the first failure, which is its cause. It spans the calls, as uploads do.
 	ctx  context.Context //nolint:containedctx // as said
 	fail context.CancelCauseFunc
@@ -123,8 +124,8 @@ type Writer struct {
 }
 
 const (
-	// A core holds up to four groups' worth: a run with its spare room, a group, and that group's bytes.
-	// With this many to the memory limit, all cores together take a third of it.
+	// A core holds up to five groups' worth: a run with its spare room, a group in the queue, another
+	// that it encodes, and the bytes of that. With this many to the memory limit, all cores take under half of it.
 	groupsPerCore = 12
 	// minGroupBytes keeps a tiny limit from making groups that are mostly headers.
 	minGroupBytes = 256 << 10
@@ -138,13 +139,12 @@ func New(objects objectstore.Writable, options Options) (*Writer, error) {
 	}
 	w := &Writer{
 		options: options, layout: l, objects: objects, stagers: map[int]*stager{},
-		account: options.Account.Open("writing files"),
+		account: options.Account.Open("writing files"), cores: runtime.GOMAXPROCS(0),
 	}
 	w.ctx, w.fail = context.WithCancelCause(context.Background())
-	cores := runtime.GOMAXPROCS(0)
-	w.background.SetLimit(cores)
+	w.background.SetLimit(w.cores)
 	if budget := w.account.Budget(); budget != nil {
-		w.groupBytes = min(w.groupBytes, max(budget.Limit()/int64(groupsPerCore*cores), minGroupBytes))
+		w.groupBytes = min(w.groupBytes, max(budget.Limit()/int64(groupsPerCore*w.cores), minGroupBytes))
 	}
 	w.partitions.init(w)
 	return w, nil
@@ -162,10 +162,17 @@ func NewStream(out io.Writer, format Format, columns []Column) (*Writer, error) 
 // Write adds rows, which it does not keep. Workers call it at once.
 // The worker is nil for a sole caller, whose rows come in order.
 func (w *Writer) Write(ctx context.Context, worker catalog.Worker, rows *vector.Batch) error {
-	if err := w.stagerOf(worker).add(worker, rows); err != nil {
+	s := w.stagerOf(worker)
+	// A worker that encodes holds up the runs of later morsels. If it took all groups, the others would soon have
+	// none. So it takes one for each run that it stages, and more only if there are enough left for all.
+	spare := w.cores
+	if s.run == nil || worker == nil {
+		spare = 0
+	}
+	if err := s.add(worker, rows); err != nil {
 		return err
 	}
-	for g := w.nextGroup(); g != nil; g = w.nextGroup() {
+	for g := w.nextGroup(spare); g != nil; g = w.nextGroup(w.cores) {
 		stop := w.failWith(ctx)
 		if worker != nil {
 			w.process(g)
@@ -196,7 +203,7 @@ func (w *Writer) Finish(ctx context.Context) ([]File, error) {
 		return nil, err
 	}
 	w.partitions.end()
-	for g := w.nextGroup(); g != nil; g = w.nextGroup() {
+	for g := w.nextGroup(0); g != nil; g = w.nextGroup(0) {
 		w.processInBackground(g)
 	}
 	_ = w.background.Wait() // failures are in w.ctx
