@@ -34,7 +34,8 @@ func (s *Statement) PlanBatch(ctx context.Context, rows [][]types.Value) (*Query
 			if !first.changesTable || session.InTransaction() {
 				return session.updateEach(ctx, first, rows)
 			}
-			return session.retryConflicts(ctx, func() (int64, error) { return session.updateTogether(ctx, first, rows) })
+			together := func() (int64, error) { return session.updateTogether(ctx, first, rows) }
+			return session.retryConflicts(ctx, together)
 		}), nil
 	})
 }

@@ -31,7 +31,9 @@ type rowChanger struct {
 func (c *rowChanger) run(ctx context.Context, input *Query) (int64, error) {
 	c.deleted.account = input.engine.activityOf(ctx).account.Open("the rows that a MERGE has changed")
 	defer c.deleted.account.Close()
-	err := input.feed(ctx, func(worker catalog.Worker, batch *vector.Batch) error { return c.add(ctx, worker, batch) })
+	err := input.feed(ctx, func(worker catalog.Worker, batch *vector.Batch) error {
+		return c.add(ctx, worker, batch)
+	})
 	return c.count.Load(), err
 }
 
@@ -59,7 +61,8 @@ func (c *rowChanger) add(ctx context.Context, worker catalog.Worker, batch *vect
 	}
 	for i, column := range c.design.Columns {
 		if column.NotNull && hasNull(rows.Columns[i]) {
-			return fault.New(fault.Data, "the column %q of %q is NOT NULL, and a row has NULL there", column.Name, c.name)
+			return fault.New(fault.Data,
+				"the column %q of %q is NOT NULL, and a row has NULL there", column.Name, c.name)
 		}
 	}
 	return c.write.Insert(ctx, worker, rows)

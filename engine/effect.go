@@ -103,13 +103,22 @@ func (s *Statement) newScript() *Query {
 // executeSteps runs all statements of a script but the last, and returns that executed.
 func (s *Statement) executeSteps(ctx context.Context) (query *Query, err error) {
 	defer showPosition(s.text, &err)
-	for _, step := range s.steps {
+	// A transaction that the script begins and would have ended is not left open by an error.
+	// The client would not expect that, and its later writes would never be committed.
+	rest, isOwn := s.steps, false
+	defer func() {
+		if err != nil && isOwn && slices.ContainsFunc(rest, func(step step) bool { return step.endsTransaction }) {
+			s.session.Rollback()
+		}
+	}()
+	for ; len(rest) > 0; rest = rest[1:] {
 		if query != nil {
 			if err := query.Discard(ctx); err != nil {
 				return nil, err
 			}
 		}
-		query, err = s.session.planStep(ctx, step, nil)
+		isOwn = isOwn || !s.session.InTransaction()
+		query, err = s.session.planStep(ctx, rest[0], nil)
 		if err != nil {
 			return nil, err
 		}

@@ -172,7 +172,9 @@ func (in *ingestion) fill(ctx context.Context, write catalog.Write) (int64, erro
 // convert emits the records as rows of the table.
 func (in *ingestion) convert(ctx context.Context, emit func(*vector.Batch) error) error {
 	env := in.view.environment(ctx)
-	inputs := slice.Map(in.arriving, func(f types.Field) logical.ColumnID { return env.Builder.NewColumn(f.Name, f.Type) })
+	inputs := slice.Map(in.arriving, func(f types.Field) logical.ColumnID {
+		return env.Builder.NewColumn(f.Name, f.Type)
+	})
 	row, err := sqlfront.BindByName(ctx, env, in.name, in.design, inputs)
 	if err != nil {
 		return err

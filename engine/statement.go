@@ -36,7 +36,7 @@ type step struct {
 	Parameters []string
 	Bind       func(context.Context, *sqlfront.Environment) (sqlfront.Command, error)
 	// These are as the methods of [sqlfront.Statement] say.
-	changesTable, takesMoreParameters bool
+	changesTable, takesMoreParameters, endsTransaction bool
 }
 
 func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
@@ -56,6 +56,7 @@ func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
 		statement.steps = append(statement.steps, step{
 			Parameters: parsed.Parameters, Bind: parsed.Bind,
 			changesTable: parsed.ChangesTable(), takesMoreParameters: parsed.TakesMoreParameters(),
+			endsTransaction: parsed.EndsTransaction(),
 		})
 	}
 	return statement, nil

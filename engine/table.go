@@ -103,7 +103,9 @@ func (v *view) designOf(ctx context.Context, table catalog.Table) (*catalog.Tabl
 }
 
 // editTable is the one way to the editor of a table, temporary or not.
-func (s *Session) editTable(ctx context.Context, v *view, name catalog.Name, edit func(catalog.TableEditor) error) error {
+func (s *Session) editTable(
+	ctx context.Context, v *view, name catalog.Name, edit func(catalog.TableEditor) error,
+) error {
 	if err := v.mayChangeTable(name); err != nil {
 		return err
 	}
@@ -134,8 +136,8 @@ type fillFunc func(catalog.Write) (int64, error)
 
 // write begins a write, fills it and finishes it.
 func (s *Session) write(
-	ctx context.Context, v *view, name catalog.Name, begin func(catalog.TableEditor, *memory.Account) (catalog.Write, error),
-	fill fillFunc,
+	ctx context.Context, v *view, name catalog.Name,
+	begin func(catalog.TableEditor, *memory.Account) (catalog.Write, error), fill fillFunc,
 ) (count int64, _ error) {
 	account := s.engine.activityOf(ctx).account.Open("the rows being written")
 	defer account.Close()

@@ -128,7 +128,8 @@ func TestDefaultsAreComputedForEachRow(t *testing.T) {
 
 func TestTheDesignIsListed(t *testing.T) {
 	onEachKindOfTable(t, func(f fixture, create string) {
-		f.ask(create + "t (k INT NOT NULL, s TEXT DEFAULT 'x'); COMMENT ON TABLE t IS 'all'; COMMENT ON COLUMN t.s IS 'one'")
+		f.ask(create + "t (k INT NOT NULL, s TEXT DEFAULT 'x')")
+		f.ask("COMMENT ON TABLE t IS 'all'; COMMENT ON COLUMN t.s IS 'one'")
 		f.expect(`SELECT concat("null", "default") FROM (DESCRIBE t)`, "NO YES'x'")
 		f.expect(`SELECT concat("notnull", dflt_value) FROM pragma_table_info('t')`, "true false'x'")
 		f.expect("SELECT concat(is_nullable, column_default, comment) FROM duckdb_columns() WHERE table_name = 't'",
@@ -207,6 +208,18 @@ func TestRollbackUndoesEveryStatement(t *testing.T) {
 	})
 }
 
+func TestAFailedScriptEndsOnlyItsOwnTransaction(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t (n INT)")
+		const failing = "INSERT INTO t VALUES (1); INSERT INTO t VALUES ('x'); COMMIT"
+		f.refuses("BEGIN; "+failing, fault.Data, "'x'")
+		f.expect("COMMIT; FROM t", "")
+		f.Begin()
+		f.refuses(failing, fault.Data, "'x'")
+		f.expect("COMMIT; FROM t", "1")
+	})
+}
+
 func TestConcurrentUpdatesAllCount(t *testing.T) {
 	onEachKindOfTable(t, func(f fixture, create string) {
 		f.ask(create + "t AS SELECT 0 AS n")
@@ -234,6 +247,12 @@ func TestIngestFollowsTheDesign(t *testing.T) {
 		t.Errorf("a NULL got %v", err)
 	}
 	f.expect("SELECT s || n FROM t", "x1 x2")
+	f.must(f.ingest(engine.IngestReplaceExisting, field, `[{"N": null}]`))
+	f.expect("SELECT count(*) - count(n) FROM t", "1")
+	f.ask("DROP TABLE t")
+	if err := f.ingest(engine.IngestReplaceExisting, field, `[]`); fault.CodeOf(err) != fault.NotFound {
+		t.Errorf("replacing a table that must exist got %v", err)
+	}
 }
 
 func TestDeletedRowsGiveTheirMemoryBack(t *testing.T) {
@@ -288,12 +307,14 @@ func TestACanceledWriteLeavesNothing(t *testing.T) {
 func TestWritesNeedTheirRights(t *testing.T) {
 	admin := newDefiningFixture(t)
 	admin.ask("CREATE TABLE own AS FROM public; CREATE TABLE shared AS FROM public; CREATE TABLE secret AS FROM public")
-	user := engine.User{Name: "ann", Tables: engine.Allow("own*", "shared", "public"), Write: engine.Allow("own*", "secret")}
+	user := engine.User{
+		Name: "ann", Tables: engine.Allow("own*", "shared", "public"), Write: engine.Allow("own*", "secret"),
+	}
 	ann := admin.as(user)
 	for _, form := range []string{
-		"INSERT INTO %s VALUES (1)", "UPDATE %s SET n = 0", "DELETE FROM %s WHERE n = 1", "TRUNCATE %s", "DROP TABLE %s",
+		"INSERT INTO %s VALUES (1)", "UPDATE %s SET n = 0", "DELETE FROM %s WHERE n = 1", "TRUNCATE %s",
 		"MERGE INTO %s x USING public USING (n) WHEN MATCHED THEN DELETE", "ALTER TABLE %s ADD m INT",
-		"ALTER TABLE %s RENAME TO own2", "COMMENT ON TABLE %s IS 'x'",
+		"ALTER TABLE %s RENAME TO own2", "COMMENT ON TABLE %s IS 'x'", "DROP TABLE %s",
 	} {
 		ann.refuses(fmt.Sprintf(form, "shared"), fault.Denied, "may not change")
 		ann.refuses(fmt.Sprintf(form, "secret"), fault.NotFound, "there is no table")
@@ -304,7 +325,8 @@ func TestWritesNeedTheirRights(t *testing.T) {
 	}
 	for _, sql := range []string{
 		"INSERT INTO own FROM secret", "CREATE TABLE own2 AS FROM secret", "DELETE FROM own USING secret",
-		"UPDATE own SET n = (SELECT max(n) FROM secret)", "MERGE INTO own USING secret USING (n) WHEN MATCHED THEN DELETE",
+		"UPDATE own SET n = (SELECT max(n) FROM secret)",
+		"MERGE INTO own USING secret USING (n) WHEN MATCHED THEN DELETE",
 	} {
 		ann.refuses(sql, fault.NotFound, "there is no table")
 	}
@@ -322,7 +344,8 @@ func TestWritesNeedTheirRights(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	admin.expect("SELECT count(*) FROM own UNION ALL SELECT sum(n) FROM shared UNION ALL SELECT sum(n) FROM secret", "6 6 6")
+	admin.expect("SELECT count(*) FROM own", "6")
+	admin.expect("FROM shared UNION ALL FROM secret", "1 2 3 1 2 3")
 }
 
 func TestOthersSeeATransactionOnlyOnceItIsCommitted(t *testing.T) {

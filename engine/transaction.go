@@ -134,7 +134,8 @@ func (v *view) mayWrite(name catalog.Name) error {
 		return readOnlyError(name, "start the server with --writable, or use a temporary object")
 	}
 	if !v.mayRead(v.user, name) || !v.user.writable().Has(name, v.defaultSchema()) {
-		return fault.New(fault.Denied, "the user %q may not change %q; add it to write in the users file", v.user.Name, name)
+		return fault.New(fault.Denied,
+			"the user %q may not change %q; add it to write in the users file", v.user.Name, name)
 	}
 	return nil
 }

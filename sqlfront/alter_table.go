@@ -122,7 +122,9 @@ func (b *binder) dropColumn(t target, n *ast.DropColumnInfo) catalog.Alteration 
 		return nil
 	}
 	position := b.changeColumn(t, n.Column).Column
-	partitions := slices.ContainsFunc(t.design.PartitionBy, func(k catalog.PartitionKey) bool { return k.Column == position })
+	partitions := slices.ContainsFunc(t.design.PartitionBy, func(k catalog.PartitionKey) bool {
+		return k.Column == position
+	})
 	sorts := slices.ContainsFunc(t.design.SortBy, func(k catalog.SortKey) bool { return k.Column == position })
 	switch {
 	case len(t.design.Columns) == 1:

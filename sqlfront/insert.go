@@ -75,6 +75,7 @@ func (b *binder) insertedValues(s *scope, t target, positions []int, rows [][]as
 	var constants [][]types.Value
 	isComputed := func(e logical.Expr) bool { return !isConstant(e) || logical.IsVolatile(e) }
 	isConstantRow := func(row []logical.Expr) bool { return !slices.ContainsFunc(row, isComputed) }
+	valueOf := func(e logical.Expr) types.Value { return b.valueOf(e, "a value") }
 	first, steps := b.env.Parameters, b.steps
 	for _, parameters := range append([][]types.Value{first}, b.env.MoreParameters...) {
 		b.env.Parameters = parameters
@@ -82,7 +83,7 @@ func (b *binder) insertedValues(s *scope, t target, positions []int, rows [][]as
 		for _, row := range rows {
 			values := b.assigned(s, t, positions, row)
 			if len(b.env.MoreParameters) > 0 && len(bound) == 0 && isConstantRow(values) {
-				constants = append(constants, slice.Map(values, func(e logical.Expr) types.Value { return b.valueOf(e, "a value") }))
+				constants = append(constants, slice.Map(values, valueOf))
 			} else {
 				bound = append(bound, values)
 			}
@@ -123,7 +124,9 @@ func BindByName(
 	ctx context.Context, env *Environment, name catalog.Name, design *catalog.TableDesign, arriving []logical.ColumnID,
 ) (row []logical.Expr, err error) {
 	defer fault.Recover(&err)
-	b := &binder{Builder: env.Builder, ctx: ctx, env: env, statement: &Statement{}, relations: map[catalog.Name]Relation{}}
+	b := &binder{
+		Builder: env.Builder, ctx: ctx, env: env, statement: &Statement{}, relations: map[catalog.Name]Relation{},
+	}
 	t := target{name: name, design: design}
 	given := slice.Map(arriving, func(id logical.ColumnID) logical.Expr { return b.Ref(id) })
 	row = b.row(t, b.positions(t, slice.Map(arriving, b.NameOf)), given, nil)

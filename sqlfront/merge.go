@@ -104,7 +104,9 @@ func (m *merging) chosenArm(actions []ast.MergeIntoAction) logical.Expr {
 // outcome returns the columns of a [ChangeRows], each of which picks the value that a row's arm gives it.
 func (m *merging) outcome(actions []ast.MergeIntoAction, arm logical.ColumnID) []logical.Expr {
 	columnTypes := append(slice.Map(m.into.from.ids(), m.TypeOf), types.BigInt, types.Boolean)
-	choices := slice.Map(columnTypes, func(t types.Type) *logical.Case { return &logical.Case{Else: logical.NullOf(t)} })
+	choices := slice.Map(columnTypes, func(t types.Type) *logical.Case {
+		return &logical.Case{Else: logical.NullOf(t)}
+	})
 	for i := range actions {
 		isChosen := m.compare(logical.Equal, m.Ref(arm), bigIntOf(int64(i)))
 		for j, value := range m.armOutcome(&actions[i]) {
@@ -128,7 +130,8 @@ func (m *merging) armOutcome(action *ast.MergeIntoAction) []logical.Expr {
 	t, s := m.into, m.scopes[action.Kind]
 	if action.Kind == ast.MergeWhenNotMatchedByTarget &&
 		(action.Action == ast.MergeUpdate || action.Action == ast.MergeDelete) {
-		m.fail(fault.Invalid, "WHEN NOT MATCHED has no row of the table to %s; use NOT MATCHED BY SOURCE", action.Action)
+		m.fail(fault.Invalid,
+			"WHEN NOT MATCHED has no row of the table to %s; use NOT MATCHED BY SOURCE", action.Action)
 	}
 	switch {
 	case action.Action == ast.MergeDelete:

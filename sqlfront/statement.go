@@ -59,6 +59,12 @@ func (s *Statement) ChangesTable() bool {
 	return s.tokenOptions.maintenance != ""
 }
 
+// EndsTransaction reports whether the statement is COMMIT or ROLLBACK.
+func (s *Statement) EndsTransaction() bool {
+	n, ok := s.tree.(*ast.TransactionStatement)
+	return ok && n.Kind != ast.TransactionBegin
+}
+
 func (b *binder) command(tree ast.Stmt) Command {
 	if command, isDefinition := b.changeDefinition(tree); isDefinition {
 		return command

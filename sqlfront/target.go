@@ -172,7 +172,9 @@ func (b *binder) changes(node logical.Node, values []logical.Expr) relation {
 		return emptyRelation()
 	}
 	projection := b.Project(node)
-	columns := slice.Map(values, func(e logical.Expr) column { return column{name: "new", id: projection.Add("new", e)} })
+	columns := slice.Map(values, func(e logical.Expr) column {
+		return column{name: "new", id: projection.Add("new", e)}
+	})
 	return relation{node: projection.Extended(), columns: columns}
 }
 

@@ -9,11 +9,12 @@ import pytest
 from harness import JDBC_DRIVERS, ROOT, chevron, executable, java, running
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+# A block in any other language is run if its output is shown.
 SNIPPETS = [
     pytest.param(*block.groups(), id=f"{page}-{block[1]}-{number}")
     for page, languages in (("README.md", {"python"}), ("docs/clients.md", {"python", "java", "go", "sh"}))
     for number, block in enumerate(BLOCK.finditer((ROOT / page).read_text()))
-    if block[1] in languages
+    if block[1] in languages or block[3]
 ]
 
 

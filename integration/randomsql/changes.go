@@ -221,13 +221,16 @@ func (c *changer) update() {
 	target, columns := c.target()
 	if c.chance(60) {
 		s := scope{local: columns, nesting: 1}
-		where := pick(c.generator, "", fmt.Sprintf(" WHERE %v", c.predicate(s, 2)), fmt.Sprintf(" WHERE %v", c.predicate(s, 1)))
+		where := ""
+		if c.chance(70) {
+			where = fmt.Sprintf(" WHERE %v", c.predicate(s, 2))
+		}
 		c.add(true, "UPDATE %v SET %s%s", target, c.assignments(s), where)
 		return
 	}
 	source, others, on := c.partner(columns)
-	c.add(true, "UPDATE %v SET %s FROM %v WHERE %s", target, c.assignments(scope{local: slices.Concat(columns, others)}),
-		source, on)
+	c.add(true, "UPDATE %v SET %s FROM %v WHERE %s",
+		target, c.assignments(scope{local: slices.Concat(columns, others)}), source, on)
 }
 
 func (c *changer) delete() {
@@ -252,7 +255,8 @@ func (c *changer) merge() {
 			if last > 0 || c.chance(40) {
 				condition = fmt.Sprintf(" AND %v", c.predicate(s, 1))
 			}
-			clauses = append(clauses, fmt.Sprintf("WHEN %s%s THEN %s", kind, condition, pick(c.generator, actions...)(s)))
+			action := pick(c.generator, actions...)(s)
+			clauses = append(clauses, fmt.Sprintf("WHEN %s%s THEN %s", kind, condition, action))
 		}
 	}
 	update := func(s scope) string { return "UPDATE SET " + c.assignments(s) }
@@ -289,7 +293,8 @@ func (c *changer) alter() {
 		c.columns[at].name += "r"
 		c.add(false, "ALTER TABLE %s RENAME COLUMN %s TO %s", c.name, old.name, c.columns[at].name)
 	case 4:
-		c.add(false, "ALTER TABLE %s ALTER %s SET DEFAULT %s", c.name, old.name, pick(c.generator, literals[old.kind]...))
+		c.add(false, "ALTER TABLE %s ALTER %s SET DEFAULT %s",
+			c.name, old.name, pick(c.generator, literals[old.kind]...))
 	case 5:
 		c.add(false, "COMMENT ON %s IS 'it''s a note'",
 			pick(c.generator, "TABLE "+c.name, "COLUMN "+c.name+"."+old.name))
