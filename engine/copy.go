@@ -64,10 +64,13 @@ func (s *Session) copyTo(ctx context.Context, v *view, command *sqlfront.Copy, i
 	return rows, destination.Finish(ctx)
 }
 
-func (s *Session) openDestination(ctx context.Context, v *view, target catalog.FileTarget) (catalog.Destination, error) {
+func (s *Session) openDestination(
+	ctx context.Context, v *view, target catalog.FileTarget,
+) (catalog.Destination, error) {
 	if v.source.OpenDestination == nil {
-		return nil, fault.New(fault.Denied, "cannot write %q: the lake is read-only; start the server with --writable, "+
-			"or save the result with chevron sql --output FILE or in the client", target.Location)
+		return nil, fault.New(fault.Denied,
+			"cannot write %q: the lake is read-only; start the server with --writable, "+
+				"or save the result with chevron sql --output FILE or in the client", target.Location)
 	}
 	if err := cmp.Or(s.mayChange(), s.MayKeep("write to the lake", false)); err != nil {
 		return nil, err

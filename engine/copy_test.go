@@ -88,6 +88,8 @@ func TestCopyOptions(t *testing.T) {
 	f.refuses("COPY t TO 'x' (PARTITION_BY (dd))", fault.NotFound, `"dd"`)
 	f.refuses("COPY t TO 'x.parquet' (HEADER)", fault.Unsupported, "no option HEADER")
 	f.refuses("COPY t TO 'x.xlsx' (FORMAT xlsx)", fault.Unsupported, "xlsx")
+	f.refuses("COPY t TO STDOUT", fault.Unsupported, "--format csv")
+	f.refuses("COPY (SELECT 1 AS n, repeat('x', 300) AS k) TO 'long' (PARTITION_BY k)", fault.Invalid, `write "long/k=xx`)
 	f.refuses("COPY t FROM 'a.csv'", fault.Unsupported, "INSERT INTO t")
 }
 

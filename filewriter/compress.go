@@ -40,9 +40,13 @@ var codecs = map[string]codec{
 	uncompressed: {parquet: format.Uncompressed, concatenates: true, open: openCopier},
 	"snappy":     {parquet: format.Snappy, open: openSnappy},
 	"lz4":        {parquet: format.Lz4Raw, open: openLZ4},
-	"gzip":       {parquet: format.Gzip, concatenates: true, defaultLevel: 6, maxLevel: 9, stateBytes: 1 << 20, open: openGzip},
-	"zstd":       {parquet: format.Zstd, concatenates: true, defaultLevel: 3, maxLevel: 22, stateBytes: 8 << 20, open: openZstd},
-	"brotli":     {parquet: format.Brotli, defaultLevel: 4, maxLevel: 9, stateBytes: 8 << 20, open: openBrotli},
+	"gzip": {
+		parquet: format.Gzip, concatenates: true, defaultLevel: 6, maxLevel: 9, stateBytes: 1 << 20, open: openGzip,
+	},
+	"zstd": {
+		parquet: format.Zstd, concatenates: true, defaultLevel: 3, maxLevel: 22, stateBytes: 8 << 20, open: openZstd,
+	},
+	"brotli": {parquet: format.Brotli, defaultLevel: 4, maxLevel: 9, stateBytes: 8 << 20, open: openBrotli},
 }
 
 var codecAliases = map[string]string{"none": uncompressed, "lz4_raw": "lz4"}

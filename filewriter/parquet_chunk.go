@@ -50,7 +50,8 @@ func (c *chunk) describe() format.ColumnMetaData {
 		encoding = format.RLEDictionary
 		m.DictionaryPageOffset = c.start
 		m.Encoding = append(m.Encoding, encoding)
-		m.EncodingStats = []format.PageEncodingStats{{PageType: format.DictionaryPage, Encoding: format.Plain, Count: 1}}
+		m.EncodingStats = append(m.EncodingStats,
+			format.PageEncodingStats{PageType: format.DictionaryPage, Encoding: format.Plain, Count: 1})
 	}
 	m.EncodingStats = append(m.EncodingStats,
 		format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: int32(len(c.pages))})

@@ -55,8 +55,9 @@ type scratchVectors struct{ sliced, gathered, stored *vector.Vector }
 
 func newChunkEncoder(account *memory.Account, c compression) *chunkEncoder {
 	return &chunkEncoder{
-		account: account, shredder: shredder{account: account}, compressor: compressor{compression: c, account: account},
-		scratch: map[types.Type]*scratchVectors{},
+		account: account, shredder: shredder{account: account},
+		compressor: compressor{compression: c, account: account},
+		scratch:    map[types.Type]*scratchVectors{},
 	}
 }
 
@@ -106,8 +107,8 @@ func (e *chunkEncoder) encodePages(ctx context.Context, l *leaf, pieces []piece,
 		if err = e.add(column); err != nil {
 			return false
 		}
-		// Lists have more values than rows.
-		if e.dictionary != nil && int64(e.dictionary.Len())*minRowsPerEntry > max(int64(rows), e.chunk.values+e.page.values) {
+		values := max(int64(rows), e.chunk.values+e.page.values) // lists have more values than rows
+		if e.dictionary != nil && int64(e.dictionary.Len())*minRowsPerEntry > values {
 			return false
 		}
 		if e.chunk.rows+e.page.rows == int64(rows) || e.page.rows >= pageRows ||
@@ -274,7 +275,8 @@ func (e *chunkEncoder) appendPage(out *[]byte, header pageHeader, body []byte) e
 	// This leaves room for a body that grows as it is compressed.
 	const maxBodyBytes = math.MaxInt32 / 4 * 3
 	if len(body) > maxBodyBytes || len(e.definition) > math.MaxInt32 {
-		return fault.New(fault.Exhausted, "a few rows of column %q are too large for a page of Parquet", e.chunk.leaf.name())
+		return fault.New(fault.Exhausted,
+			"a few rows of column %q are too large for a page of Parquet", e.chunk.leaf.name())
 	}
 	compressed, err := e.compressor.compress(body)
 	if err != nil {

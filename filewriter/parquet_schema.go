@@ -116,7 +116,8 @@ func (s *parquetSchema) add(c Column, at leaf) error {
 func (s *parquetSchema) addStruct(c Column, at leaf, element format.SchemaElement) error {
 	fields := c.Type.Fields()
 	if len(fields) == 0 {
-		return fault.New(fault.Unsupported, "Parquet cannot hold %q, a struct without fields; cast it to JSON", at.name())
+		return fault.New(fault.Unsupported,
+			"Parquet cannot hold %q, a struct without fields; cast it to JSON", at.name())
 	}
 	element.NumChildren.Set(int32(len(fields)))
 	s.elements = append(s.elements, element)

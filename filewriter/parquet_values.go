@@ -75,7 +75,8 @@ func (l *leaf) storeFixed(v, out *vector.Vector) error {
 		case l.typ == types.UUID:
 			bigEndian = types.UUIDBytes(x)
 		case x.Less(least) || greatest.Less(x):
-			return fault.New(fault.Data, "Parquet cannot hold %s of column %q, which has over 38 digits; cast it to VARCHAR",
+			return fault.New(fault.Data,
+				"Parquet cannot hold %s of column %q, which has over 38 digits; cast it to VARCHAR",
 				types.IntegerOf(l.typ, x), l.name())
 		default:
 			binary.BigEndian.PutUint64(bigEndian[:], uint64(x.Hi))
@@ -92,7 +93,8 @@ func (l *leaf) storeIntervals(values []types.Interval, room []byte) error {
 		millis := x.Micros / 1000
 		if x.Months < 0 || x.Days < 0 || millis < 0 || millis > math.MaxUint32 || millis*1000 != x.Micros {
 			return fault.New(fault.Data, "Parquet cannot hold the interval '%s' of column %q: its intervals have no "+
-				"negative part, no fraction of a millisecond and at most 1,193 hours; cast it to VARCHAR, or use epoch()",
+				"negative part, no fraction of a millisecond and at most 1,193 hours; "+
+				"cast it to VARCHAR, or use epoch()",
 				types.ValueOf(l.typ, x), l.name())
 		}
 		for _, part := range [...]uint32{uint32(x.Months), uint32(x.Days), uint32(millis)} {

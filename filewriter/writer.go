@@ -108,7 +108,7 @@ type Writer struct {
 	account *memory.Account
 	cores   int
 	// ctx ends at the first failure, which is its cause. It spans the calls, as uploads do.
-	ctx  context.Context //nolint:containedctx // as said
+	ctx  context.Context
 	fail context.CancelCauseFunc
 	// background encodes the groups that no worker is there for.
 	background errgroup.Group

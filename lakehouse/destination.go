@@ -25,7 +25,7 @@ type destination struct {
 
 // openDestination is a [catalog.DestinationOpener].
 //
-// A write must not change what an existing table means, unless COPY has made that table. Nor may it make anything but
+// A write must not hide a table, or add to one that is read-only. Nor may it make anything but
 // data: a file that passes for a view or for a table's metadata could show what its writer may not read.
 func (l *Lake) openDestination(
 	ctx context.Context, target catalog.FileTarget, mayWrite func(catalog.Name) error,
@@ -48,7 +48,8 @@ func (l *Lake) openDestination(
 		return nil, err
 	}
 	isEmpty, err := d.requireRoom(ctx, target)
-	if drafter, canDraft := objects.(objectstore.FolderDrafter); canDraft && target.IsFolder && isEmpty && !target.Appends {
+	drafter, canDraft := objects.(objectstore.FolderDrafter)
+	if canDraft && target.IsFolder && isEmpty && !target.Appends {
 		if d.draft, err = drafter.DraftFolder(file); err == nil {
 			d.path = d.draft.Path()
 		}
@@ -136,8 +137,8 @@ func (v *View) requireOwnTable(ctx context.Context, p *place, file string, isFol
 		if kind, err := fileset.TableFormatOf(ctx, p.objects, folder); err != nil {
 			return err
 		} else if kind != fileset.Plain {
-			return fault.New(fault.Denied, "cannot write %q: %q is a table in the %s format; use INSERT, or another path",
-				file, folder, kind)
+			return fault.New(fault.Denied,
+				"cannot write %q: %q is a table in the %s format; use INSERT, or another path", file, folder, kind)
 		}
 	}
 	return v.requireOwnFiles(ctx, p, existing)
@@ -152,7 +153,8 @@ func (v *View) requireOwnFiles(ctx context.Context, p *place, folder objectstore
 	}
 	isOwn, err := filewriter.Wrote(ctx, p.objects, files[first])
 	if err == nil && !isOwn {
-		return fault.New(fault.Denied, "the folder %q is read-only, because another program wrote %q; choose another path",
+		return fault.New(fault.Denied,
+			"the folder %q is read-only, because another program wrote %q; choose another path",
 			folder.Path, files[first].Path)
 	}
 	return err
@@ -209,6 +211,14 @@ func (d *destination) Create(ctx context.Context, file string) (objectstore.Uplo
 		return nil, err
 	}
 	return d.Writable.Create(ctx, file)
+}
+
+// Remove implements [objectstore.Writable]. It leaves a draft's files to Discard, which need not sync after each.
+func (d *destination) Remove(ctx context.Context, file objectstore.Info) error {
+	if d.draft != nil {
+		return nil
+	}
+	return d.Writable.Remove(ctx, file)
 }
 
 func (d *destination) Store() (objectstore.Writable, string) { return d, d.path }

@@ -27,7 +27,8 @@ type Writable interface {
 // If Publish or Replace fails with the code Unavailable, Canceled or Timeout, the object may have been published.
 type Upload interface {
 	io.Writer
-	// Publish makes the object durable and then visible, whole. It fails with the code AlreadyExists if the path is taken.
+	// Publish makes the object durable and then visible, whole.
+	// It fails with the code AlreadyExists if the path is taken.
 	Publish(ctx context.Context) (Info, error)
 	// Replace is Publish in place of a version of the object. It fails with the code Changed if that version is gone.
 	Replace(ctx context.Context, old Info) (Info, error)

@@ -34,7 +34,12 @@ func (*Copy) command() {}
 func (b *binder) copy(statement *ast.CopyStatement) Command {
 	n := statement.Info
 	if n.IsFrom {
-		b.fail(fault.Unsupported, "COPY FROM is not supported; write INSERT INTO %s FROM 'path'", types.QuoteName(n.Table))
+		b.fail(fault.Unsupported,
+			"COPY FROM is not supported; write INSERT INTO %s FROM 'path'", types.QuoteName(n.Table))
+		return nil
+	}
+	if n.FilePath == "/dev/stdout" { // as the parser spells STDOUT
+		b.fail(fault.Unsupported, "COPY TO STDOUT is not supported; run the query with chevron sql --format csv")
 		return nil
 	}
 	rows := b.asTable(b.query(nil, copiedQuery(n)), "", nil)
@@ -83,7 +88,8 @@ func copiedQuery(n *ast.CopyInfo) ast.QueryNode {
 	if n.Query != nil {
 		return n.Query
 	}
-	query := &ast.SelectNode{FromTable: &ast.BaseTableRef{CatalogName: n.Catalog, SchemaName: n.Schema, TableName: n.Table}}
+	table := &ast.BaseTableRef{CatalogName: n.Catalog, SchemaName: n.Schema, TableName: n.Table}
+	query := &ast.SelectNode{FromTable: table}
 	for _, name := range n.Columns {
 		query.SelectList = append(query.SelectList, &ast.ColumnRefExpression{ColumnNames: []string{name}})
 	}
@@ -108,7 +114,8 @@ func (o *copyOptions) layOutFiles(c *Copy, isPartitioned bool) {
 	pattern := o.text("filename_pattern", "")
 	switch {
 	case !c.Target.IsFolder && (appends || pattern != ""):
-		o.fail(fault.Invalid, "APPEND and FILENAME_PATTERN are for a folder of files; add PARTITION_BY or FILE_SIZE_BYTES")
+		o.fail(fault.Invalid,
+			"APPEND and FILENAME_PATTERN are for a folder of files; add PARTITION_BY or FILE_SIZE_BYTES")
 	case strings.Contains(pattern, "/"):
 		o.fail(fault.Invalid, "FILENAME_PATTERN is the name of a file, and must have no slash")
 	case pattern != "":

@@ -54,7 +54,8 @@ func runWrites(ctx context.Context, o options, binary server.Binary, scale float
 		if err := w.timeLineitem(ctx); err != nil {
 			return err
 		}
-		if err := w.withServer(ctx, nil, func(client *server.Client, _ string) error { return timeInserts(ctx, client) }); err != nil {
+		inserts := func(client *server.Client, _ string) error { return timeInserts(ctx, client) }
+		if err := w.withServer(ctx, nil, inserts); err != nil {
 			return err
 		}
 		return w.timeQueries(ctx, data)
@@ -90,7 +91,9 @@ type written struct {
 }
 
 // timeWrite calls write for each run, with the name of what to make in a folder, and checks and removes that.
-func (w *writing) timeWrite(folder, suffix string, write func(name string) error, check func(path string) error) (written, error) {
+func (w *writing) timeWrite(
+	folder, suffix string, write func(name string) error, check func(path string) error,
+) (written, error) {
 	best := written{time: math.MaxInt64}
 	for run := range w.Runs + 1 {
 		name, start := fmt.Sprint("written", run, suffix), time.Now()
@@ -178,8 +181,8 @@ func timeInserts(ctx context.Context, client *server.Client) error {
 	}
 	times := make([]time.Duration, inserts)
 	for i := range times {
-		start := time.Now()
-		if _, err := client.Query(ctx, fmt.Sprintf("INSERT INTO events VALUES (%d, 'click', '2024-01-01')", i)); err != nil {
+		insert, start := fmt.Sprintf("INSERT INTO events VALUES (%d, 'click', '2024-01-01')", i), time.Now()
+		if _, err := client.Query(ctx, insert); err != nil {
 			return err
 		}
 		times[i] = time.Since(start)

@@ -70,7 +70,15 @@ func removeAbandonedDrafts(folder string) {
 	}
 }
 
-func (d *folderDraft) Path() string { return d.hidden + "/content" }
+func (d *folderDraft) Path() string { return path.Join(d.hidden, path.Base(d.target)) }
+
+// withoutDraft returns a path as an error shows it, which in a draft is from the folder's own name on.
+func withoutDraft(file string) string {
+	if _, inDraft, found := strings.Cut(file, draftPrefix); found {
+		_, file, _ = strings.Cut(inDraft, "/")
+	}
+	return file
+}
 
 func (d *folderDraft) Publish() error {
 	source, target := d.store.URL(d.Path()), d.store.URL(d.target)

@@ -317,6 +317,7 @@ func (s *Store) whileCurrent(ctx context.Context, path, version string, change f
 
 // unwritable explains a failure by its cause alone, since the path in it may be a draft's.
 func unwritable(path string, err error) error {
+	path = withoutDraft(path)
 	if cause, ok := errors.AsType[unix.Errno](err); ok {
 		err = cause
 	}

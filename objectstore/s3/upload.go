@@ -3,7 +3,7 @@ package s3
 import (
 	"bytes"
 	"context"
-	"crypto/md5" //nolint:gosec // the protocol's checksum
+	"crypto/md5"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -37,7 +37,7 @@ type upload struct {
 	path  string
 	token map[string]string
 	// ctx governs the requests for parts. It ends when one fails, or at cancel.
-	ctx     context.Context //nolint:containedctx // Write takes none
+	ctx     context.Context
 	cancel  context.CancelFunc
 	sending *errgroup.Group
 	// buffer has the bytes that are in no part yet.
@@ -101,8 +101,8 @@ func (s *Store) requireConditions(ctx context.Context, beside string) error {
 	for _, unmet := range []condition{isFree(), {ifMatch: etagOf("0")}} {
 		switch _, err := probe.put(ctx, unmet); {
 		case err == nil, statusOf(err) == http.StatusNotImplemented:
-			return fault.New(fault.Unsupported, "bucket %q cannot be written safely: its store lacks conditional writes "+
-				"(If-None-Match and If-Match); upgrade the store, or write elsewhere", s.bucket)
+			return fault.New(fault.Unsupported, "bucket %q cannot be written safely: its store lacks "+
+				"conditional writes (If-None-Match and If-Match); upgrade the store, or write elsewhere", s.bucket)
 		case statusOf(err) != http.StatusPreconditionFailed:
 			return s.explainFailureTo(ctx, "write", beside, err)
 		}
@@ -118,7 +118,7 @@ func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 func (u *upload) key() *string { return new(u.store.prefix + u.path) }
 
 func checksumOf(content []byte) *string {
-	sum := md5.Sum(content) //nolint:gosec // the protocol's checksum
+	sum := md5.Sum(content)
 	return new(base64.StdEncoding.EncodeToString(sum[:]))
 }
 
