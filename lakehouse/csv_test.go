@@ -34,7 +34,9 @@ func gzipped(text string) string {
 	return file.String()
 }
 
-func zstdCompressed(text string) string { return string(must(zstd.NewWriter(nil)).EncodeAll([]byte(text), nil)) }
+func zstdCompressed(text string) string {
+	return string(must(zstd.NewWriter(nil)).EncodeAll([]byte(text), nil))
+}
 
 func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const clean = "id,name,day,price\n1,Zoë,2024-01-15,1234.5\n2,\"b, c\",2024-02-03,-0.25\n3,,2024-03-28,\n"

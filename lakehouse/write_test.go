@@ -169,6 +169,7 @@ func TestConflicts(t *testing.T) {
 		{insert, "TRUNCATE t", "9"},
 		{insert, "OPTIMIZE t", "0; 1; 2; 3; 9"},
 		{insert, "VACUUM t RETAIN '0 days'", "0; 1; 2; 3; 9"},
+		{insert, "CREATE OR REPLACE TABLE t AS FROM t LIMIT 1", "0; 9"},
 		{deleteOne, insert, "0; 2; 3; 9"},
 		{deleteOne, "UPDATE t SET i = 5 WHERE i = 2", "0; 3; 5"},
 		{"OPTIMIZE t", insert, "0; 1; 2; 3; 9"},
@@ -183,7 +184,8 @@ func TestConflicts(t *testing.T) {
 		{mine: "ALTER TABLE t RENAME TO u", theirs: insert},
 		{mine: "ALTER TABLE t ADD j INT DEFAULT 1", theirs: insert},
 		{mine: insert, theirs: "ALTER TABLE t ADD j INT DEFAULT 1"},
-		{mine: insert, theirs: "CREATE OR REPLACE TABLE t AS FROM t"},
+		{mine: insert, theirs: "CREATE OR REPLACE TABLE t AS SELECT i::TEXT AS i FROM t"},
+		{mine: deleteOne, theirs: "CREATE OR REPLACE TABLE t AS FROM t"},
 		{mine: insert, theirs: "DROP TABLE t; CREATE TABLE t AS FROM range(2) r(i)"},
 	} {
 		t.Run(c.mine+" after "+c.theirs, func(t *testing.T) {

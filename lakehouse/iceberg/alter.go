@@ -158,7 +158,6 @@ func (d *draft) requireFreeName(field iceberg.NestedField, fields []iceberg.Nest
 
 // setFields makes a schema of some fields the current one.
 func (d *draft) setFields(fields []iceberg.NestedField) error {
-	const lastAdded = -1
 	current := d.metadata.CurrentSchema()
 	schema := iceberg.NewSchemaWithIdentifiers(current.ID, current.IdentifierFieldIDs, fields...)
 	if schema.Equals(current) {

@@ -140,7 +140,7 @@ func (f folder) purge(ctx context.Context, tag string) error {
 	return f.abandon(ctx)
 }
 
-// abandon implements [home]. It removes the folder if that has no table, and nothing but records of that.
+// abandon removes the folder if that has no table, and nothing but records of that.
 func (f folder) abandon(ctx context.Context) error {
 	if isMarked, err := f.exists(ctx, fileset.IcebergVacant); !isMarked {
 		return err

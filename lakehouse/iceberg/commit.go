@@ -22,8 +22,6 @@ type home interface {
 	latest(ctx context.Context) (*state, error)
 	// publish commits a draft whose files are all written. It fails with errOvertaken if its base is not the latest.
 	publish(ctx context.Context, d *draft) error
-	// abandon removes the traces of a table that was begun and not committed.
-	abandon(ctx context.Context) error
 }
 
 // errOvertaken says that a commit has had no effect, and may be tried again on top of another writer's.
@@ -94,14 +92,14 @@ func awaitTurns(ctx context.Context, edits []*edit, held map[*edit]func(), take 
 		if !inFolder || held[e] != nil {
 			continue
 		}
-		if err := f.awaitTurn(ctx); err != nil {
+		var err error
+		if take {
+			held[e], err = f.takeTurn(ctx)
+		} else {
+			err = f.awaitTurn(ctx)
+		}
+		if err != nil {
 			return err
-		}
-		if !take {
-			continue
-		}
-		if release := f.takeTurn(ctx); release != nil {
-			held[e] = release
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"chevron/fault"
 	"chevron/function"
 	"chevron/lakehouse/format"
+	"chevron/types"
 )
 
 // Site is where a new table is to be: in its Folder or, if Catalog is set, where that puts it.
@@ -71,7 +72,7 @@ func taken(name catalog.Name) error {
 func (t *Transaction) Create(
 	ctx context.Context, site Site, design *catalog.TableDesign, account *function.Account,
 ) (catalog.Write, error) {
-	defined, err := define(design, 0)
+	defined, err := define(design, 0, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (t *Transaction) Replace(
 			if err := d.requireSameRows(from.state); err != nil {
 				return err
 			}
-			return d.redefine(design, from.metadata.LastColumnID())
+			return d.redefine(design, from)
 		}
 		redefined, err := e.with(ctx, made.define, nil)
 		if err == nil {
@@ -118,31 +119,40 @@ func (t *Transaction) Replace(
 	return t.fill(made, design, replacement, account)
 }
 
-// redefine gives the draft another design, with new ids for all fields.
-func (d *draft) redefine(design *catalog.TableDesign, lastID int) error {
+// redefine gives the draft of a snapshot another design. A plain column keeps its id if it keeps its name and type,
+// so that the metadata of a table which is often replaced does not grow.
+func (d *draft) redefine(design *catalog.TableDesign, from *source) error {
+	lastID := from.metadata.LastColumnID()
 	if d.metadata.LastColumnID() != lastID {
 		return conflict(d.files.Name, "changed its columns")
 	}
-	defined, err := define(design, lastID)
+	keptIDs, removed := map[types.Field]int{}, []string{commentProperty, table.DefaultNameMappingKey}
+	for i, column := range from.snapshot.Columns() {
+		id := from.index.fields[i].ID
+		removed = append(removed, defaultProperty(id))
+		if !column.Type.IsNested() {
+			keptIDs[column] = id
+		}
+	}
+	defined, err := define(design, lastID, keptIDs)
 	if err != nil {
 		return err
 	}
-	// The properties of the old columns stay, for the snapshots that have those.
-	const lastAdded = -1
+	// The types of the old columns stay among the properties, for the snapshots that have those.
 	err = d.update(
 		table.NewAddSchemaUpdate(defined.schema), table.NewSetCurrentSchemaUpdate(lastAdded),
-		table.NewAddPartitionSpecUpdate(withFreshIDs(&defined.spec, d.metadata), false),
+		table.NewAddPartitionSpecUpdate(withFieldIDs(&defined.spec, d.metadata), false),
 		table.NewSetDefaultSpecUpdate(lastAdded),
 		table.NewAddSortOrderUpdate(&defined.order), table.NewSetDefaultSortOrderUpdate(lastAdded),
 	)
 	if err != nil {
 		return err
 	}
-	return d.setProperties([]string{commentProperty, table.DefaultNameMappingKey}, propertiesOf(design, defined.schema))
+	return d.setProperties(removed, propertiesOf(design, defined.schema))
 }
 
-// withFreshIDs returns a spec whose fields have ids that the table has not used.
-func withFreshIDs(spec *iceberg.PartitionSpec, metadata table.Metadata) *iceberg.PartitionSpec {
+// withFieldIDs returns a spec in which each field has the id that the table has given it before, or else a new one.
+func withFieldIDs(spec *iceberg.PartitionSpec, metadata table.Metadata) *iceberg.PartitionSpec {
 	lastID := iceberg.PartitionDataIDStart - 1
 	if last := metadata.LastPartitionSpecID(); last != nil {
 		lastID = max(lastID, *last)
@@ -150,6 +160,13 @@ func withFreshIDs(spec *iceberg.PartitionSpec, metadata table.Metadata) *iceberg
 	var fields []iceberg.PartitionField
 	for i, field := range spec.Fields() {
 		field.FieldID = lastID + 1 + i
+		for _, earlier := range metadata.PartitionSpecs() {
+			for _, known := range earlier.FieldsBySourceID(field.SourceID()) {
+				if known.Transform.Equals(field.Transform) {
+					field.FieldID = known.FieldID
+				}
+			}
+		}
 		fields = append(fields, field)
 	}
 	return new(iceberg.NewPartitionSpec(fields...))

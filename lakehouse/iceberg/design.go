@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -200,8 +201,8 @@ type definition struct {
 	properties iceberg.Properties
 }
 
-// define returns the definition of a design, whose field ids follow lastID.
-func define(design *catalog.TableDesign, lastID int) (*definition, error) {
+// define returns the definition of a design, whose field ids follow lastID or are kept.
+func define(design *catalog.TableDesign, lastID int, keptIDs map[types.Field]int) (*definition, error) {
 	maker := &fieldMaker{lastID}
 	var fields []iceberg.NestedField
 	for _, column := range design.Columns {
@@ -209,6 +210,7 @@ func define(design *catalog.TableDesign, lastID int) (*definition, error) {
 		if err != nil {
 			return nil, err
 		}
+		field.ID = cmp.Or(keptIDs[column.Field], field.ID)
 		fields = append(fields, field)
 	}
 	d := &definition{schema: iceberg.NewSchema(0, fields...), properties: iceberg.Properties{

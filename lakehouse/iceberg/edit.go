@@ -31,7 +31,7 @@ type edit struct {
 	draft *draft
 	// written has the data files and delete files of the changes.
 	written []objectstore.Info
-	// isCreating says that the table did not exist when a statement began to write it.
+	// isCreating says that a statement has begun a new table in the folder that is its home.
 	isCreating bool
 }
 
@@ -144,6 +144,9 @@ func (d *draft) apply(ctx context.Context, next change) error {
 	d.snapshot = nil
 	return err
 }
+
+// lastAdded stands, in an update, for the id of the schema, spec or order that the one before it has added.
+const lastAdded = -1
 
 // update changes the metadata.
 func (d *draft) update(updates ...table.Update) error {

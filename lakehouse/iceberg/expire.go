@@ -138,12 +138,10 @@ func (s *sweep) run(ctx context.Context) error {
 		switch {
 		case !isOwn || needed[name]:
 			return false
-		case file.tag != tag:
-			return s.ownsFolder && file.begun.Before(until)
-		case path.Ext(name) == ".avro":
-			return file.number <= s.metadata.LastSequenceNumber() // no commit can have that number any more
+		case file.sequence > 0: // no commit can have an old number any more
+			return file.tag == tag && file.sequence <= s.metadata.LastSequenceNumber()
 		}
-		return listed[name] || file.begun.Before(until)
+		return listed[name] || file.begun.Before(until) && (file.tag == tag || s.ownsFolder)
 	}
 	return removeOwn(ctx, s.Table, isObsolete)
 }

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"encoding/hex"
 	"fmt"
 	"path"
 	"regexp"
@@ -10,45 +11,65 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
-
-	"chevron/fileset"
 )
 
 // Only files that were written here are ever deleted, so each has a name that says so, and for which table:
 //
-//	data/00000-000000012-UUID-chevron-TAG.parquet        the thirteenth file of a statement
-//	metadata/manifest-SEQUENCE-UUID-chevron-TAG.avro     a manifest, or with "snap" a manifest list
+//	data/00000-000000012-UUID-chevron-TAG.parquet       the thirteenth file of a statement
+//	metadata/c4e7c4e7-RANDOM-TAG-mSEQUENCE.avro         a manifest
+//	metadata/snap-SEQUENCE-0-c4e7c4e7-RANDOM-TAG.avro   a manifest list
 //
-// TAG is the end of the table's UUID. The other UUID is of version 7, and so tells when the writing began.
-var ownName = regexp.MustCompile(`^\w+-(\d+)-([0-9a-f-]{36})-chevron-([0-9a-f]{12})\.(?:parquet|avro)$`)
+// TAG is the end of the table's UUID. The UUID of a data file is of version 7, and so tells when the writing began.
+// Some stores admit only the names that Java's library gives to manifests, so those have their mark within a UUID.
+// It is of version 8, which that library does not make.
+const manifestMark = "c4e7c4e7"
+
+var ownNames = []*regexp.Regexp{
+	regexp.MustCompile(`^\d+-\d+-(?P<id>[0-9a-f-]{36})-chevron-(?P<tag>[0-9a-f]{12})\.parquet$`),
+	regexp.MustCompile(`^` + markedID + `-m(?P<sequence>\d+)\.avro$`),
+	regexp.MustCompile(`^snap-(?P<sequence>\d+)-0-` + markedID + `\.avro$`),
+}
+
+const markedID = manifestMark + `-[0-9a-f]{4}-8[0-9a-f]{3}-[0-9a-f]{4}-(?P<tag>[0-9a-f]{12})`
 
 const dataFolder = "data"
 
 func tagOf(metadata table.Metadata) string {
-	id := metadata.TableUUID().String()
-	return id[strings.LastIndexByte(id, '-')+1:]
+	id := metadata.TableUUID()
+	return hex.EncodeToString(id[10:])
 }
 
 // ownFile is what the name of a file that was written here says.
 type ownFile struct {
-	// number is, for a manifest or a list, the sequence number of the snapshot that it was written for.
-	number int64
-	begun  time.Time
-	tag    string
+	tag string
+	// sequence is that of the snapshot for which a manifest or a list was written. It is 0 for other files.
+	sequence int64
+	// begun is when the writing of a data file or a delete file began.
+	begun time.Time
 }
 
 func parseOwnName(location string) (_ ownFile, isOwn bool) {
-	match := ownName.FindStringSubmatch(path.Base(location))
-	if match == nil {
-		return ownFile{}, false
+	for _, pattern := range ownNames {
+		match := pattern.FindStringSubmatch(path.Base(location))
+		if match == nil {
+			continue
+		}
+		tag := match[pattern.SubexpIndex("tag")]
+		if at := pattern.SubexpIndex("sequence"); at >= 0 {
+			sequence, err := strconv.ParseInt(match[at], 10, 64)
+			return ownFile{tag: tag, sequence: sequence}, err == nil
+		}
+		id, err := uuid.Parse(match[pattern.SubexpIndex("id")])
+		return ownFile{tag: tag, begun: timeOf(id)}, err == nil
 	}
-	number, _ := strconv.ParseInt(match[1], 10, 64) // one that is too large becomes the largest
-	id, err := uuid.Parse(match[2])
-	return ownFile{number, timeOf(id), match[3]}, err == nil
+	return ownFile{}, false
 }
 
-// isOwn reports whether a file was written here. It then appeared whole, and never changes.
-func isOwn(location string) bool { return ownName.MatchString(path.Base(location)) }
+// isOwn reports whether a manifest or a list was written here. It then appeared whole, and never changes.
+func isOwn(location string) bool {
+	_, isOwn := parseOwnName(location)
+	return isOwn
+}
 
 func newFileID() uuid.UUID { return uuid.Must(uuid.NewV7()) }
 
@@ -59,10 +80,18 @@ func dataName(metadata table.Metadata, id uuid.UUID, group, number int) string {
 	return fmt.Sprintf("%s/%05d-%09d-%s-chevron-%s.parquet", dataFolder, group, number, id, tagOf(metadata))
 }
 
-// avroName returns the path in a table's folder of a manifest, or of a list, for its next snapshot.
-func avroName(metadata table.Metadata, kind string) string {
-	return fmt.Sprintf("%s/%s-%d-%s-chevron-%s.avro",
-		fileset.IcebergMetadata, kind, metadata.LastSequenceNumber()+1, newFileID(), tagOf(metadata))
+// manifestName and listName return names for the files of a table's next snapshot.
+func manifestName(metadata table.Metadata) string {
+	return fmt.Sprintf("%s-m%d.avro", newMarkedID(metadata), metadata.LastSequenceNumber()+1)
+}
+
+func listName(metadata table.Metadata) string {
+	return fmt.Sprintf("snap-%d-0-%s.avro", metadata.LastSequenceNumber()+1, newMarkedID(metadata))
+}
+
+func newMarkedID(metadata table.Metadata) string {
+	random := uuid.NewString()
+	return fmt.Sprintf("%s-%s-8%s-%s", manifestMark, random[9:13], random[15:23], tagOf(metadata))
 }
 
 // urlOf returns a path in a table's folder as the table's records spell it.

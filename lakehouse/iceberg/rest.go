@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/apache/iceberg-go"
 	icecatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
@@ -35,11 +33,8 @@ func Connect(
 	ctx context.Context, url string, properties map[string]string, registry *objectstore.Registry,
 ) (*Catalog, error) {
 	registerPropertyHolders(registry)
-	all := iceberg.Properties{}
-	maps.Copy(all, properties)
-	all["type"], all["uri"] = string(icecatalog.REST), url
 	// The client keeps its context, to renew its token.
-	client, err := icecatalog.Load(context.WithoutCancel(ctx), "chevron", all)
+	client, err := newClient(context.WithoutCancel(ctx), url, properties)
 	if err != nil {
 		return nil, unavailable(ctx, err)
 	}
@@ -67,9 +62,10 @@ func (c *Catalog) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 			if err != nil {
 				return nil, unavailable(ctx, err)
 			}
-			if table := icecatalog.TableNameFromIdent(identifier); !provisionalName.MatchString(table) {
-				names = append(names, catalog.Name{Schema: strings.Join(namespace, "."), Table: table})
-			}
+			names = append(names, catalog.Name{
+				Schema: strings.Join(namespace, "."),
+				Table:  icecatalog.TableNameFromIdent(identifier),
+			})
 		}
 	}
 	return names, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	icecatalog "github.com/apache/iceberg-go/catalog"
@@ -16,23 +15,16 @@ import (
 )
 
 // cataloged is the home of a table in a REST catalog.
-//
-// Only the catalog knows where a new table's files belong, and gives the credentials for that. So a table is created
-// under a provisional name, which listings leave out, and gets its own when all its rows are committed.
 type cataloged struct {
 	catalog *Catalog
 	// name is what the catalog calls the table now.
 	name catalog.Name
-	// renamed, if set, is the name that the commit gives it. Only a transaction's own home has one.
+	// Only a transaction's own home has these. staged is a table that the commit creates, and renamed the name that it gives.
+	staged  *state
 	renamed *catalog.Name
 }
 
-var provisionalName = regexp.MustCompile(`_chevron_[0-9a-f]{12}$`)
-
-func (c *cataloged) isProvisional() bool { return provisionalName.MatchString(c.name.Table) }
-
-// isRenamed reports whether a table that others see is to get another name.
-func (c *cataloged) isRenamed() bool { return c.renamed != nil && !c.isProvisional() }
+func (c *cataloged) isRenamed() bool { return c.renamed != nil }
 
 func renamedAlone(name catalog.Name) error {
 	return fault.New(fault.Unsupported,
@@ -45,6 +37,9 @@ func identifierOf(name catalog.Name) table.Identifier {
 
 // latest implements [home].
 func (c *cataloged) latest(ctx context.Context) (*state, error) {
+	if c.staged != nil {
+		return c.staged, nil
+	}
 	loaded, err := c.catalog.load(ctx, c.name)
 	if fault.CodeOf(err) == fault.NotFound {
 		return &state{}, nil
@@ -71,19 +66,37 @@ func (c *cataloged) publish(ctx context.Context, d *draft) error {
 	// From here on, giving up would leave the outcome unknown.
 	ctx = context.WithoutCancel(ctx)
 	client, identifier := c.catalog.client, identifierOf(c.name)
-	if d.metadata == nil {
-		return c.explain(client.DropTable(ctx, identifier))
-	}
-	if len(d.updates) > 0 {
-		if _, _, err := client.CommitTable(ctx, identifier, requirementsOf(d.base.metadata), d.updates); err != nil {
-			return c.explain(err)
+	var err error
+	switch {
+	case c.staged != nil && d.metadata != nil:
+		updates := append(creationOf(c.staged.metadata), d.updates...)
+		_, _, err = client.CommitTable(ctx, identifier, []table.Requirement{table.AssertCreate()}, updates)
+		if errors.Is(err, rest.ErrCommitFailed) {
+			return taken(c.name)
 		}
+	case c.staged != nil:
+	case d.metadata == nil:
+		err = client.DropTable(ctx, identifier)
+	case c.renamed != nil:
+		_, err = client.RenameTable(ctx, identifier, identifierOf(*c.renamed))
+		if errors.Is(err, icecatalog.ErrNoSuchTable) { // also the answer of a catalog that has no such request
+			return fault.New(fault.Unsupported, "the Iceberg catalog does not rename %q: %w", c.name, err)
+		}
+	case len(d.updates) > 0:
+		_, _, err = client.CommitTable(ctx, identifier, requirementsOf(d.base.metadata), d.updates)
 	}
-	if c.renamed == nil {
-		return nil
-	}
-	_, err := client.RenameTable(ctx, identifier, identifierOf(*c.renamed))
 	return c.explain(err)
+}
+
+// creationOf returns the updates that lead from nothing to a staged table.
+func creationOf(staged table.Metadata) []table.Update {
+	return []table.Update{
+		table.NewAssignUUIDUpdate(staged.TableUUID()), table.NewUpgradeFormatVersionUpdate(staged.Version()),
+		table.NewAddSchemaUpdate(staged.CurrentSchema()), table.NewSetCurrentSchemaUpdate(lastAdded),
+		table.NewAddPartitionSpecUpdate(new(staged.PartitionSpec()), true), table.NewSetDefaultSpecUpdate(lastAdded),
+		table.NewAddSortOrderUpdate(new(staged.SortOrder())), table.NewSetDefaultSortOrderUpdate(lastAdded),
+		table.NewSetLocationUpdate(staged.Location()), table.NewSetPropertiesUpdate(staged.Properties()),
+	}
 }
 
 // requirementsOf returns what makes a catalog refuse a commit whose base is not its latest state.
@@ -124,43 +137,33 @@ func (c *cataloged) explain(err error) error {
 	return unknownOutcome(name, err)
 }
 
-// abandon implements [home].
-func (c *cataloged) abandon(ctx context.Context) error {
-	return c.catalog.client.DropTable(ctx, identifierOf(c.name))
-}
-
 // beginCataloged is [Transaction.beginCreation] in a catalog.
 func (t *Transaction) beginCataloged(
 	ctx context.Context, site Site, design *catalog.TableDesign, defined *definition,
 ) (*creation, error) {
-	id := newFileID().String()
-	at := &cataloged{catalog: site.Catalog, name: site.Name, renamed: &site.Name}
-	at.name.Table += "_chevron_" + id[strings.LastIndexByte(id, '-')+1:]
+	at := &cataloged{catalog: site.Catalog, name: site.Name, staged: new(state)}
 	if err := t.requireJoinable(site.Name, at); err != nil {
 		return nil, err
 	}
 	if !isSafe(identifierOf(at.name)) {
 		return nil, at.explain(icecatalog.ErrNoSuchNamespace)
 	}
-	loaded, err := at.catalog.client.CreateTable(ctx, identifierOf(at.name), defined.schema,
-		icecatalog.WithPartitionSpec(&defined.spec), icecatalog.WithSortOrder(defined.order),
-		icecatalog.WithProperties(defined.properties))
+	loaded, err := at.catalog.stage(ctx, identifierOf(at.name), defined)
 	if err != nil {
 		if err := at.explain(err); !isUnknownOutcome(err) && !errors.Is(err, errOvertaken) {
 			return nil, err
 		}
 		return nil, unavailable(ctx, err)
 	}
+	at.staged = stateOfLoaded(loaded)
 	f, err := at.catalog.filesOf(ctx, site.Table, loaded)
-	var e *edit
-	if err == nil {
-		e, err = t.editAt(f, at)
-	}
 	if err != nil {
-		_ = at.abandon(context.WithoutCancel(ctx)) // one that stays is not listed
 		return nil, err
 	}
-	e.isCreating = true
+	e, err := t.editAt(f, at)
+	if err != nil {
+		return nil, err
+	}
 	metadata := loaded.Metadata()
 	return &creation{edit: e, metadata: metadata, define: func(_ context.Context, d *draft) error {
 		if err := d.requireSameDesign(metadata); err != nil {
@@ -175,7 +178,7 @@ func (t *Transaction) renameCataloged(ctx context.Context, e *edit, at *cataloge
 	if err := requireUsableName(to); err != nil {
 		return err
 	}
-	if len(e.changes) > 0 && !at.isProvisional() {
+	if len(e.changes) > 0 {
 		return renamedAlone(e.name)
 	}
 	isThere := func(_ context.Context, d *draft) error { return d.requireSameTable(from.metadata) }

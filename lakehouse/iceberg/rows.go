@@ -77,8 +77,8 @@ func newRowWriter(
 		return path.Join(e.files.Folder, dataName(metadata, id, group, begun-1))
 	}
 	objects := e.objects
-	if f, inFolder := e.home.(folder); inFolder && e.isCreating {
-		objects = vacantFolder{objects, f}
+	if e.isCreating {
+		objects = vacantFolder{objects, e.home.(folder)}
 	}
 	w.files, err = filewriter.New(objects, options)
 	return w, err

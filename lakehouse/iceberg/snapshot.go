@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
+	"path"
 	"slices"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"chevron/fault"
+	"chevron/fileset"
 )
 
 // delta is the files that one statement adds to a table and removes from it. It becomes a snapshot.
@@ -85,7 +86,7 @@ func (d *draft) addSnapshot(ctx context.Context, change *delta) (err error) {
 	if err != nil {
 		return err
 	}
-	snapshot.ManifestList = p.stage("snap", list.Bytes())
+	snapshot.ManifestList = p.stage(listName(d.metadata), list.Bytes())
 	d.manifests = slices.Concat(numbered(added, snapshot), numbered(manifests, snapshot))
 	d.lineage = fmt.Sprint(d.lineage, " ", change.id)
 	updates := []table.Update{table.NewAddSnapshotUpdate(snapshot), moveMain(d.metadata, change.id)}
@@ -136,8 +137,8 @@ type producer struct {
 	counts map[string]int64
 }
 
-func (p *producer) stage(kind string, content []byte) (url string) {
-	url = urlOf(p.metadata, avroName(p.metadata, kind))
+func (p *producer) stage(name string, content []byte) (url string) {
+	url = urlOf(p.metadata, path.Join(fileset.IcebergMetadata, name))
 	p.staged[url] = content
 	p.stagedBytes += int64(cap(content))
 	return url
@@ -247,6 +248,9 @@ func (f *files) liveEntries(ctx context.Context, manifest iceberg.ManifestFile) 
 	if err != nil {
 		return nil, err
 	}
+	if !isOwn(manifest.FilePath()) {
+		content = renameFields(content)
+	}
 	entries, err := iceberg.ReadManifest(manifest, bytes.NewReader(content), true)
 	if err != nil {
 		return nil, fault.New(fault.Unsupported, "table %q has a manifest that cannot be rewritten, %q: %w",
@@ -314,7 +318,7 @@ func (p *producer) writeManifest(kind manifestKind, entries []iceberg.ManifestEn
 	if err != nil {
 		return nil, fmt.Errorf("writing a manifest of table %q: %w", p.reading.Name, err)
 	}
-	url := p.stage("manifest", content.Bytes())
+	url := p.stage(manifestName(p.metadata), content.Bytes())
 	return writer.ToManifestFile(url, int64(content.Len()), iceberg.WithManifestFileContent(kind.content))
 }
 
@@ -338,18 +342,4 @@ func schemaWithSources(metadata table.Metadata, spec *iceberg.PartitionSpec) *ic
 		}
 	}
 	return current
-}
-
-var notInAvroName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_]`)
-
-// withAvroNames returns a spec whose names Avro allows. Readers find its fields by their ids.
-func withAvroNames(spec *iceberg.PartitionSpec) iceberg.PartitionSpec {
-	var fields []iceberg.PartitionField
-	for _, field := range spec.Fields() {
-		name := notInAvroName.ReplaceAllStringFunc(field.Name, func(s string) string { return fmt.Sprintf("_x%X", s) })
-		fields = append(fields, iceberg.PartitionField{
-			SourceIDs: field.SourceIDs, FieldID: field.FieldID, Name: name, Transform: field.Transform,
-		})
-	}
-	return iceberg.NewPartitionSpecID(spec.ID(), fields...)
 }

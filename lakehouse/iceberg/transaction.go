@@ -63,7 +63,7 @@ func isSameHome(a, b home) bool {
 		return ok && a.Objects.URL(a.Folder) == b.Objects.URL(b.Folder)
 	case *cataloged:
 		b, ok := b.(*cataloged)
-		return ok && a.name == b.name
+		return ok && a.name == b.name && a.staged == b.staged
 	}
 	return false
 }
@@ -209,7 +209,7 @@ func (t *Transaction) end(ctx context.Context, kept []*edit) {
 		}
 		e.remove(ctx, e.written)
 		if e.isCreating {
-			_ = e.home.abandon(ctx)
+			_ = e.home.(folder).abandon(ctx)
 		}
 	}
 	t.ended, t.edits = true, nil
@@ -217,7 +217,7 @@ func (t *Transaction) end(ctx context.Context, kept []*edit) {
 
 // requireUsableName refuses a name that no folder could have, or that a lake would not find again.
 func requireUsableName(name catalog.Name) error {
-	const maxBytes = 200 // file systems allow 255, and a catalog may add to it
+	const maxBytes = 200 // file systems allow 255, and a catalog may add to a name
 	isUnsafe := func(r rune) bool { return r < ' ' || strings.ContainsRune(`/\`, r) }
 	var reason error
 	switch table := name.Table; {

@@ -37,8 +37,9 @@ func (f folder) awaitTurn(ctx context.Context) error {
 		case turn.Version != seen.Version:
 			seen, since = turn, time.Now()
 		case time.Since(since) > f.patience():
-			_ = f.objects().Remove(ctx, turn) // if it stays, the next writer waits too
-			return nil
+			if err := f.objects().Remove(ctx, turn); fault.CodeOf(err) != fault.Changed {
+				return err
+			}
 		}
 		if err := sleep(ctx, f.patience()/pollsPerPatience); err != nil {
 			return err
@@ -46,14 +47,20 @@ func (f folder) awaitTurn(ctx context.Context) error {
 	}
 }
 
-// takeTurn asks other writers to wait until release is called. It returns nil if it could not.
-func (f folder) takeTurn(ctx context.Context) (release func()) {
-	// The content gives each turn its own version.
-	turn, err := objectstore.Put(ctx, f.objects(), f.metadataPath(turnFile), []byte(newFileID().String()))
-	if err != nil {
-		return nil
+// takeTurn waits for the turn, and asks other writers to wait until release is called.
+func (f folder) takeTurn(ctx context.Context) (release func(), _ error) {
+	for {
+		if err := f.awaitTurn(ctx); err != nil {
+			return func() {}, err
+		}
+		// The content gives each turn its own version.
+		turn, err := objectstore.Put(ctx, f.objects(), f.metadataPath(turnFile), []byte(newFileID().String()))
+		if err == nil {
+			return func() { _ = f.objects().Remove(context.WithoutCancel(ctx), turn) }, nil
+		} else if fault.CodeOf(err) != fault.AlreadyExists {
+			return func() {}, err
+		}
 	}
-	return func() { _ = f.objects().Remove(context.WithoutCancel(ctx), turn) }
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {

@@ -83,7 +83,7 @@ func (s *Store) requireConditions(ctx context.Context, beside string) error {
 		return nil
 	}
 	// At the root it makes no folder, which some stores would keep. Credentials for one table may not reach there.
-	probe := s.newUpload(ctx, ".chevron-probe-"+rand.Text())
+	probe := s.newUpload(ctx, "_chevron-probe-"+rand.Text())
 	defer probe.Discard()
 	_, err := probe.put(ctx, condition{})
 	if statusOf(err) == http.StatusForbidden {
