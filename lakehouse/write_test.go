@@ -273,6 +273,9 @@ func TestOptimizeAndVacuum(t *testing.T) {
 	l.wantFiles("t/data/*", 4)
 	l.wantFiles("t/metadata/snap-*", 1)
 	l.peer().want(sums, want)
+	l.run("CREATE OR REPLACE TABLE t AS SELECT 1 AS j", "VACUUM t RETAIN '0 days'", "INSERT INTO t VALUES (2)")
+	l.wantFiles("t/data/*", 2)
+	l.peer().want("FROM t", "1; 2")
 	l.refuse("VACUUM t RETAIN INTERVAL '-1 day'", fault.Invalid, "RETAIN")
 	l.refuse("VACUUM t RETAIN 3", fault.Invalid, "RETAIN")
 	for _, sql := range []string{"VACUUM", "VACUUM t.", "OPTIMIZE t WHERE p = 1", "VACUUM FULL t", "VACUUM t RETAIN '1 day' WHERE p"} {

@@ -144,6 +144,7 @@ def test_taking_turns_with_spark(tmp_path: Path, request: pytest.FixtureRequest)
     with served(lake, "--writable") as client:
         for layout in LAYOUTS:
             expected = create_changed(client, lake, layout)
+            client.run("VACUUM t RETAIN '0 days'")
             assert_same(spark.sql("SELECT * FROM ice.lake.t").toArrow(), expected)
             for condition in CONDITIONS:
                 # Spark lacks the one spelling. For the other, Iceberg's library skips files whose NaNs Spark would match.

@@ -78,11 +78,11 @@ func (t *Transaction) Expire(ctx context.Context, vacuumed catalog.Table, keep t
 	var count int
 	err := t.change(ctx, vacuumed, func(from *source) change {
 		count = len(expiredAt(from.metadata, now.Add(-keep)))
-		return func(_ context.Context, d *draft) error {
+		return func(ctx context.Context, d *draft) error {
 			if err := d.requireSameTable(from.metadata); err != nil {
 				return err
 			}
-			return d.expire(now, keep)
+			return d.expire(ctx, now, keep)
 		}
 	})
 	return int64(count), err
@@ -96,7 +96,7 @@ func expiredAt(metadata table.Metadata, at time.Time) []table.Snapshot {
 	})
 }
 
-func (d *draft) expire(now time.Time, keep time.Duration) error {
+func (d *draft) expire(ctx context.Context, now time.Time, keep time.Duration) error {
 	if !d.metadata.Properties().GetBool("gc.enabled", true) {
 		return fault.New(fault.Denied, "table %q has gc.enabled set to false, so it keeps all its files", d.files.Name)
 	}
@@ -111,7 +111,37 @@ func (d *draft) expire(now time.Time, keep time.Duration) error {
 	s := &sweep{files: d.reader(), metadata: d.metadata, expired: expired}
 	_, s.ownsFolder = d.home.(folder)
 	d.cleanups = append(d.cleanups, s.run)
-	return nil
+	if !s.ownsFolder { // not every catalog knows the update
+		return nil
+	}
+	return d.forgetUnusedSpecs(ctx)
+}
+
+// forgetUnusedSpecs removes the partition specs that no snapshot has files of.
+// Spark cannot write delete files while the table has one of a column that is gone.
+func (d *draft) forgetUnusedSpecs(ctx context.Context) error {
+	var unused []int
+	for _, spec := range d.metadata.PartitionSpecs() {
+		if spec.ID() != d.metadata.DefaultPartitionSpec() {
+			unused = append(unused, spec.ID())
+		}
+	}
+	for _, snapshot := range d.metadata.Snapshots() {
+		if len(unused) == 0 {
+			break
+		}
+		manifests, err := d.reader().manifestFilesOf(ctx, &snapshot)
+		if err != nil {
+			return err
+		}
+		for _, manifest := range manifests {
+			unused = slices.DeleteFunc(unused, func(id int) bool { return id == int(manifest.PartitionSpecID()) })
+		}
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	return d.update(table.NewRemoveSpecUpdate(unused))
 }
 
 // sweep deletes the files that were written here and that a committed state of a table does not need.
