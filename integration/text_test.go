@@ -22,7 +22,8 @@ const textRows = `SELECT i AS id,
 	['plain', 'a,b', 'say "hi"', e'two\nlines', ' ñ ✅', 'a;b|c', NULL, e'tab\t\\'][i % 8 + 1] || i AS note
 	FROM range(3000) AS r(i)`
 
-const nestedRows = `SELECT id, {'n': n, 'at': {'day': day, 'note': note}} AS object,
+// The integers for JSON are all positive, since DuckDB takes a column with both signs for HUGEINT.
+const nestedRows = `SELECT id, {'n': abs(n), 'at': {'day': day, 'note': note}} AS object,
 	CASE WHEN id % 4 > 0 THEN [{'x': x, 'flags': [flag, NULL]} FOR k IN range(id % 3)] END AS list,
 	md5(id::VARCHAR)::UUID AS key FROM (` + textRows + ")"
 
@@ -37,7 +38,7 @@ func TestTextIsReadAsDuckDBReadsIt(t *testing.T) {
 		"c.tsv":        {textRows, `DELIMITER '\t', HEADER false`},
 		"d.csv.gz":     {textRows, `DELIMITER '|', DATEFORMAT '%d/%m/%Y'`},
 		"e.csv.zst":    {textRows, `FORMAT csv, NEW_LINE '\r\n'`},
-		"f.jsonl":      {"SELECT * EXCLUDE (moment) FROM (" + textRows + ")", "FORMAT json"},
+		"f.jsonl":      {"SELECT * REPLACE (abs(n) AS n, date_trunc('second', moment) AS moment) FROM (" + textRows + ")", "FORMAT json"},
 		"g.ndjson.zst": {nestedRows, "FORMAT json"},
 		"h.json":       {nestedRows, "FORMAT json, ARRAY true"},
 	} {

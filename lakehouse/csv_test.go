@@ -66,6 +66,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"thousands":        replaced("1234.5", `"1,234.5"`),
 		"thousands_points": replaced("b, c", "b, c", ",", ";", "1234.5", "1.234,5", "-0.25", "\u22120,25"),
 		"thousands_spaces": replaced("b, c", "b, c", ",", ";", "1234.5", "1\u00a0234,5", ".", ","),
+		"brackets":         replaced("-0.25", "(0.25)"),
+		"trailing_minus":   replaced("-0.25", "0.25-"),
 		"exponent":         replaced("1234.5", "1.2345E+03"),
 		"day_first":        dates("15/01/2024", "03/02/2024", "28/03/2024"),
 		"month_first":      dates("1/15/2024", "2/3/2024", "3/28/2024"),
@@ -162,7 +164,7 @@ func TestHeaders(t *testing.T) {
 	l.writeText(
 		"none.csv", "1,x\n2,y\n", "bare.csv", "a,b\n", "years.csv", "land,2023,2024\nx,1,2\n",
 		"odd.csv", ",a,A, Größe (cm) \n0,1,2,3\n", "one.csv", "n\n1\n\n3\n", "empty.csv", "",
-		"spark.csv", "a,b\n1,\"say \\\"hi\\\", twice\"\n",
+		"nulls.csv", "a,b\n1,\n,\n,2\n", "spark.csv", "a,b\n1,\"say \\\"hi\\\", twice\"\n",
 	)
 	l.wantColumns("none", "column0 BIGINT; column1 VARCHAR")
 	l.want("FROM none", "1 x; 2 y")
@@ -171,6 +173,7 @@ func TestHeaders(t *testing.T) {
 	l.wantColumns("years", "land VARCHAR; 2023 BIGINT; 2024 BIGINT")
 	l.wantColumns("odd", "column0 BIGINT; a BIGINT; A_1 BIGINT; Größe (cm) BIGINT")
 	l.want("SELECT groe_cm FROM read_csv('odd.csv', normalize_names = true)", "3")
+	l.want("FROM nulls", "1 NULL; NULL NULL; NULL 2")
 	l.want("FROM one", "1; NULL; 3")
 	l.want("SELECT b FROM spark", `say "hi", twice`)
 	l.refuse("FROM empty", fault.Invalid, "empty.csv")

@@ -46,11 +46,8 @@ func newCSVSampler(f *File, spellings *spellings, head string, atEnd bool) (*csv
 	if title > 0 {
 		at = finder.records[title-1].to
 	}
-	isSpreadsheet = isSpreadsheet || title > 0 || finder.delimiter == ";"
-	f.csv = &csvLayout{finder.dialect, finder.width, o.KeepBlankRows}
-	if isSpreadsheet && o.KeepBlankRows == Detect {
-		f.csv.keepBlankRows = No
-	}
+	isSpreadsheet = isSpreadsheet || finder.delimiter == ";" && strings.Contains(head, "\r\n")
+	f.csv = &csvLayout{finder.dialect, finder.width, cmp.Or(o.KeepBlankRows, finder.keepsBlankRows(title, isSpreadsheet))}
 	s := &csvSampler{file: f, csvSplitter: &csvSplitter{csvLayout: f.csv, options: o}, spellings: spellings}
 	f.start = int64(at)
 	if title == len(finder.records) && finder.flaws == 0 && atEnd && o.Columns == nil {
@@ -72,6 +69,28 @@ func (h *headerFinder) settleWidth() {
 			h.width = max(h.width, len(r.fields))
 		}
 	}
+}
+
+// keepsBlankRows judges what a row of only delimiters would be. A spreadsheet saves its gaps so, and a database its
+// rows of NULLs. Those are to be expected where every column has NULLs elsewhere.
+func (h *headerFinder) keepsBlankRows(title int, isSpreadsheet bool) Choice {
+	hasNull := make([]bool, h.width)
+	for i, r := range h.records {
+		isSpreadsheet = isSpreadsheet || i < title && (r.filled() > 0 || len(r.fields) > 1)
+		if len(r.fields) != h.width || r.filled() == 0 {
+			continue
+		}
+		for position, f := range r.fields {
+			hasNull[position] = hasNull[position] || f.isBlank()
+		}
+	}
+	switch {
+	case !slices.Contains(hasNull, false) || h.width == 1:
+		return Yes
+	case isSpreadsheet:
+		return No
+	}
+	return Detect
 }
 
 // takeHeader returns the record at a position if that is the header, and starts the rows after it.

@@ -114,10 +114,9 @@ var neutralGroupers = []string{"\u00a0", "\u202f", "'", "\u2019"}
 // plain returns a number without its groupers, and with a decimal point and an ASCII sign.
 // It fails if the groups are not of three digits, or the other decimal mark is left.
 func (n *notation) plain(text string) (string, bool) {
-	const minusSign = "\u2212"
 	var buffer [32]byte
 	plain, rest := buffer[:0], text
-	if after, ok := strings.CutPrefix(rest, minusSign); ok {
+	if after, ok := n.cutMinus(rest); ok {
 		plain, rest = append(plain, '-'), after
 	} else if rest != "" && (rest[0] == '-' || rest[0] == '+') {
 		plain, rest = append(plain, rest[0]), rest[1:]
@@ -141,6 +140,19 @@ func (n *notation) plain(text string) (string, bool) {
 		return text, true
 	}
 	return string(plain), true
+}
+
+// cutMinus takes off a minus that is not written as in a program: the typographic one, one after the number,
+// or an accountant's brackets. The last two count only with decimals, since (1) and 18- are mostly labels.
+func (n *notation) cutMinus(text string) (string, bool) {
+	if rest, ok := strings.CutPrefix(text, "\u2212"); ok {
+		return rest, true
+	}
+	rest, ok := strings.CutSuffix(text, "-")
+	if inner, isClosed := strings.CutSuffix(text, ")"); isClosed {
+		rest, ok = strings.CutPrefix(inner, "(")
+	}
+	return rest, ok && strings.IndexByte(rest, n.mark) >= 0
 }
 
 // inNotation returns a parser of plain numbers as one for a notation.
