@@ -221,3 +221,17 @@ func TestLargeTextIsReadWholeAndCached(t *testing.T) {
 	l.want("SELECT count(*) FROM read_csv('late.csv', ignore_errors = true)", fmt.Sprint(rows))
 	l.refuse("SELECT count(*) FROM cut", fault.Corrupt, "cut.csv.gz", "cut short")
 }
+
+func TestColumnsThatOutgrowTheirDictionaries(t *testing.T) {
+	// The values repeat for more than a piece of the file, and those of some columns then differ.
+	const rows = `SELECT i, CASE WHEN i % 9 > 0 THEN if(i < 8000, i % 300, i) END AS k, CASE WHEN i % 7 > 0 THEN i % 300 END AS few
+		FROM range(10000) AS r(i)`
+	const columns = "i, k / 4 AS x, 'a' || k AS s, few / -4 AS y, repeat('b', few % 20) || few AS t, 'same start ' || few || ' same end' AS u"
+	l := newLake(t)
+	source := "SELECT " + columns + " FROM (" + rows + ")"
+	text := must(l.rows("SELECT string_agg(concat(i, ',', x, ',', s, ',', y, ',', t, ',', u), chr(10) ORDER BY i) FROM (" + source + ")"))
+	l.writeText("t.csv", "i,x,s,y,t,u\n"+text)
+	for range 2 {
+		l.want("SELECT count(*) FROM (FROM t INTERSECT "+source+")", "10000")
+	}
+}

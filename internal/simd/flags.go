@@ -23,8 +23,16 @@ func WhereEqual(dst []uint32, lanes Array, wanted uint64) []uint32 {
 
 // SetAll sets the bits of the first n lanes of a mask, and clears the rest of their last word.
 func SetAll(mask []uint64, n int) {
-	for i := range Words(n) {
-		mask[i] = ^uint64(0) >> max(0, (i+1)*Group-n)
+	whole := mask[:n/Group]
+	if len(whole) > 0 {
+		whole[0] = ^uint64(0)
+	}
+	// Doubling by copies fills a long mask with vector instructions.
+	for filled := 1; filled < len(whole); filled *= 2 {
+		copy(whole[filled:], whole[:filled])
+	}
+	if rest := n % Group; rest > 0 {
+		mask[len(whole)] = 1<<rest - 1
 	}
 }
 

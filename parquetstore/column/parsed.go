@@ -3,6 +3,8 @@ package column
 import (
 	"context"
 	"encoding/binary"
+	"math"
+	"slices"
 
 	"chevron/internal/memory"
 	"chevron/internal/simd"
@@ -38,7 +40,7 @@ func (d *Decoder) Parse(ctx context.Context, stripe *Stripe, nodes []*schema.Nod
 	})
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		var segment Decoded
-		segment, err = collectors[i].finish()
+		segment, err = collectors[i].finish(d.bases)
 		d.parsed = append(d.parsed, parsedNode{nodes[i], segment})
 	}
 	return err
@@ -68,7 +70,11 @@ type collector struct {
 	// nulls is nil until there is one.
 	nulls []bool
 
-	// One of these has the values, by the type's layout. Booleans are integers.
+	// numbering is set while strings or floats are few enough for a dictionary, and numbers then has the rows.
+	numbering *numbering
+	numbers   []uint32
+
+	// Otherwise one of these has the values, by the type's layout. Booleans are integers.
 	integers  []int64
 	wide      []types.Int128
 	floats    []float64
@@ -81,6 +87,10 @@ type collector struct {
 
 func newCollector(t types.Type, account *memory.Account, expected int) *collector {
 	c := &collector{Type: t, account: account, expected: expected}
+	// In a short stripe, a dictionary would cost more than it saves.
+	if layout := t.Layout(); (layout == types.Bytes || layout == types.Float) && expected >= maxSharedEntries {
+		c.numbering = new(numbering)
+	}
 	for _, field := range t.Fields() {
 		c.parts = append(c.parts, newCollector(field.Type, account, expected))
 	}
@@ -118,6 +128,11 @@ func (c *collector) add(v *vector.Vector) error {
 		copy(c.nulls[c.rows:], nulls)
 	}
 	c.rows += v.Len()
+	if c.numbering != nil {
+		if isNumbered, err := c.addNumbers(v); isNumbered || err != nil {
+			return err
+		}
+	}
 	switch c.Layout() {
 	case types.Int:
 		return addValues(c, &c.integers, vector.Values[int64](v))
@@ -144,6 +159,60 @@ func (c *collector) add(v *vector.Vector) error {
 		}
 	}
 	return nil
+}
+
+// addNumbers reports whether the values fit the dictionary. If not, it gives that up for the rows before them too.
+func (c *collector) addNumbers(v *vector.Vector) (bool, error) {
+	before, n := len(c.numbers), c.numbering
+	numbers, err := extend(c, &c.numbers, v.Len(), c.expected)
+	if err != nil {
+		return false, err
+	}
+	isText := c.Layout() == types.Bytes
+	if isText && n.numberStrings(numbers, vector.Values[string](v), v.Nulls()) ||
+		!isText && n.numberFloats(numbers, vector.Values[float64](v), v.Nulls()) {
+		return true, nil
+	}
+	c.numbering = nil
+	defer memory.Free(c.account, c.numbers)
+	var texts []string
+	var floats []float64
+	for earlier := range slices.Chunk(c.numbers[:before], vector.DefaultSize) {
+		texts, floats = texts[:0], floats[:0]
+		for _, number := range earlier {
+			text, x := "", 0.0
+			if number != nullNumber {
+				text, x = n.entry(int(number)), math.Float64frombits(n.keys[number].front)
+			}
+			texts, floats = append(texts, text), append(floats, x)
+		}
+		if isText {
+			err = c.addStrings(texts)
+		} else {
+			err = addValues(c, &c.floats, floats)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return false, err
+}
+
+func (c *collector) finishCoded(bases *Bases) (Decoded, error) {
+	coding := c.numbering.dictionary().coding(c.Type, c.nulls != nil, bases)
+	bounds := vector.Bounds{Max: int64(coding.base.Len()) - 1}
+	width, _ := frameFor(bounds)
+	codes := make([]uint32, nullNumber+1)
+	copy(codes, coding.codes)
+	codes[nullNumber] = uint32(max(bounds.Max, 0))
+	lanes, err := allocLanes(c.account, c.rows, width)
+	if err != nil {
+		return nil, err
+	}
+	vector.Pick(c.numbers, codes, c.numbers)
+	simd.Convert(lanes, simd.Of(c.numbers), 0)
+	memory.Free(c.account, c.numbers)
+	return &Coded{Codes: &Integers{lanes: lanes, bounds: bounds}, Base: coding.base}, nil
 }
 
 func (c *collector) addStrings(values []string) error {
@@ -184,11 +253,14 @@ func (c *collector) addLists(v *vector.Vector) error {
 	return c.parts[0].add(elements)
 }
 
-func (c *collector) finish() (Decoded, error) {
+func (c *collector) finish(bases *Bases) (Decoded, error) {
+	if c.numbering != nil {
+		return c.finishCoded(bases)
+	}
 	parts := make([]Decoded, len(c.parts))
 	for i, part := range c.parts {
 		var err error
-		if parts[i], err = part.finish(); err != nil {
+		if parts[i], err = part.finish(bases); err != nil {
 			return nil, err
 		}
 	}

@@ -41,7 +41,7 @@ func (p *regularPiece) split(layout *csvLayout, text []byte, limit int) (consume
 	if p.hasQuotes && !p.dropQuoted(mark(&p.quotes, text, layout.quote), mark(&p.returns, text, '\r')) {
 		return 0, 0
 	}
-	p.ends = simd.Positions(vector.Sized(&p.ends, len(text)+simd.Group), p.separators, 0)
+	p.ends = simd.Positions(vector.Sized(&p.ends, simd.Count(p.separators)+simd.Group), p.separators, 0)
 	// If the last field of each row ends in a newline and there are no others, all rows are of the right width.
 	all, width := simd.Count(p.newlines), layout.width
 	if all*width > len(p.ends) {
@@ -82,11 +82,11 @@ func (p *regularPiece) dropQuoted(quotes, returns []uint64) bool {
 	var wasInside, wasClosing, wasClosedReturn, irregular, doubled uint64
 	wasSeparator := uint64(1)
 	for i, quote := range quotes {
-		inside := quote
-		for shift := 1; shift < 64; shift *= 2 {
-			inside ^= inside << (shift & 63)
+		if quote|wasInside|wasClosing|wasClosedReturn == 0 {
+			wasSeparator = p.separators[i] >> 63
+			continue
 		}
-		inside ^= -wasInside
+		inside := prefixXOR(quote) ^ -wasInside
 		separators, newlines := p.separators[i]&^inside, p.newlines[i]&^inside
 		opening, closing := quote&inside, quote&^inside
 		afterClosing := closing<<1 | wasClosing
@@ -103,6 +103,16 @@ func (p *regularPiece) dropQuoted(quotes, returns []uint64) bool {
 	return irregular == 0
 }
 
+// prefixXOR sets each bit to the XOR of itself and all below it.
+func prefixXOR(x uint64) uint64 {
+	x ^= x << 1
+	x ^= x << 2
+	x ^= x << 4
+	x ^= x << 8
+	x ^= x << 16
+	return x ^ x<<32
+}
+
 // start returns where a field starts, given its number among all.
 func (p *regularPiece) start(field int) int {
 	if field == 0 {
@@ -112,25 +122,38 @@ func (p *regularPiece) start(field int) int {
 }
 
 func (p *regularPiece) column(layout *csvLayout, options *Options, position int, texts []string, nulls []bool) {
-	isLast, hasNullTexts := position == layout.width-1, options.NullTexts != nil
 	nulls = nulls[:len(texts)]
-	for row := range texts {
-		at := row*layout.width + position
-		text := p.text[p.start(at):p.ends[at]]
-		if isLast {
-			text = strings.TrimSuffix(text, "\r")
-		}
-		switch {
-		case p.hasQuotes && text != "" && text[0] == layout.quote:
-			f := field{text[1 : len(text)-1], true}
-			if p.hasEscapes {
-				f, _ = layout.quoted(text, 0)
-			}
-			texts[row], nulls[row] = f.text, options.isNull(f)
-		case hasNullTexts:
-			texts[row], nulls[row] = text, options.isNull(field{text: text})
-		default:
-			texts[row], nulls[row] = text, text == ""
+	all, ends, width := p.text, p.ends, layout.width
+	texts[0] = all[p.start(position):ends[position]]
+	for row, at := 1, position+width; row < len(texts); row, at = row+1, at+width {
+		texts[row] = all[ends[at-1]+1 : ends[at]]
+	}
+	if position == width-1 {
+		for row, text := range texts {
+			texts[row] = strings.TrimSuffix(text, "\r")
 		}
 	}
+	// Mostly a column has neither quotes nor a word for NULL, which a loop without calls finds out.
+	isPlain, quote := options.NullTexts == nil, layout.quote
+	for row, text := range texts {
+		nulls[row] = text == ""
+		if text != "" && text[0] == quote {
+			isPlain = false
+		}
+	}
+	for row := 0; row < len(texts) && !isPlain; row++ {
+		f := field{text: texts[row]}
+		if p.hasQuotes && f.text != "" && f.text[0] == quote {
+			f = p.unquote(layout, f.text)
+		}
+		texts[row], nulls[row] = f.text, options.isNull(f)
+	}
+}
+
+func (p *regularPiece) unquote(layout *csvLayout, text string) field {
+	if !p.hasEscapes {
+		return field{text[1 : len(text)-1], true}
+	}
+	f, _ := layout.quoted(text, 0)
+	return f
 }

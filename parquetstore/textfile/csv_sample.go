@@ -101,7 +101,7 @@ func (s *csvSampler) takeHeader(finder *headerFinder, at int, head string) ([]fi
 	first, o := finder.records[at], finder.options
 	// A first record with a flaw, or of the wrong width, is left for the splitter to report.
 	followsFlaw := int64(first.from) > s.file.start && !s.isComment(head[s.file.start:])
-	if followsFlaw || len(first.fields) != s.width && !o.NullPadding && o.Header != Yes {
+	if followsFlaw || len(first.fields) != s.width && !o.NullPadding && (o.Header != Yes || o.Columns == nil) {
 		return nil, nil
 	}
 	hasHeader, err := finder.hasHeader(at)

@@ -145,6 +145,9 @@ func (f *File) newSampler(head string, atEnd bool) (sampler, error) {
 
 // isSampled reports whether the rows up to an offset are enough.
 func (f *File) isSampled(offset int64) bool {
+	if f.options.KeepTotalRow == No { // only a sample finds that row
+		return false
+	}
 	if wanted := f.options.SampleRows; wanted != 0 {
 		return 0 < wanted && wanted <= f.rows
 	}
