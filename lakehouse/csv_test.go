@@ -180,6 +180,13 @@ func TestHeaders(t *testing.T) {
 	l.want("FROM read_csv('empty.csv', columns = {'a': 'INT'})", "")
 }
 
+func TestEmptyStringsStayApartFromNulls(t *testing.T) {
+	l := newLake(t)
+	l.writeText("t.csv", "n,s\n1,\"\"\n2,\n\"\",x\n")
+	l.want("SELECT n, length(s) FROM t", "1 0; 2 NULL; NULL 1")
+	l.want("SELECT count(s) FROM read_csv('t.csv', allow_quoted_nulls = true)", "1")
+}
+
 func TestBadOptionsOfTextAreRefused(t *testing.T) {
 	l := newLake(t)
 	l.writeText("t.csv", "a,b\n1,x\n")

@@ -54,7 +54,7 @@ func (c *Config) schemes() []objectstore.Scheme {
 	return append(slices.Clone(c.Schemes), local.Scheme(), s3.Scheme(c.S3))
 }
 
-// Root is a folder in which each NAME.parquet and each sub-folder is a table.
+// Root is a folder in which each NAME.parquet, NAME.csv, NAME.jsonl and sub-folder is a table.
 // One that is itself a table, or is a file, is served as that.
 type Root struct{ Schema, Location string }
 

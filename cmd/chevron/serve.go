@@ -44,7 +44,7 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve [DIR...]",
 		Short: "Serve a folder over Arrow Flight SQL",
 		Long: "Serve DIR over Arrow Flight SQL. " +
-			"Each NAME.parquet and each sub-folder is a table, also when it appears later.\n" +
+			"Each NAME.parquet, NAME.csv, NAME.jsonl and sub-folder is a table, also when it appears later.\n" +
 			"DIR may be s3://BUCKET/PREFIX. " +
 			"Of several, each is a schema, called as its folder is or given as NAME=DIR.",
 		SuggestFor: []string{"server", "start", "run"},

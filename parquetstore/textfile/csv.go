@@ -118,9 +118,35 @@ func isBlankRow(fields []field) bool {
 	return !slices.ContainsFunc(fields, func(f field) bool { return !f.isBlank() })
 }
 
+// nullRule says which fields are NULL.
+type nullRule struct {
+	// nullTexts is nil for only the empty text.
+	nullTexts    []string
+	quotedIsText bool
+}
+
+func (r *nullRule) isNull(f field) bool {
+	switch {
+	case f.isQuoted && r.quotedIsText:
+		return false
+	case r.nullTexts == nil:
+		return f.text == ""
+	}
+	return slices.Contains(r.nullTexts, f.text)
+}
+
+// null returns a field that is NULL.
+func (r *nullRule) null() field {
+	if r.nullTexts == nil {
+		return field{}
+	}
+	return field{text: r.nullTexts[0]}
+}
+
 // csvLayout is what it takes to split a CSV file's rows.
 type csvLayout struct {
 	dialect
+	nullRule
 	// width is the number of fields in a row.
 	width         int
 	keepBlankRows Choice
@@ -190,7 +216,7 @@ func (s *csvSplitter) takeRecord(text string, atEnd bool) (length int, err *flaw
 		return length, err
 	}
 	for len(s.fields) < first+s.width {
-		s.fields = append(s.fields, field{text: s.nullText()})
+		s.fields = append(s.fields, s.null())
 	}
 	return length, nil
 }
@@ -213,23 +239,6 @@ func (s *csvSplitter) judge(fields []field) (isRow bool, _ *flaw) {
 	return true, nil
 }
 
-func (s *csvSplitter) nullText() string {
-	if len(s.options.NullTexts) > 0 {
-		return s.options.NullTexts[0]
-	}
-	return ""
-}
-
-func (o *Options) isNull(f field) bool {
-	switch {
-	case f.isQuoted && o.QuotedIsText:
-		return false
-	case o.NullTexts == nil:
-		return f.text == ""
-	}
-	return slices.Contains(o.NullTexts, f.text)
-}
-
 func (s *csvSplitter) start(row int) int {
 	if s.isRegular {
 		return s.regular.start(row * s.width)
@@ -241,12 +250,12 @@ func (s *csvSplitter) start(row int) int {
 func (s *csvSplitter) column(position int) (texts []string, nulls []bool) {
 	texts, nulls = vector.Sized(&s.texts, s.rows), vector.Sized(&s.nulls, s.rows)
 	if s.isRegular {
-		s.regular.column(s.csvLayout, s.options, position, texts, nulls)
+		s.regular.column(s.csvLayout, position, texts, nulls)
 		return texts, nulls
 	}
 	for row := range texts {
 		f := s.fields[row*s.width+position]
-		texts[row], nulls[row] = f.text, s.options.isNull(f)
+		texts[row], nulls[row] = f.text, s.isNull(f)
 	}
 	return texts, nulls
 }

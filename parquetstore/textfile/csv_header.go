@@ -103,7 +103,7 @@ func (h *headerFinder) compare(at, below int) (c comparison) {
 }
 
 func (h *headerFinder) observe(s *shape, f field) {
-	if !h.options.isNull(f) {
+	if !(&nullRule{nullTexts: h.options.NullTexts}).isNull(f) {
 		s.observeField(h.spellings, f.text, 0)
 	}
 }

@@ -121,7 +121,7 @@ func (p *regularPiece) start(field int) int {
 	return int(p.ends[field-1]) + 1
 }
 
-func (p *regularPiece) column(layout *csvLayout, options *Options, position int, texts []string, nulls []bool) {
+func (p *regularPiece) column(layout *csvLayout, position int, texts []string, nulls []bool) {
 	nulls = nulls[:len(texts)]
 	all, ends, width := p.text, p.ends, layout.width
 	texts[0] = all[p.start(position):ends[position]]
@@ -134,7 +134,7 @@ func (p *regularPiece) column(layout *csvLayout, options *Options, position int,
 		}
 	}
 	// Mostly a column has neither quotes nor a word for NULL, which a loop without calls finds out.
-	isPlain, quote := options.NullTexts == nil, layout.quote
+	isPlain, quote := layout.nullTexts == nil, layout.quote
 	for row, text := range texts {
 		nulls[row] = text == ""
 		if text != "" && text[0] == quote {
@@ -146,7 +146,7 @@ func (p *regularPiece) column(layout *csvLayout, options *Options, position int,
 		if p.hasQuotes && f.text != "" && f.text[0] == quote {
 			f = p.unquote(layout, f.text)
 		}
-		texts[row], nulls[row] = f.text, options.isNull(f)
+		texts[row], nulls[row] = f.text, layout.isNull(f)
 	}
 }
 

@@ -47,7 +47,10 @@ func newCSVSampler(f *File, spellings *spellings, head string, atEnd bool) (*csv
 		at = finder.records[title-1].to
 	}
 	isSpreadsheet = isSpreadsheet || finder.delimiter == ";" && strings.Contains(head, "\r\n")
-	f.csv = &csvLayout{finder.dialect, finder.width, cmp.Or(o.KeepBlankRows, finder.keepsBlankRows(title, isSpreadsheet))}
+	f.csv = &csvLayout{
+		dialect: finder.dialect, nullRule: finder.nullRule(title), width: finder.width,
+		keepBlankRows: cmp.Or(o.KeepBlankRows, finder.keepsBlankRows(title, isSpreadsheet)),
+	}
 	s := &csvSampler{file: f, csvSplitter: &csvSplitter{csvLayout: f.csv, options: o}, spellings: spellings}
 	f.start = int64(at)
 	if title == len(finder.records) && finder.flaws == 0 && atEnd && o.Columns == nil {
@@ -69,6 +72,19 @@ func (h *headerFinder) settleWidth() {
 			h.width = max(h.width, len(r.fields))
 		}
 	}
+}
+
+// nullRule judges what "" is. A writer that quotes only what it must means the empty string by it, as PostgreSQL, Spark
+// and DuckDB do. One that quotes all text has no other way to write NULL.
+func (h *headerFinder) nullRule(title int) nullRule {
+	o := h.options
+	if o.QuotedNulls != Detect || o.NullTexts != nil {
+		return nullRule{o.NullTexts, o.QuotedNulls == No}
+	}
+	isBareText := func(f field) bool { return !f.isQuoted && h.spellings.accepting(h.spellings.known, f.text) == 0 }
+	return nullRule{quotedIsText: slices.ContainsFunc(h.records[title:], func(r record) bool {
+		return len(r.fields) == h.width && slices.ContainsFunc(r.fields, isBareText)
+	})}
 }
 
 // keepsBlankRows judges what a row of only delimiters would be. A spreadsheet saves its gaps so, and a database its

@@ -161,7 +161,8 @@ func FuzzRegularPiecesSplitAsAnyDo(f *testing.F) {
 		f.Add(strings.Repeat("x", 57)+seed, uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, content string, width uint8) {
-		layout := &csvLayout{dialect{delimiter: ",", quote: '"', escape: '"', newline: '\n'}, 1 + int(width%4), No}
+		layout := &csvLayout{width: 1 + int(width%4), keepBlankRows: No, nullRule: nullRule{quotedIsText: width > 127}}
+		layout.dialect = dialect{delimiter: ",", quote: '"', escape: '"', newline: '\n'}
 		regular, general := &csvSplitter{csvLayout: layout, options: new(Options)}, &csvSplitter{csvLayout: layout, options: new(Options)}
 		consumed, rows, _ := regular.split([]byte(content), len(content), false)
 		if !regular.isRegular || rows*layout.width > maxPieceFields {

@@ -77,8 +77,8 @@ type Options struct {
 	Names []string
 	// NullTexts has the texts that mean NULL, in place of the empty one.
 	NullTexts []string
-	// QuotedIsText says that a field in quotes is never NULL.
-	QuotedIsText bool
+	// QuotedNulls says whether they also do so in quotes.
+	QuotedNulls Choice
 	// KeepBlankRows is about rows of nothing but delimiters, and KeepTotalRow about a last row that says "Total".
 	KeepBlankRows, KeepTotalRow Choice
 	// NoDetection takes the defaults for all that is not given.
