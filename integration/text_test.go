@@ -23,6 +23,8 @@ const textRows = `SELECT i AS id,
 	FROM range(3000) AS r(i)`
 
 // The integers for JSON are all positive, since DuckDB takes a column with both signs for HUGEINT.
+const flatRows = "SELECT * REPLACE (abs(n) AS n, date_trunc('second', moment) AS moment) FROM (" + textRows + ")"
+
 const nestedRows = `SELECT id, {'n': abs(n), 'at': {'day': day, 'note': note}} AS object,
 	CASE WHEN id % 4 > 0 THEN [{'x': x, 'flags': [flag, NULL]} FOR k IN range(id % 3)] END AS list,
 	md5(id::VARCHAR)::UUID AS key FROM (` + textRows + ")"
@@ -38,7 +40,7 @@ func TestTextIsReadAsDuckDBReadsIt(t *testing.T) {
 		"c.tsv":        {textRows, `DELIMITER '\t', HEADER false`},
 		"d.csv.gz":     {textRows, `DELIMITER '|', DATEFORMAT '%d/%m/%Y'`},
 		"e.csv.zst":    {textRows, `FORMAT csv, NEW_LINE '\r\n'`},
-		"f.jsonl":      {"SELECT * REPLACE (abs(n) AS n, date_trunc('second', moment) AS moment) FROM (" + textRows + ")", "FORMAT json"},
+		"f.jsonl":      {flatRows, "FORMAT json"},
 		"g.ndjson.zst": {nestedRows, "FORMAT json"},
 		"h.json":       {nestedRows, "FORMAT json, ARRAY true"},
 	} {
@@ -59,7 +61,8 @@ func TestTextIsReadAsDuckDBReadsIt(t *testing.T) {
 		"SELECT object.at.day, len(list) FROM 'LAKE/g.ndjson.zst' WHERE object.n > 0",
 		"FROM read_csv('LAKE/parts/*/*.csv') WHERE k = 1",
 		"FROM read_csv_auto('LAKE/a.csv', all_varchar = true)",
-		"FROM read_csv('LAKE/a.csv', types = {'id': 'SMALLINT', 'n': 'DECIMAL(12, 2)', 'x': 'FLOAT', 'day': 'TIMESTAMP'})",
+		`FROM read_csv('LAKE/a.csv',
+			types = {'id': 'SMALLINT', 'n': 'DECIMAL(12, 2)', 'x': 'FLOAT', 'day': 'TIMESTAMP'})`,
 		"FROM read_csv('LAKE/c.tsv', names = ['k', 'v'], skip = 3, header = false)",
 		"FROM read_csv(['LAKE/a.csv', 'LAKE/b.csv'], union_by_name = true)",
 		`FROM read_csv('LAKE/odd.csv', delim = '~~', quote = '''', escape = '''', comment = '#', nullstr = ['NA', '-'],

@@ -119,7 +119,7 @@ func TestTypesOfCSVColumnsLoseNothing(t *testing.T) {
 func TestWhatIsInDoubtNamesItsLineAndItsOption(t *testing.T) {
 	cases := []struct{ content, line, hint, options, want string }{
 		{"a,d\nx,01/02/2024\n", "2", "dateformat", "dateformat = '%d/%m/%Y'", "x 2024-02-01"},
-		{"a,d\nx,1/2/2024 3:04\n", "2", "timestampformat", "timestampformat = '%m/%d/%Y %H:%M'", "x 2024-01-02 03:04:00"},
+		{"d\n1/2/2024 3:04\n", "2", "timestampformat", "timestampformat = '%m/%d/%Y %H:%M'", "2024-01-02 03:04:00"},
 		{"a,d\nx,1/31/24\n", "2", "dateformat", "dateformat = '%m/%d/%y'", "x 2024-01-31"},
 		{"a,d\nx,01/02/2024\n", "2", "VARCHAR", "types = {'d': 'VARCHAR'}", "x 01/02/2024"},
 		{"a;n\nx;7\ny;1.234\n", "3", "decimal_separator", "decimal_separator = ','", "x 7; y 1234"},
@@ -231,13 +231,13 @@ func TestLargeTextIsReadWholeAndCached(t *testing.T) {
 
 func TestColumnsThatOutgrowTheirDictionaries(t *testing.T) {
 	// The values repeat for more than a piece of the file, and those of some columns then differ.
-	const rows = `SELECT i, CASE WHEN i % 9 > 0 THEN if(i < 8000, i % 300, i) END AS k, CASE WHEN i % 7 > 0 THEN i % 300 END AS few
-		FROM range(10000) AS r(i)`
-	const columns = "i, k / 4 AS x, 'a' || k AS s, few / -4 AS y, repeat('b', few % 20) || few AS t, 'same start ' || few || ' same end' AS u"
+	const source = `SELECT i, k / 4 AS x, 'a' || k AS s, few / -4 AS y, repeat('b', few % 20) || few AS t,
+			'same start ' || few || ' same end' AS u
+		FROM (SELECT i, if(i % 9 = 0, NULL, if(i < 8000, i % 300, i)) AS k, if(i % 7 = 0, NULL, i % 300) AS few
+			FROM range(10000) AS r(i))`
+	const lines = "SELECT string_agg(concat(i, ',', x, ',', s, ',', y, ',', t, ',', u), chr(10) ORDER BY i) FROM "
 	l := newLake(t)
-	source := "SELECT " + columns + " FROM (" + rows + ")"
-	text := must(l.rows("SELECT string_agg(concat(i, ',', x, ',', s, ',', y, ',', t, ',', u), chr(10) ORDER BY i) FROM (" + source + ")"))
-	l.writeText("t.csv", "i,x,s,y,t,u\n"+text)
+	l.writeText("t.csv", "i,x,s,y,t,u\n"+must(l.rows(lines+"("+source+")")))
 	for range 2 {
 		l.want("SELECT count(*) FROM (FROM t INTERSECT "+source+")", "10000")
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 func TestJSONAsPeopleSaveIt(t *testing.T) {
-	const first, second = `{"id": 1, "name": "Zoë", "tags": ["a"], "at": {"day": "2024-01-15"}}`, `{"tags": [], "id": 2.5}`
+	const first = `{"id": 1, "name": "Zoë", "tags": ["a"], "at": {"day": "2024-01-15"}}`
+	const second = `{"tags": [], "id": 2.5}`
 	variants := map[string]string{
 		"lines":   first + "\n" + second + "\n",
 		"crlf":    "\uFEFF" + first + "\r\n \r\n" + second,
@@ -56,12 +57,14 @@ func TestJSONThatDoesNotFitNamesItsLine(t *testing.T) {
 	start := strings.Repeat(`{"a": 1, "o": {"x": [1]}}`+"\n", 50_000)
 	l := newLake(t)
 	l.writeText(
-		"key.jsonl", start+`{"b": 1}`, "member.jsonl", start+`{"o": {"y": 1}}`, "value.jsonl", start+`{"o": {"x": [1, 1.5]}}`,
+		"key.jsonl", start+`{"b": 1}`, "member.jsonl", start+`{"o": {"y": 1}}`,
+		"value.jsonl", start+`{"o": {"x": [1, 1.5]}}`,
 		"broken.jsonl", "{\"a\": 1}\n{\"a\": \n{\"a\": 3}", "twice.jsonl", `{"a": 1, "a": 2}`,
 		"cut.json", "[{\"a\": 1},\n{\"a\": 2},", "open.json", "[",
 	)
 	for name, problem := range map[string]string{"key": `"b"`, "member": `"y"`, "value": `"1.5" in column "o.x[]"`} {
-		l.refuse("FROM read_json('"+name+".jsonl', sample_size = 1)", fault.Data, "line 50001", problem, "sample_size = -1")
+		l.refuse("FROM read_json('"+name+".jsonl', sample_size = 1)", fault.Data,
+			"line 50001", problem, "sample_size = -1")
 	}
 	l.want("SELECT count(*) FROM read_json('value.jsonl', sample_size = 1, ignore_errors = true)", "50000")
 	l.refuse("FROM broken", fault.Data, "line 2", "not valid JSON")

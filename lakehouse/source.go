@@ -51,7 +51,7 @@ func (v *View) Functions() catalog.TableFunctions {
 		},
 		{
 			Name: "read_csv", Aliases: []string{"read_csv_auto"}, Usage: "read_csv(paths, option := value, ...)",
-			Summary: "The rows of served CSV or TSV files, whose dialect and types are detected unless options give them.",
+			Summary: "The rows of served CSV or TSV files, whose dialect and types are detected.",
 		},
 		{
 			Name: "read_json", Aliases: []string{"read_json_auto", "read_ndjson", "read_ndjson_auto"},

@@ -143,7 +143,8 @@ func (v *View) openPlain(
 		}
 		noData = err
 	}
-	d.Files, err = v.textFiles(ctx, p, root, func(file objectstore.Info) bool { return !root.Folder || isTextData(file) })
+	isData := func(file objectstore.Info) bool { return !root.Folder || isTextData(file) }
+	d.Files, err = v.textFiles(ctx, p, root, isData)
 	if err != nil {
 		return nil, err
 	}

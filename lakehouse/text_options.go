@@ -16,7 +16,7 @@ var textOptions = withOptions(partitionOptions, map[string]option{
 	"union_by_name":       flagOption(func(o *textfile.Options, on bool) { o.SameColumns = !on }),
 	"ignore_errors":       flagOption(func(o *textfile.Options, on bool) { o.IgnoreErrors = on }),
 	"auto_detect":         flagOption(func(o *textfile.Options, on bool) { o.NoDetection = !on }),
-	"columns":             {types.Null, func(o *options, value types.Value) bool { return setFields(&o.text.Columns, value) }},
+	"columns":             columnsOption,
 	"dateformat":          optionOf(types.Varchar, func(o *options, format string) { o.text.DateFormat = format }),
 	"timestampformat":     optionOf(types.Varchar, func(o *options, format string) { o.text.TimestampFormat = format }),
 	"max_line_size":       recordSizeOption,
@@ -31,7 +31,8 @@ var textOptions = withOptions(partitionOptions, map[string]option{
 		return isKnown
 	}},
 	// A file's first bytes tell how it is compressed.
-	"compression": wordOption(func(*textfile.Options, string) {}, "auto", "auto_detect", "none", "uncompressed", "gzip", "zstd"),
+	"compression": wordOption(func(*textfile.Options, string) {},
+		"auto", "auto_detect", "none", "uncompressed", "gzip", "zstd"),
 })
 
 var csvOptions = withOptions(textOptions, map[string]option{
@@ -47,7 +48,7 @@ var csvOptions = withOptions(textOptions, map[string]option{
 	"normalize_names":    flagOption(func(o *textfile.Options, on bool) { o.NormalizeNames = on }),
 	"allow_quoted_nulls": flagOption(func(o *textfile.Options, on bool) { o.QuotedNulls = textfile.ChoiceOf(on) }),
 	"decimal_separator":  wordOption(func(o *textfile.Options, mark string) { o.DecimalMark = mark }, ".", ","),
-	"thousands":          wordOption(func(o *textfile.Options, c string) { o.Thousands = c }, ".", ",", " ", "'", "_", "\u00a0"),
+	"thousands":          thousandsOption,
 	"blank_rows":         keepOption(func(o *textfile.Options, keep textfile.Choice) { o.KeepBlankRows = keep }),
 	"total_row":          keepOption(func(o *textfile.Options, keep textfile.Choice) { o.KeepTotalRow = keep }),
 	"names":              namesOption,
@@ -85,10 +86,15 @@ var (
 		o.text.Delimiter = strings.ReplaceAll(value.String(), `\t`, "\t")
 		return o.text.Delimiter != "" && !strings.ContainsAny(o.text.Delimiter, "\r\n")
 	}}
+	thousandsOption = wordOption(func(o *textfile.Options, c string) { o.Thousands = c },
+		".", ",", " ", "'", "_", "\u00a0")
 	recordSizeOption = option{types.BigInt, func(o *options, value types.Value) bool {
 		size := types.As[int64](value)
 		o.text.MaxRecordBytes = int(size)
 		return 0 < size && size <= vector.MaxValueBytes
+	}}
+	columnsOption = option{types.Null, func(o *options, value types.Value) bool {
+		return setFields(&o.text.Columns, value)
 	}}
 	namesOption = option{types.Null, func(o *options, value types.Value) bool {
 		o.text.Names = textsOf(value)
@@ -125,7 +131,8 @@ func wordOption(set func(*textfile.Options, string), words ...string) option {
 }
 
 func keepOption(set func(*textfile.Options, textfile.Choice)) option {
-	return wordOption(func(o *textfile.Options, word string) { set(o, textfile.ChoiceOf(word == "keep")) }, "keep", "skip")
+	return wordOption(func(o *textfile.Options, word string) { set(o, textfile.ChoiceOf(word == "keep")) },
+		"keep", "skip")
 }
 
 // characterOption takes one byte, or none.

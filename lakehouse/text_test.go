@@ -57,7 +57,9 @@ func TestTextFilesAreReadOnlyWithinGrants(t *testing.T) {
 
 	l.want("FROM open", "1")
 	l.want("FROM read_json('open/*')", "1")
-	for _, from := range []string{"linked", "'linked.jsonl'", "read_csv('open/users.jsonl')", "'delta/_delta_log/*.json'"} {
+	for _, from := range []string{
+		"linked", "'linked.jsonl'", "read_csv('open/users.jsonl')", "'delta/_delta_log/*.json'",
+	} {
 		if rows, err := l.rows("FROM " + from); err == nil {
 			t.Errorf("FROM %s gave %s", from, rows)
 		}

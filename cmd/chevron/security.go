@@ -36,7 +36,8 @@ type securityFlags struct {
 // secretFiles returns the files that say who may connect. Some entries are empty, or URLs.
 func (f *securityFlags) secretFiles() []string {
 	return []string{
-		f.certFile, f.keyFile, f.clientCAFile, f.signingKeyFile, f.usersFile, f.jwt.KeyFile, f.jwt.SecretFile, f.jwt.JWKS,
+		f.certFile, f.keyFile, f.clientCAFile, f.signingKeyFile, f.usersFile,
+		f.jwt.KeyFile, f.jwt.SecretFile, f.jwt.JWKS,
 	}
 }
 

@@ -50,7 +50,8 @@ func runText(ctx context.Context, o options, binary server.Binary, scale float64
 		return err
 	}
 	fmt.Printf("## lineitem as text, at scale %g\n\n", scale)
-	fmt.Println("| File | Query | DuckDB, ms | First read, ms | Speedup | Warm, ms | Speedup |\n|---|---|--:|--:|--:|--:|--:|")
+	fmt.Println("| File | Query | DuckDB, ms | First read, ms | Speedup | Warm, ms | Speedup |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|")
 	for _, format := range textFormats {
 		if !o.queries.MatchString(format.suffix) {
 			continue
@@ -63,8 +64,9 @@ func runText(ctx context.Context, o options, binary server.Binary, scale float64
 			defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 			file := filepath.Join(folder, "lineitem."+format.suffix)
 			progress("writing %s", filepath.Base(file))
-			if err := db.Exec(ctx, fmt.Sprintf("COPY (FROM %s) TO %s (%s)",
-				oracle.Literal(dataset.TableFile(lake, "lineitem")), oracle.Literal(file), format.options)); err != nil {
+			write := fmt.Sprintf("COPY (FROM %s) TO %s (%s)",
+				oracle.Literal(dataset.TableFile(lake, "lineitem")), oracle.Literal(file), format.options)
+			if err := db.Exec(ctx, write); err != nil {
 				return err
 			}
 			return timeText(ctx, o, binary, db, file)

@@ -33,7 +33,8 @@ type TextGroup struct {
 // OfText returns a footer for a text file, in which nothing is known of any value.
 func OfText(objects objectstore.Store, info objectstore.Info, text Text, groups []TextGroup) *File {
 	f := &File{
-		Info: info, Identity: unique.Make(text.Identity()), Schema: schema.Of(text.Fields()), Text: text, objects: objects,
+		Info: info, Identity: unique.Make(text.Identity()), Schema: schema.Of(text.Fields()),
+		Text: text, objects: objects,
 	}
 	for _, group := range groups {
 		chunks := make([]Chunk, len(f.Schema.Leaves))

@@ -146,7 +146,8 @@ func (s *stream) decompress() error {
 		if err := s.account.Reserve(2 * int64(window)); err != nil {
 			return err
 		}
-		s.zstd, err = zstd.NewReader(s.buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		s.zstd, err = zstd.NewReader(s.buffered,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		s.Reader = s.zstd
 	default:
 		return nil

@@ -51,7 +51,8 @@ func (c *column) valueMisfit(row int, text string) misfit {
 		if c.isGiven {
 			return problem, "another type, or with ignore_errors = true to leave such rows out"
 		}
-		return problem + " written as in the first rows", "sample_size = -1 to let all rows decide, or with the column's type"
+		return problem + " written as in the first rows",
+			"sample_size = -1 to let all rows decide, or with the column's type"
 	}}
 }
 
@@ -214,7 +215,9 @@ func (v *converter) convertRepeated(out *vector.Vector) (misfits []misfit) {
 		inner = elements.convert(entries)
 	}
 	for _, m := range inner {
-		m.row = sort.Search(len(ranges), func(row int) bool { return int(ranges[row].Offset+ranges[row].Length) > m.row })
+		m.row = sort.Search(len(ranges), func(row int) bool {
+			return int(ranges[row].Offset+ranges[row].Length) > m.row
+		})
 		misfits = append(misfits, m)
 	}
 	return misfits

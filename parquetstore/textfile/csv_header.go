@@ -78,7 +78,8 @@ func (h *headerFinder) compare(at, below int) (c comparison) {
 		var cell, column shape
 		h.observe(&cell, f)
 		for _, r := range h.records[min(below, len(h.records)):] {
-			if len(r.fields) <= h.width && position < len(r.fields) && !totalLabel.MatchString(r.fields[position].text) {
+			if len(r.fields) <= h.width && position < len(r.fields) &&
+				!totalLabel.MatchString(r.fields[position].text) {
 				h.observe(&column, r.fields[position])
 			}
 		}

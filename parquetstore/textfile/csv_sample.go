@@ -177,5 +177,5 @@ func (s *csvSampler) finish(isWhole bool) (end int64, _ error) {
 }
 
 func (s *csvSampler) hasNumbers() bool {
-	return slices.ContainsFunc(s.file.shape.members, func(m *member) bool { return m.kind != noValue && m.fits&numbers != 0 })
+	return slices.ContainsFunc(s.file.shape.members, func(m *member) bool { return m.fits&numbers != 0 })
 }

@@ -81,7 +81,8 @@ func (order dateOrder) takeParts(text string) (year, month, day int64, rest stri
 	if firstDigits == 4 {
 		// Without its zeros, 2024.1.2 is likelier the number of a version.
 		day, after, hasDay := takeNumber(rest, 1, 2)
-		return first, second, day, after, ok && hasDay && (separator != "." || len(text)-len(after) >= len("2024.01.02"))
+		isVersion := separator == "." && len(text)-len(after) < len("2024.01.02")
+		return first, second, day, after, ok && hasDay && !isVersion
 	}
 	year, rest, hasYear := takeNumber(rest, 4, 4)
 	ok = ok && hasYear && firstDigits <= 2

@@ -129,7 +129,8 @@ func (f *File) newSampler(head string, atEnd bool) (sampler, error) {
 	// A stray NUL is data, but every other byte of UTF-16 is one, as are many of a workbook or a damaged file.
 	const probeBytes, maxNulShare = 256, 8
 	if start := head[:min(len(head), probeBytes)]; strings.Count(start, "\x00") > max(1, len(start)/maxNulShare) {
-		return nil, fault.New(fault.Data, "file %q is not text in UTF-8; save it as %s, or call %s with encoding = 'utf-16'",
+		return nil, fault.New(fault.Data,
+			"file %q is not text in UTF-8; save it as %s, or call %s with encoding = 'utf-16'",
 			f.info.Path, f.options.Format, f.options.function())
 	}
 	f.newline = newlineOf(head)

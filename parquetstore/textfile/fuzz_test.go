@@ -95,7 +95,8 @@ func FuzzCSV(f *testing.F) {
 		f.Add(seed, uint8(i), uint8(1<<i))
 	}
 	f.Fuzz(func(t *testing.T, content string, block, flags uint8) {
-		options := Options{Format: CSV, IgnoreErrors: flags&1 != 0, NullPadding: flags&2 != 0, Header: Choice(flags >> 6 % 3)}
+		options := Options{Format: CSV, IgnoreErrors: flags&1 != 0, NullPadding: flags&2 != 0}
+		options.Header = Choice(flags >> 6 % 3)
 		if flags&4 != 0 {
 			options.Comment, options.Delimiter, options.NullTexts = "#", ",,", []string{"x"}
 		}
@@ -113,8 +114,8 @@ func FuzzCSV(f *testing.F) {
 func checkAgainstLibrary(t *testing.T, content string, block uint8) {
 	want, err := csv.NewReader(strings.NewReader(content)).ReadAll()
 	isBlank := func(row []string) bool { return types.TrimSpace(strings.Join(row, "")) == "" }
-	if err != nil || len(want) == 0 || len(want[0]) < 2 || slices.ContainsFunc(want, isBlank) || !utf8.ValidString(content) ||
-		strings.ContainsAny(strings.ReplaceAll(content, "\r\n", ""), "\r\x00\uFEFF") {
+	if err != nil || len(want) == 0 || len(want[0]) < 2 || slices.ContainsFunc(want, isBlank) ||
+		!utf8.ValidString(content) || strings.ContainsAny(strings.ReplaceAll(content, "\r\n", ""), "\r\x00\uFEFF") {
 		return
 	}
 	options := Options{Format: CSV, NoDetection: true, AllText: true, HasSkipLines: true, KeepTotalRow: Yes}
@@ -122,7 +123,8 @@ func checkAgainstLibrary(t *testing.T, content string, block uint8) {
 	same := func(value types.Value, text string) bool {
 		return value.IsNull() && text == "" || strings.ReplaceAll(value.String(), "\r\n", "\n") == text
 	}
-	if err != nil || !slices.EqualFunc(got, want, func(a []types.Value, b []string) bool { return slices.EqualFunc(a, b, same) }) {
+	sameRow := func(a []types.Value, b []string) bool { return slices.EqualFunc(a, b, same) }
+	if err != nil || !slices.EqualFunc(got, want, sameRow) {
 		t.Fatalf("%q gives %q (%v), want %q", content, got, err, want)
 	}
 }
@@ -163,12 +165,14 @@ func FuzzRegularPiecesSplitAsAnyDo(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content string, width uint8) {
 		layout := &csvLayout{width: 1 + int(width%4), keepBlankRows: No, nullRule: nullRule{quotedIsText: width > 127}}
 		layout.dialect = dialect{delimiter: ",", quote: '"', escape: '"', newline: '\n'}
-		regular, general := &csvSplitter{csvLayout: layout, options: new(Options)}, &csvSplitter{csvLayout: layout, options: new(Options)}
+		regular := &csvSplitter{csvLayout: layout, options: new(Options)}
+		general := &csvSplitter{csvLayout: layout, options: new(Options)}
 		consumed, rows, _ := regular.split([]byte(content), len(content), false)
 		if !regular.isRegular || rows*layout.width > maxPieceFields {
 			return
 		}
-		if length, err := general.splitAny(content, consumed, false); err != nil || length != consumed || general.rows != rows {
+		length, err := general.splitAny(content, consumed, false)
+		if err != nil || length != consumed || general.rows != rows {
 			t.Fatalf("%d rows in %d bytes, want %d in %d (%v)", rows, consumed, general.rows, length, err)
 		}
 		for c := range layout.width {
@@ -183,14 +187,16 @@ func FuzzRegularPiecesSplitAsAnyDo(f *testing.F) {
 
 func FuzzJSON(f *testing.F) {
 	for i, seed := range []string{
-		`{"a":1,"b":[{"c":"2024-01-02"},null]}` + "\n" + `{"b":[],"A":{"":1e3}}`, `[{"a":"\u00e9"},` + "\n" + `{"a":{}}] `,
+		`{"a":1,"b":[{"c":"2024-01-02"},null]}` + "\n" + `{"b":[],"A":{"":1e3}}`,
+		`[{"a":"\u00e9"},` + "\n" + `{"a":{}}] `,
 		"{\n \"a\": [1]\n},{\"a\": [true]}", "1\n\"x\"\n[2]\n", "{\"a\":\n{\"a\":1}\n{\"a\":1,\"a\":2}",
 	} {
 		f.Add(seed, uint8(i), uint8(0))
 		f.Add(seed, uint8(i), uint8(1+i))
 	}
 	f.Fuzz(func(t *testing.T, content string, block, flags uint8) {
-		options := Options{Format: JSON, IgnoreErrors: flags&1 != 0, Framing: []Framing{"", Lines, Array, Sequence}[flags>>6]}
+		options := Options{Format: JSON, IgnoreErrors: flags&1 != 0}
+		options.Framing = []Framing{"", Lines, Array, Sequence}[flags>>6]
 		if flags&2 != 0 {
 			options.Columns = []types.Field{{Name: "a", Type: types.Map(types.Integer, types.List(types.Double))}}
 		}
@@ -200,7 +206,8 @@ func FuzzJSON(f *testing.F) {
 		if json.Unmarshal([]byte(content), &want) != nil || len(want) == 0 {
 			return
 		}
-		whole := Options{Format: JSON, Framing: Array, Records: No, Columns: []types.Field{{Name: "j", Type: types.JSON}}}
+		whole := Options{Format: JSON, Framing: Array, Records: No}
+		whole.Columns = []types.Field{{Name: "j", Type: types.JSON}}
 		rows, err := readInAnyBlocks(t, content, whole, block)
 		if err != nil && utf8.ValidString(content) && !strings.Contains(content, `\u`) && len(content) < 1000 {
 			t.Fatal(err) // the library alone takes bad UTF-8, half a surrogate pair, and any depth
@@ -228,7 +235,8 @@ func FuzzValuesAgainstLibrary(f *testing.F) {
 			}
 		}
 		if got, ok := parseDouble(text); ok {
-			if want, err := strconv.ParseFloat(text, 64); err != nil || math.Float64bits(got) != math.Float64bits(want) {
+			want, err := strconv.ParseFloat(text, 64)
+			if err != nil || math.Float64bits(got) != math.Float64bits(want) {
 				t.Errorf("the DOUBLE is %v, want %v (%v)", got, want, err)
 			}
 		}

@@ -76,7 +76,7 @@ func elementEnd(text string, at int, atEnd bool) (int, *flaw) {
 	case isLast && !atEnd:
 		return 0, nil
 	case isLast && (at == len(text) || text[at] != ']'):
-		return 0, flawAt(at, "", "ends the file before its array is closed, so the file seems to be cut short")
+		return 0, unclosedArray(at)
 	case isLast:
 		return next, nil
 	case text[at] == ',':
@@ -85,6 +85,10 @@ func elementEnd(text string, at int, atEnd bool) (int, *flaw) {
 		return 0, flawAt(next, "format = 'unstructured' to make a row of each array", "follows the file's array")
 	}
 	return 0, flawAt(at, "", "lacks a comma between two elements of the file's array")
+}
+
+func unclosedArray(offset int) *flaw {
+	return flawAt(offset, "", "ends the file before its array is closed, so the file seems to be cut short")
 }
 
 func skipSpace(text string, at int) int {
@@ -135,8 +139,8 @@ func newJSONSampler(f *File, spellings *spellings, head string, atEnd bool) (*js
 			return nil, flawAt(first, "format = 'auto'", "does not start an array")
 		}
 		f.start = int64(first + 1)
-		if _, err := elementEnd(head, skipSpace(head, first+1), atEnd); err != nil && skipSpace(head, first+1) == len(head) {
-			return nil, err
+		if atEnd && skipSpace(head, first+1) == len(head) {
+			return nil, unclosedArray(first)
 		}
 	}
 	return &jsonSampler{f, f.newJSONSplitter(1), newJSONObserver(spellings, f.options)}, nil

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -61,7 +62,8 @@ var powersOfTen = [exactDigits + 1]float64{
 // its plus sign, and an integer whose last digits it would lose.
 func parseDouble(text string) (float64, bool) {
 	unsigned := strings.TrimPrefix(text, "-")
-	if len(unsigned) == 0 || len(unsigned) > exactDigits || len(unsigned) > 1 && unsigned[0] == '0' && unsigned[1] != '.' {
+	isPadded := len(unsigned) > 1 && unsigned[0] == '0' && unsigned[1] != '.'
+	if len(unsigned) == 0 || len(unsigned) > exactDigits || isPadded {
 		return parseAnyDouble(text)
 	}
 	digits, scale := int64(0), 0
@@ -98,7 +100,7 @@ func parseAnyDouble(text string) (float64, bool) {
 	if err != nil || strings.ContainsAny(text, "xX") {
 		return 0, false
 	}
-	return x, !isInteger || whole <= exactDigits || strings.TrimPrefix(strconv.FormatFloat(x, 'f', -1, 64), "-") == unsigned
+	return x, !isInteger || whole <= exactDigits || strconv.FormatFloat(math.Abs(x), 'f', -1, 64) == unsigned
 }
 
 // notation is a way in which people write numbers.

@@ -40,7 +40,8 @@ func (t *Table) NewReader(f *File, copies *Copies) *Reader {
 
 // Identity is equal for two readers only if they give the same values.
 func (r *Reader) Identity() string {
-	return objectstore.VersionOf(fmt.Sprintf("%q %q %s", r.file.objects.URL(r.file.info.Path), r.file.version, r.table.signature))
+	url := r.file.objects.URL(r.file.info.Path)
+	return objectstore.VersionOf(fmt.Sprintf("%q %q %s", url, r.file.version, r.table.signature))
 }
 
 // Fields returns the columns that the file has, with the table's names and types.
@@ -121,7 +122,9 @@ func (r *Reader) Index(
 }
 
 // indexBlock takes the records that start in [from, until). With guesses, the first is at the first start of a line.
-func (r *Reader) indexBlock(ctx context.Context, account *memory.Account, from, until int64, guesses bool) (*block, error) {
+func (r *Reader) indexBlock(
+	ctx context.Context, account *memory.Account, from, until int64, guesses bool,
+) (*block, error) {
 	if from >= until {
 		return &block{from: from, to: from}, nil
 	}

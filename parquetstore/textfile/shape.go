@@ -34,7 +34,8 @@ type shape struct {
 	fits spellingSet
 	// hasPoint and hasComma say that some value has that character.
 	hasPoint, hasComma bool
-	// example is the value that last ruled out a spelling, and so shows best what is in doubt. It is in the row at offset.
+	// example is the value that last ruled out a spelling, and so shows best what is in doubt.
+	// It is in the row at offset.
 	example string
 	offset  int64
 	// file is that of the example, and is set only when shapes are merged.

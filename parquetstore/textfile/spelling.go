@@ -205,7 +205,8 @@ func newSpellings(o *Options) (*spellings, error) {
 			return id, ok && len(text) == 36 && text[8] == '-'
 		}))
 	}
-	return s, cmp.Or(s.addFormat(formattedDate, o.DateFormat, trims), s.addFormat(formattedTimestamp, o.TimestampFormat, trims))
+	return s, cmp.Or(s.addFormat(formattedDate, o.DateFormat, trims),
+		s.addFormat(formattedTimestamp, o.TimestampFormat, trims))
 }
 
 func (s *spellings) addNumbers(o *Options, trims bool) {
