@@ -90,6 +90,7 @@ func (s *Statistics) Analyze(ctx context.Context, table catalog.Table, options A
 	if previous != nil && previous.Covers == coverage(parts...) && sameGroups(previous.Groups, groups, true) &&
 		!previous.MayBeDistorted() && maps.EqualFunc(previous.Surveys, surveys, slices.Equal) {
 		options.Progress(done.Rows)
+		done.Rows = previous.Rows
 		return done, nil
 	}
 
@@ -113,7 +114,7 @@ func (s *Statistics) Analyze(ctx context.Context, table catalog.Table, options A
 			return done, err
 		}
 	}
-	done.PartsRead = a.partsRead
+	done.Rows, done.PartsRead = a.merged.Rows, a.partsRead // the table may only have guessed its rows
 	a.merged.Covers = coverage(parts...)
 	a.merged.Surveys = surveys
 	a.merged.Finish()

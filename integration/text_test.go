@@ -69,7 +69,7 @@ func TestTextIsReadAsDuckDBReadsIt(t *testing.T) {
 			decimal_separator = ',', dateformat = '%d.%m.%y', header = true)`,
 		"FROM read_csv('LAKE/short.csv', null_padding = true, allow_quoted_nulls = false) WHERE a <> '2'",
 		`FROM read_csv('LAKE/short.csv', header = true, auto_detect = false, ignore_errors = true,
-			columns = {'a': 'INT', 'b': 'VARCHAR', 'c': 'INT[]'})`,
+			allow_quoted_nulls = true, columns = {'a': 'INT', 'b': 'VARCHAR', 'c': 'INT[]'})`,
 		"FROM read_ndjson('LAKE/g.ndjson.zst', columns = {id: 'INT', object: 'STRUCT(n DOUBLE)', absent: 'DATE'})",
 		"FROM read_json_auto('LAKE/h.json', format = 'array', maximum_depth = 1)",
 	)

@@ -222,6 +222,7 @@ func TestLargeTextIsReadWholeAndCached(t *testing.T) {
 	for _, table := range []string{"plain", "packed", "plain"} {
 		l.want(query+table, want)
 	}
+	l.want("ANALYZE packed", fmt.Sprint(rows))
 	l.want("SELECT n FROM packed LIMIT 1 OFFSET 70000", "70000")
 	l.refuse("SELECT sum(n) FROM late", fault.Data, fmt.Sprintf("line %d ", rows/2*3+2), `"007"`, "sample_size = -1")
 	l.want("SELECT min(n) FROM read_csv('late.csv', sample_size = -1) WHERE note = 'x'", "007")

@@ -42,6 +42,9 @@ type Part struct {
 	Zones []*footer.Zone
 	Open  func(ctx context.Context) (*scan.File, error)
 
+	// url, if set, says where a file is that is slow to open.
+	url string
+
 	// The rest is for the parts of plain datasets.
 	record *fileRecord
 	// These repeat what the record says, so that a new snapshot need not look at it.
@@ -189,6 +192,10 @@ func (t *Snapshot) LocalFiles(ctx context.Context) ([]string, error) {
 	}
 	paths := make([]string, len(t.manifest.Parts))
 	err := objectstore.ForEach(ctx, t.manifest.Objects, len(paths), func(ctx context.Context, i int) error {
+		paths[i] = t.manifest.Parts[i].url
+		if paths[i] != "" {
+			return nil
+		}
 		files, err := t.open(ctx, []uint32{uint32(i)})
 		if err == nil {
 			paths[i] = files[0].Footer.URL()

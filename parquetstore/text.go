@@ -108,6 +108,7 @@ func (s *Store) textManifest(d Dataset, table *textfile.Table, files []*textfile
 	for i, file := range files {
 		part := &Part{Part: catalog.Part{Path: paths[i], Version: file.Info().Version}}
 		part.Rows, part.RowsExact = file.Rows()
+		part.url = d.Objects.URL(file.Info().Path)
 		if partitions[i].HasKeys() || d.FileName != "" {
 			part.Zones = make([]*footer.Zone, len(columns))
 		}
