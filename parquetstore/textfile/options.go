@@ -44,7 +44,7 @@ const (
 	Sequence Framing = "unstructured"
 )
 
-// None, as a quote or an escape, says that there is no such character.
+// None as a quote or an escape says that there is no such character.
 const None = "none"
 
 // Options says how to read some files. What is left at its zero value is detected, or has its default.
