@@ -103,7 +103,9 @@ func nameTaken(by *catalog.Definition) error {
 }
 
 // mayDefine checks that the user may give a name to a view or a macro, and returns the one that has it now, or nil.
-func (v *view) mayDefine(ctx context.Context, kind catalog.DefinitionKind, name catalog.Name) (*catalog.Definition, error) {
+func (v *view) mayDefine(
+	ctx context.Context, kind catalog.DefinitionKind, name catalog.Name,
+) (*catalog.Definition, error) {
 	if err := v.mayWrite(name); err != nil {
 		return nil, err
 	}
@@ -180,7 +182,7 @@ func (v *view) changeable(ctx context.Context, kind catalog.DefinitionKind, name
 		return nil, err
 	}
 	if found != nil {
-		return found, v.mayWrite(found.Definition.Name)
+		return found, v.mayWrite(found.Name)
 	}
 	if kind == catalog.ViewDefinition {
 		if isTable, _ := v.isTable(ctx, v.qualify(name)); isTable {
@@ -208,7 +210,7 @@ func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfron
 		case fault.CodeOf(err) == fault.NotFound && command.IfExists:
 		case err != nil:
 			return err
-		case !slices.ContainsFunc(stored, func(other *catalog.Definition) bool { return found.is(other.Kind, other.Name) }):
+		case !slices.ContainsFunc(stored, func(d *catalog.Definition) bool { return d.Name == found.Name }):
 			stored = append(stored, found.Definition)
 		}
 	}
@@ -289,13 +291,15 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 		return err
 	}
 	if old.Kind == catalog.MacroDefinition {
-		macro, err := v.savedMacro(ctx, old.Definition.Name)
+		macro, err := v.savedMacro(ctx, old.Name)
 		if err != nil {
 			return err
 		}
 		renamed.Text = old.header.before(macro.Renamed(command.To))
 	}
-	return s.changeLake(ctx, func(t catalog.Transaction) error { return moveDefinition(ctx, t, old.Definition, &renamed) })
+	return s.changeLake(ctx, func(t catalog.Transaction) error {
+		return moveDefinition(ctx, t, old.Definition, &renamed)
+	})
 }
 
 // mayRename refuses a user who could not have made a definition. Under another name it would take the place of
@@ -306,13 +310,13 @@ func (v *view) mayRename(s *saved) error {
 	}
 	if !v.user.hasRightsOf(s.header.maker()) {
 		return fault.New(fault.Denied,
-			"the %s %q was saved by a user who sees more than you; ask them to rename it", s.Kind, s.Definition.Name)
+			"the %s %q was saved by a user who sees more than you; ask them to rename it", s.Kind, s.Name)
 	}
 	return nil
 }
 
 func (s *saved) brokenError() error {
-	return fault.New(fault.Invalid, "the file of the %s %q is damaged; replace or drop it", s.Kind, s.Definition.Name)
+	return fault.New(fault.Invalid, "the file of the %s %q is damaged; replace or drop it", s.Kind, s.Name)
 }
 
 func moveDefinition(ctx context.Context, t catalog.Transaction, from, to *catalog.Definition) error {
@@ -341,5 +345,7 @@ func (s *Session) commentOnDefinition(ctx context.Context, v *view, command *sql
 	header.Comments = header.With(command)
 	changed := *old.Definition
 	changed.Text = header.before(body)
-	return s.changeLake(ctx, func(t catalog.Transaction) error { return t.SaveDefinition(ctx, &changed, old.Definition) })
+	return s.changeLake(ctx, func(t catalog.Transaction) error {
+		return t.SaveDefinition(ctx, &changed, old.Definition)
+	})
 }

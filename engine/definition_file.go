@@ -36,7 +36,8 @@ func splitHeader(text string) (header definitionHeader, body string, _ error) {
 	// A later version may add a field that narrows the rights.
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&header); err != nil {
-		return definitionHeader{}, "", fault.New(fault.Invalid, `the line "-- chevron:" of its file cannot be read: %w`, err)
+		return definitionHeader{}, "", fault.New(fault.Invalid,
+			`the line "-- chevron:" of its file cannot be read: %w`, err)
 	}
 	return header, text[:at[0]] + text[at[1]:], nil
 }

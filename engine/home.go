@@ -53,8 +53,8 @@ type definitionKey struct {
 }
 
 func (s *saved) is(kind catalog.DefinitionKind, name catalog.Name) bool {
-	return s.Kind == kind && strings.EqualFold(s.Definition.Name.Schema, name.Schema) &&
-		strings.EqualFold(s.Definition.Name.Table, name.Table)
+	return s.Kind == kind && strings.EqualFold(s.Name.Schema, name.Schema) &&
+		strings.EqualFold(s.Name.Table, name.Table)
 }
 
 // findSaved returns a definition that may be seen, or nil. A statement sees one text of each.
@@ -81,7 +81,7 @@ func (v *view) findSaved(ctx context.Context, kind catalog.DefinitionKind, name 
 		v.definitions[key] = found
 	}
 	if found != nil {
-		v.noteUse(found.Definition.Name)
+		v.noteUse(found.Name)
 	}
 	return found, nil
 }
@@ -242,7 +242,8 @@ func (h *home) Finish(err error) (conceals bool, _ error) {
 	if code != fault.Changed && code != fault.Unavailable && code != fault.Exhausted {
 		code = fault.Invalid
 	}
-	return false, fault.New(code, "it cannot be read; the cause may show what you cannot see, so it is only in the server's log")
+	return false, fault.New(code,
+		"it cannot be read; the cause may show what you cannot see, so it is only in the server's log")
 }
 
 // withoutPlan keeps a fault in a rule, which comes with the whole plan, from a user who may not see all of that.
@@ -262,8 +263,9 @@ func (h *home) checkMacros() error {
 		for _, name := range h.reached {
 			isMacro := func(other *home) bool { return other.Name() == name }
 			if !h.view.mayRead(maker, name) && !slices.ContainsFunc(h.macros, isMacro) {
-				return fault.New(fault.Denied, "the macro %q was saved by a user who may not see %q, which the view reads; "+
-					"save the macro again as one who may", macro.Name(), name)
+				return fault.New(fault.Denied,
+					"the macro %q was saved by a user who may not see %q, which the view reads; "+
+						"save the macro again as one who may", macro.Name(), name)
 			}
 		}
 	}
@@ -315,8 +317,11 @@ func (h *home) Resolve(ctx context.Context, name catalog.Name) (relation sqlfron
 		relation, err = h.view.resolveStored(ctx, name)
 		return fault.CodeOf(err) != fault.NotFound
 	}
-	if h.lookUp(name, &h.header.Tables, find) ||
-		name.Schema == "" && mayMeanSystemTable(name.Table) && find(catalog.Name{Schema: systemSchema, Table: name.Table}) {
+	found := h.lookUp(name, &h.header.Tables, find)
+	if !found && name.Schema == "" && mayMeanSystemTable(name.Table) {
+		found = find(catalog.Name{Schema: systemSchema, Table: name.Table})
+	}
+	if found {
 		return relation, err
 	}
 	return relation, h.notFound(ctx, name)
@@ -324,10 +329,11 @@ func (h *home) Resolve(ctx context.Context, name catalog.Name) (relation sqlfron
 
 // ResolveAt implements [sqlfront.Catalog].
 func (h *home) ResolveAt(ctx context.Context, name catalog.Name, at catalog.Version) (table catalog.Table, err error) {
-	if h.lookUp(name, &h.header.Tables, func(name catalog.Name) bool {
+	find := func(name catalog.Name) bool {
 		table, err = h.view.openAt(ctx, name, at)
 		return fault.CodeOf(err) != fault.NotFound
-	}) {
+	}
+	if h.lookUp(name, &h.header.Tables, find) {
 		return table, err
 	}
 	return nil, h.notFound(ctx, name)

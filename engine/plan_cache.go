@@ -84,7 +84,7 @@ func (v *view) stillHolds(ctx context.Context, kept *keptPlan) bool {
 	if !v.user.seesAs(kept.result.access.plannedFor) {
 		return false
 	}
-	// The same rights and the same definitions allow the same tables, so those need no check.
+	// The same rights and the same definitions allow the same tables, so a home without readers looks them up.
 	opened := v.access.opened
 	defer func() { v.access.opened = opened }()
 	defer v.actAs(&home{})()
@@ -137,7 +137,10 @@ func (v *view) keep(key planKey, query *Query) {
 	// The plans of TPC-DS take less than this. One that is out of date also keeps the old lists of files alive.
 	const planBytes, bytesPerCharacter, partBytes = 64 << 10, 128, 128
 	size := planBytes + bytesPerCharacter*int64(len(key.sql)) + v.plannedBytes.Load()
-	kept := &keptPlan{slices.Clone(query.Columns), query.result, map[catalog.Name]plannedTable{}, v.missing, v.definitions}
+	kept := &keptPlan{
+		columns: slices.Clone(query.Columns), result: query.result,
+		tables: map[catalog.Name]plannedTable{}, missing: v.missing, definitions: v.definitions,
+	}
 	for _, definition := range v.definitions {
 		if definition != nil {
 			size += bytesPerCharacter * int64(len(definition.Text))

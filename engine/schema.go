@@ -87,13 +87,12 @@ func (v *view) checkFreeSchema(ctx context.Context, schema string) error {
 
 func (s *Session) createSchema(ctx context.Context, v *view, command *sqlfront.CreateSchema) error {
 	err := v.checkFreeSchema(ctx, command.Schema)
-	if fault.CodeOf(err) != fault.AlreadyExists || command.OnConflict == sqlfront.FailIfExists {
-		if err != nil {
-			return err
-		}
+	switch {
+	case err == nil:
 		return s.changeLake(ctx, func(t catalog.Transaction) error { return t.CreateSchema(ctx, command.Schema) })
-	}
-	if command.OnConflict == sqlfront.KeepExisting {
+	case fault.CodeOf(err) != fault.AlreadyExists || command.OnConflict == sqlfront.FailIfExists:
+		return err
+	case command.OnConflict == sqlfront.KeepExisting:
 		return nil
 	}
 	// To replace a schema that is empty changes nothing.
@@ -146,7 +145,7 @@ func (v *view) contentsOf(ctx context.Context, schema string) (*schemaContents, 
 func (c *schemaContents) checkEmpty() error {
 	names := slices.Clone(c.tables)
 	for _, definition := range c.definitions {
-		names = append(names, definition.Definition.Name)
+		names = append(names, definition.Name)
 	}
 	if len(names) == 0 {
 		return nil
@@ -209,7 +208,8 @@ func (v *view) checkDroppable(ctx context.Context, schema string) error {
 		return err
 	}
 	if !slices.Contains(schemas, schema) {
-		return fault.New(fault.Denied, "the schema %q is not a folder; only one from CREATE SCHEMA can be dropped", schema)
+		return fault.New(fault.Denied,
+			"the schema %q is not a folder; only one from CREATE SCHEMA can be dropped", schema)
 	}
 	// The trial does not find a schema that the open transaction has made.
 	trial := v.source.Begin()
@@ -266,7 +266,8 @@ func (s *Session) renameSchema(ctx context.Context, v *view, command *sqlfront.R
 			return err
 		}
 		for i, table := range tables {
-			if err := t.RenameTable(ctx, table, catalog.Name{Schema: command.To, Table: contents.tables[i].Table}); err != nil {
+			to := catalog.Name{Schema: command.To, Table: contents.tables[i].Table}
+			if err := t.RenameTable(ctx, table, to); err != nil {
 				return err
 			}
 		}
@@ -289,7 +290,9 @@ func (s *Session) commentOnSchema(ctx context.Context, v *view, command *sqlfron
 	if err != nil {
 		return err
 	}
-	return s.changeLake(ctx, func(t catalog.Transaction) error { return setSchemaComment(ctx, t, schema, command.Comment) })
+	return s.changeLake(ctx, func(t catalog.Transaction) error {
+		return setSchemaComment(ctx, t, schema, command.Comment)
+	})
 }
 
 // schemaDefinition returns nil for a schema that has none.
@@ -314,6 +317,7 @@ func setSchemaComment(ctx context.Context, t catalog.Transaction, schema, commen
 	if err != nil {
 		return err
 	}
-	commented := &catalog.Definition{Kind: catalog.SchemaDefinition, Name: catalog.Name{Schema: schema}, Text: comment + "\n"}
+	name := catalog.Name{Schema: schema}
+	commented := &catalog.Definition{Kind: catalog.SchemaDefinition, Name: name, Text: comment + "\n"}
 	return t.SaveDefinition(ctx, commented, old)
 }

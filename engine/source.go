@@ -111,7 +111,8 @@ type tableCall struct {
 // Call implements [sqlfront.Catalog]. A statement sees one snapshot, however often it makes the same call.
 func (v *view) Call(ctx context.Context, f *catalog.TableFunction, args catalog.Arguments) (catalog.Table, error) {
 	for _, call := range v.calls {
-		if call.function == f.Name && call.args.Equal(args) && slices.EqualFunc(call.readers, v.readers(), User.seesAs) {
+		isSame := call.function == f.Name && call.args.Equal(args)
+		if isSame && slices.EqualFunc(call.readers, v.readers(), User.seesAs) {
 			v.acting.noteReached(call.reached...)
 			return call.table, nil
 		}

@@ -87,6 +87,11 @@ func TestAViewNeedsNoRightToItsTables(t *testing.T) {
 	admin.ask("CREATE VIEW by_path AS SELECT id FROM 'payroll.parquet' WHERE owner = current_user")
 	ann.expect("FROM by_path", "0 1 2")
 	ann.refuses("FROM by_path, 'payroll.parquet'", fault.NotFound, "no file matches")
+	admin.putFile("cards.csv", "holder,card\nbob,secret\nann,7\n")
+	admin.ask("CREATE VIEW by_csv AS SELECT card FROM read_csv('cards.csv') WHERE holder = current_user")
+	ann.expect("FROM by_csv WHERE card::INT > 0", "7")
+	ann.refuses("EXPLAIN ANALYZE FROM by_csv", fault.Denied, "use EXPLAIN")
+	ann.refuses("EXPLAIN ANALYZE FROM by_path", fault.Denied, "use EXPLAIN")
 	admin.ask("CREATE VIEW by_pay AS SELECT id FROM payroll WHERE owner = current_user ORDER BY salary DESC")
 	ann.expect("FROM by_pay LIMIT 2", "2 1")
 }

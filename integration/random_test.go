@@ -29,7 +29,9 @@ const referenceTimeout = 5 * time.Second
 func TestRandom(t *testing.T) {
 	t.Parallel()
 	trial := &randomTrial{t: t, chevron: serve(t, t.TempDir())}
-	trial.write = func(table string) error { return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake) }
+	trial.write = func(table string) error {
+		return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake)
+	}
 	trial.run(*queryCount, *takeTurns)
 }
 

@@ -25,7 +25,8 @@ func TestRandomBehindBarriers(t *testing.T) {
 	t.Parallel()
 	lake, users := t.TempDir(), filepath.Join(t.TempDir(), "users.yaml")
 	hidden, views := filepath.Join(lake, "_schemas", "hidden"), filepath.Join(lake, "_views")
-	must(t, errors.Join(os.MkdirAll(hidden, 0o755), os.Mkdir(views, 0o755), os.WriteFile(users, []byte(restrictedUser), 0o600)))
+	must(t, errors.Join(os.MkdirAll(hidden, 0o755), os.Mkdir(views, 0o755)))
+	must(t, os.WriteFile(users, []byte(restrictedUser), 0o600))
 	trial := &randomTrial{t: t, chevron: serve(t, lake)}
 	trial.chevron.Flags = []string{"--users", users}
 	trial.write = func(table string) error {
@@ -59,7 +60,8 @@ func TestDefinitions(t *testing.T) {
 			t.Fatalf("%s\n\n%s: got %v, want %v", strings.Join(script, ";\n"), statement, err, refusal)
 		}
 		if err == nil && hasRows {
-			if err := errors.Join(answer.SameColumns(got, want), answer.Match(got.Rows, answer.Unordered(want.Rows))); err != nil {
+			err := errors.Join(answer.SameColumns(got, want), answer.Match(got.Rows, answer.Unordered(want.Rows)))
+			if err != nil {
 				t.Fatalf("%s\n\n%s: %v", strings.Join(script, ";\n"), statement, err)
 			}
 		}
@@ -77,7 +79,8 @@ func TestDefinitions(t *testing.T) {
 		drop := func(kind string) string { return "DROP " + kind + pick(" ", " IF EXISTS ") }
 		statement := pick(
 			"CREATE SCHEMA "+pick("", "IF NOT EXISTS ")+"s",
-			create("VIEW")+base+pick("", "(n)", "(n, other)")+fmt.Sprintf(" AS SELECT range AS n, %d AS k FROM range(3)", step),
+			create("VIEW")+base+pick("", "(n)", "(n, other)")+
+				fmt.Sprintf(" AS SELECT range AS n, %d AS k FROM range(3)", step),
 			create("MACRO")+macro+fmt.Sprintf("(x) AS x + %d", step),
 			"CREATE OR REPLACE VIEW "+top+" AS SELECT "+pick("n", macro+"(n)")+" AS n FROM "+base,
 			"ALTER VIEW "+base+" RENAME TO "+map[bool]string{true: "b", false: "a"}[strings.HasSuffix(base, "a")],

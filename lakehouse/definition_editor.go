@@ -79,7 +79,9 @@ func (e *definitionEditor) createdSchemas() []*place {
 }
 
 // definition returns one that the transaction has saved, or nil for one that it has dropped.
-func (e *definitionEditor) definition(kind catalog.DefinitionKind, name catalog.Name) (_ *catalog.Definition, isEdited bool) {
+func (e *definitionEditor) definition(
+	kind catalog.DefinitionKind, name catalog.Name,
+) (_ *catalog.Definition, isEdited bool) {
 	if e == nil {
 		return nil, false
 	}
@@ -135,7 +137,8 @@ func checkFileName(kind catalog.DefinitionKind, name string) error {
 	const maxNameBytes = 200 // file systems allow 255, of which a suffix and an unfinished upload need some
 	if !isPlainName(name) || len(name) > maxNameBytes || strings.TrimSpace(name) != name {
 		return fault.New(fault.Invalid, "the name %q of a %s is also that of a file, so it cannot start with a dot, "+
-			"start or end with a space, or have a slash, a control character or more than %d bytes", name, kind, maxNameBytes)
+			"start or end with a space, or have a slash, a control character or more than %d bytes",
+			name, kind, maxNameBytes)
 	}
 	return nil
 }

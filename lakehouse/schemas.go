@@ -74,7 +74,9 @@ func (v *View) schemaIn(ctx context.Context, folder string) (*place, error) {
 // holdsAnything reports whether the folder of a schema has a definition, or what may be a table.
 func (l *Lake) holdsAnything(ctx context.Context, objects objectstore.Store, folder string) (bool, error) {
 	children, err := listFolder(ctx, objects, folder, fileset.IsVisible)
-	children = slices.DeleteFunc(children, func(child objectstore.Info) bool { return l.isVacant(ctx, objects, child.Path) })
+	children = slices.DeleteFunc(children, func(child objectstore.Info) bool {
+		return l.isVacant(ctx, objects, child.Path)
+	})
 	for _, definitions := range definitionFolders {
 		if err == nil && len(children) == 0 {
 			children, err = listFolder(ctx, objects, path.Join(folder, definitions), isDefinitionFile)

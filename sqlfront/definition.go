@@ -132,7 +132,9 @@ func (b *binder) changeDefinition(tree ast.Stmt) (_ Command, isDefinition bool) 
 		return command, command != nil
 	case *ast.DropStatement:
 		if kind := definitionKinds[string(n.DropType)]; kind != "" {
-			names := slice.Map(n.Names, func(name ast.QualifiedName) catalog.Name { return b.definitionName(kind, name) })
+			names := slice.Map(n.Names, func(name ast.QualifiedName) catalog.Name {
+				return b.definitionName(kind, name)
+			})
 			return &DropDefinitions{Kind: kind, Names: names, IfExists: n.IfExists, Cascade: n.Cascade}, true
 		}
 	case *ast.AlterStatement:
@@ -174,7 +176,7 @@ func (b *binder) definitionName(kind catalog.DefinitionKind, name ast.QualifiedN
 	if kind != catalog.SchemaDefinition {
 		return b.qualifiedName(name)
 	}
-	parts := slices.DeleteFunc([]string{name.Catalog, name.Schema, name.Name}, func(part string) bool { return part == "" })
+	parts := slice.Filter([]string{name.Catalog, name.Schema, name.Name}, func(part string) bool { return part != "" })
 	if len(parts) == 2 && isOwnCatalog(parts[0]) {
 		parts = parts[1:]
 	}
@@ -215,7 +217,8 @@ func (b *binder) createDefinition(info ast.CreateInfo) Command {
 		if base.Temporary || len(n.Options) > 0 {
 			b.refuse("a schema that is temporary or has options")
 		}
-		return &CreateSchema{Schema: b.definitionName(catalog.SchemaDefinition, name).Schema, OnConflict: conflictOf(base)}
+		schema := b.definitionName(catalog.SchemaDefinition, name).Schema
+		return &CreateSchema{Schema: schema, OnConflict: conflictOf(base)}
 	}
 	return nil
 }
