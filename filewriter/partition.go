@@ -2,6 +2,7 @@ package filewriter
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"chevron/fault"
@@ -75,13 +76,13 @@ func (ps *partitions) init(w *Writer) {
 }
 
 // accept takes the next run.
-func (ps *partitions) accept(r *run) (err error) {
+func (ps *partitions) accept(ctx context.Context, r *run) (err error) {
 	defer fault.Catch(&err)
 	defer ps.writer.release(r)
 	switch {
 	case r.Rows == 0:
 	case ps.keys != nil:
-		err = ps.deal(r)
+		err = ps.deal(ctx, r)
 	case r.Rows < minKeptRows:
 		err = ps.copyRows(ps.all[0], r, vector.Sequence(r.Rows))
 	default:
@@ -137,7 +138,7 @@ func (ps *partitions) count(p *partition, r *run, n int) {
 }
 
 // deal adds each row of a run to the partition of its key.
-func (ps *partitions) deal(r *run) error {
+func (ps *partitions) deal(ctx context.Context, r *run) error {
 	numbers, err := ps.numberRows(r)
 	if err != nil {
 		return err
@@ -156,7 +157,7 @@ func (ps *partitions) deal(r *run) error {
 		rows[starts[number]] = uint32(row)
 	}
 	for i, p := range ps.all {
-		if err := ps.copyRows(p, r, rows[starts[i]:starts[i+1]]); err != nil {
+		if err := cmp.Or(context.Cause(ctx), ps.copyRows(p, r, rows[starts[i]:starts[i+1]])); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package filewriter
 
 import (
+	"context"
 	"slices"
 	"sync/atomic"
 
@@ -98,12 +99,12 @@ func (w *Writer) stagerOf(worker catalog.Worker) *stager {
 	return w.stagers[index]
 }
 
-func (s *stager) add(worker catalog.Worker, rows *vector.Batch) error {
+func (s *stager) add(ctx context.Context, worker catalog.Worker, rows *vector.Batch) error {
 	if worker != nil && !s.awaitsEnd {
 		s.awaitsEnd = true
 		worker.AtMorselEnd(func() error {
 			s.awaitsEnd = false
-			return s.flush(worker)
+			return s.flush(ctx, worker)
 		})
 	}
 	if s.run == nil {
@@ -116,17 +117,17 @@ func (s *stager) add(worker catalog.Worker, rows *vector.Batch) error {
 	if s.run.Rows < s.writer.groupRows && s.run.bytes < s.writer.groupBytes {
 		return nil
 	}
-	return s.flush(worker)
+	return s.flush(ctx, worker)
 }
 
 // flush hands the run on, after all earlier rows.
-func (s *stager) flush(worker catalog.Worker) error {
+func (s *stager) flush(ctx context.Context, worker catalog.Worker) error {
 	r := s.run
 	if r == nil {
 		return nil
 	}
 	s.run = nil
-	accept := func() error { return s.writer.partitions.accept(r) }
+	accept := func() error { return s.writer.partitions.accept(ctx, r) }
 	if worker == nil {
 		return accept()
 	}

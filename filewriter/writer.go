@@ -169,7 +169,7 @@ func (w *Writer) Write(ctx context.Context, worker catalog.Worker, rows *vector.
 	if s.run == nil || worker == nil {
 		spare = 0
 	}
-	if err := s.add(worker, rows); err != nil {
+	if err := s.add(ctx, worker, rows); err != nil {
 		return err
 	}
 	for g := w.nextGroup(spare); g != nil; g = w.nextGroup(w.cores) {
@@ -199,7 +199,7 @@ func (w *Writer) failWith(ctx context.Context) (stop func() bool) {
 // durable. Those of one key are together and in the order of their rows.
 func (w *Writer) Finish(ctx context.Context) ([]File, error) {
 	defer w.failWith(ctx)()
-	if err := w.stagerOf(nil).flush(nil); err != nil {
+	if err := w.stagerOf(nil).flush(ctx, nil); err != nil {
 		return nil, err
 	}
 	w.partitions.end()
