@@ -7,7 +7,7 @@ const generousGarbage = 6
 // A small heap is then collected less often than by default, and a large one does not double past the limit.
 //
 // It changes a setting of the whole process, so it suits a program whose main work is one engine, and is called once.
-// An engine keeps its own buffers within the limit without it. If GOGC is set, the collector is left as it is.
+// An engine keeps its own buffers within the limit without it. What GOGC or GOMEMLIMIT sets stays as it is.
 func (e *Engine) TuneGarbageCollector() {
 	growth := int64(generousGarbage)
 	if e.options.CacheSize == 0 {

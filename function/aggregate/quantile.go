@@ -260,6 +260,8 @@ func (f *finder) find(ctx context.Context, ranges []vector.Range, values, out *v
 		pickRanked(ctx, f, ranges, rows, vector.Sized(&f.nearRows, n), vector.Sized(&f.farRows, n),
 			func(ctx context.Context, rows []uint32, k int) { selectRow(ctx, rows, k, compare) },
 			func(rows []uint32) uint32 { return slices.MinFunc(rows, compare) })
+		f.near.ChargeLike(out)
+		f.far.ChargeLike(out)
 		f.near.Gather(values, f.nearRows)
 		f.far.Gather(values, f.farRows)
 	}

@@ -172,13 +172,31 @@ func AppendJSONString(dst []byte, text string) []byte {
 	for _, c := range []byte(text[plain:]) {
 		if c >= ' ' && c != '"' && c != '\\' {
 			dst = append(dst, c)
-		} else if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
+		} else if short := strings.IndexByte(shortEscapes, c); short >= 0 {
 			dst = append(dst, '\\', `"\bfnrt`[short])
 		} else {
 			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}
 	}
 	return append(dst, '"')
+}
+
+// shortEscapes has the characters that JSON writes as a backslash and one more.
+const shortEscapes = "\"\\\b\f\n\r\t"
+
+// JSONStringLength returns how many bytes [AppendJSONString] appends for a text.
+func JSONStringLength(text string) int {
+	length := len(`""`) + len(text)
+	for _, c := range []byte(text[jsonscan.PlainLength(text):]) {
+		switch {
+		case c >= ' ' && c != '"' && c != '\\':
+		case strings.IndexByte(shortEscapes, c) >= 0:
+			length++
+		default:
+			length += len(`\u0000`) - 1
+		}
+	}
+	return length
 }
 
 // AppendJSONFloat appends a number as DuckDB writes it in JSON: always with a point or an

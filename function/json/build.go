@@ -88,7 +88,7 @@ func composing(call *function.Call, traits function.Trait, brackets string) (*fu
 			}
 			results := vector.Values[string](out)
 			for row := 0; row < len(results) && err == nil; row++ {
-				buffer := out.DraftOf(unescapedLength(columns, row))
+				buffer := out.DraftOf(composedLength(columns, row))
 				if brackets != "" {
 					buffer = append(buffer, brackets[0])
 				}
@@ -136,11 +136,17 @@ type column struct {
 	canonical bool
 }
 
-// unescapedLength returns about how long the arguments of a row are together, with their quotes and separators.
-func unescapedLength(columns []column, row int) int {
+// composedLength returns about how long the arguments of a row are together, with their quotes and separators.
+func composedLength(columns []column, row int) int {
+	const long = 16 << 10 // a shorter text that outgrows its draft leaves little garbage
 	length := len("{}")
 	for i := range columns {
-		length += len(columns[i].texts[row]) + len("null,")
+		text := columns[i].texts[row]
+		if columns[i].quoted && len(text) > long {
+			length += cast.JSONStringLength(text) + len(",")
+		} else {
+			length += len(text) + len("null,")
+		}
 	}
 	return length
 }

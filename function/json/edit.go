@@ -71,7 +71,7 @@ var editingFunctions = []function.Definition{
 type entry struct{ key, member value }
 
 func (w work) entriesOf(v value) (entries []entry) {
-	w.claimMembers(v)
+	entries = slices.Grow(entries, w.claimMembers(v))
 	w.members(v, func(key, member value) { entries = append(entries, entry{key, member}) })
 	return entries
 }
@@ -83,13 +83,14 @@ func rearranging(result types.Type, change func([]entry) []entry) []function.Ove
 		if v.Type != gjson.JSON {
 			return appendValue(dst, v)
 		}
-		entries := w.entriesOf(v)
-		if v.IsObject() {
-			entries = change(entries)
-		}
 		dst = append(dst, v.Raw[0])
-		for _, e := range entries {
-			dst = write(w, startMember(dst, e.key), e.member)
+		writeMember := func(key, member value) { dst = write(w, startMember(dst, key), member) }
+		if v.IsObject() {
+			for _, e := range change(w.entriesOf(v)) {
+				writeMember(e.key, e.member)
+			}
+		} else {
+			w.members(v, writeMember)
 		}
 		return append(dst, closingBracket(v))
 	}

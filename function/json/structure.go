@@ -280,19 +280,20 @@ func anyMember(v value, test func(key, member value) bool) (found bool) {
 	return found
 }
 
+// contains reports whether v or a value within it covers part. It gives up when ctx ends.
 func contains(ctx context.Context, v, part value) bool {
-	return covers(ctx, v, part) || anyMember(v, func(_, member value) bool { return contains(ctx, member, part) })
+	return ctx.Err() != nil || covers(ctx, v, part) ||
+		anyMember(v, func(_, member value) bool { return contains(ctx, member, part) })
 }
 
 // covers reports whether v has each key of part, or some element for each of its elements. It gives up when ctx ends.
 func covers(ctx context.Context, v, part value) bool {
 	switch {
-	case !v.Exists() || typeOf(v) != typeOf(part):
+	case !v.Exists() || v.Type != part.Type || v.Str != part.Str || v.Num != part.Num:
+		return false
+	case ctx.Err() != nil || typeOf(v) != typeOf(part): // the type of a number takes a pass over its digits
 		return false
 	case v.Type != gjson.JSON:
-		if v.Type != part.Type || v.Str != part.Str || v.Num != part.Num {
-			return false
-		}
 		// Large integers can round to one Num, so their digits are compared too.
 		return typeOf(v) == "DOUBLE" || v.Type != gjson.Number || v.Raw == part.Raw
 	}

@@ -27,14 +27,16 @@ func (w work) members(v value, visit func(key, member value)) {
 }
 
 // claimMembers claims the memory in which to note each member of a long array or object.
-func (w work) claimMembers(v value) {
+// It returns their number, or zero for a short one.
+func (w work) claimMembers(v value) int {
 	const long = 16 << 10 // a shorter one needs too little to be worth a pass that counts
 	if len(v.Raw) < long || v.Type != gjson.JSON {
-		return
+		return 0
 	}
 	count := 0
 	w.members(v, func(_, _ value) { count++ })
 	w.claim(count)
+	return count
 }
 
 func (w work) claim(members int) {

@@ -28,11 +28,12 @@ const pairVerbs = "YymdHMS"
 // layoutOf returns nil for a format that has none.
 func layoutOf(items []item) *layout {
 	l := &layout{}
+	var template []byte
 	for _, it := range items {
 		for i := range len(it.literal) {
-			l.literals = append(l.literals, len(l.template)+i)
+			l.literals = append(l.literals, len(template)+i)
 		}
-		l.template += it.literal
+		template = append(template, it.literal...)
 		field := strings.IndexByte(pairVerbs, it.verb)
 		switch {
 		case it.verb == 0:
@@ -40,13 +41,14 @@ func layoutOf(items []item) *layout {
 		case field < 0 || it.unpadded:
 			return nil
 		case it.verb == 'Y':
-			l.pairs = append(l.pairs, digitPair{len(l.template), field})
-			l.template += "00"
+			l.pairs = append(l.pairs, digitPair{len(template), field})
+			template = append(template, "00"...)
 			field++ // the century is followed by the year within it
 		}
-		l.pairs = append(l.pairs, digitPair{len(l.template), field})
-		l.template += "00"
+		l.pairs = append(l.pairs, digitPair{len(template), field})
+		template = append(template, "00"...)
 	}
+	l.template = string(template)
 	return l
 }
 

@@ -23,7 +23,7 @@ type Budget struct {
 
 	// isTuned says that [Budget.TuneCollector] has been called.
 	isTuned atomic.Bool
-	// collectsAfter is the Unix time, in nanoseconds, until which [Budget.makeRoomForPages] pauses.
+	// collectsAfter is the Unix time, in nanoseconds, until which [Budget.collectUnlessPausing] pauses.
 	collectsAfter atomic.Int64
 	// takenPageBytes is the size of all buffers that were ever taken from the page heap.
 	takenPageBytes atomic.Int64

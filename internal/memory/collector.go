@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -21,11 +22,12 @@ const (
 //
 // Go's fixed percentage would collect a small heap many times in one query, and let a large one double past the
 // limit. So garbage gets a fixed headroom. While the limit has room it gets more: growth times the part of Go's heap
-// that has pointers, which is what a collection costs. If GOGC is set, the collector is left alone.
+// that has pointers, which is what a collection costs. What GOGC or GOMEMLIMIT sets is left alone.
 func (b *Budget) TuneCollector(growth int64) {
 	heap := b.allocator().heap
 	if heap.closed.Load() {
 		setGCPercent(defaultGCPercent)
+		setGoLimit(math.MaxInt64)
 		return
 	}
 	b.isTuned.Store(true)
@@ -38,6 +40,8 @@ func (b *Budget) TuneCollector(growth int64) {
 	generous := min(growth*scanned, (b.limit-live-buffers)/garbageShare)
 	garbage := max(generous, least, live/headroomShare)
 	setGCPercent(int(100 * garbage / live))
+	// Go also keeps pages that it has freed. Its own limit makes it give those back as it takes others.
+	setGoLimit(max(b.limit+least-buffers, live+garbage+least+goOverheadBytes()))
 	heap.leaveToGo(live + garbage - least)
 	// The new object is garbage at once, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), b.TuneCollector, growth)
@@ -47,6 +51,19 @@ func setGCPercent(percent int) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)
 	}
+}
+
+func setGoLimit(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes)
+	}
+}
+
+// goOverheadBytes returns what Go holds besides objects and free pages: stacks, its own records and gaps in spans.
+func goOverheadBytes() int64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	metrics.Read(samples)
+	return max(residentGoBytes()-int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()), 0)
 }
 
 // WarmGoHeap faults in the headroom that [Budget.TuneCollector] gives garbage. Go keeps those pages once they are used.

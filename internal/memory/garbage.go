@@ -26,25 +26,34 @@ func (a *Account) MakeRoom(bytes int64) {
 }
 
 // makeRoomForPages is [Account.MakeRoom] for a buffer of the page heap, which brings no collection any nearer.
-// It is called far more often, so it looks only every few megabytes, acts only if Go's heap is large, and then pauses.
+// It is called far more often, so it looks only every few megabytes, and acts only if Go's heap is large.
 func (b *Budget) makeRoomForPages(bytes int64) {
-	const (
-		stepBytes  = 4 << 20
-		minGoShare = 8
-		// A pause of ten times the collection keeps its cost under a tenth, even if it finds no garbage.
-		pauseFactor, maxPause = 10, time.Second
-	)
+	const stepBytes, minGoShare = 4 << 20, 16
 	taken := b.takenPageBytes.Add(bytes)
 	isSameStep := taken/stepBytes == (taken-bytes)/stepBytes
-	if isSameStep || !b.isTuned.Load() || time.Now().UnixNano() < b.collectsAfter.Load() {
+	if isSameStep || !b.isTuned.Load() {
 		return
 	}
 	resident := residentGoBytes()
-	used, _ := b.HeapBytes()
-	if resident < b.limit/minGoShare || resident+used+bytes <= b.limit+headroom(b.limit) {
+	used, idle := b.HeapBytes()
+	excess := resident + used + idle + bytes - b.limit - headroom(b.limit)
+	if resident < b.limit/minGoShare || excess <= 0 {
 		return
 	}
+	if excess > idle {
+		b.collectUnlessPausing()
+	}
+	b.allocator().heap.leaveToGo(residentGoBytes() - headroom(b.limit))
+}
+
+// collectUnlessPausing gives Go's garbage back to the system, and then pauses.
+func (b *Budget) collectUnlessPausing() {
+	// A pause of ten times the collection keeps its cost under a tenth, even if it finds no garbage.
+	const pauseFactor, maxPause = 10, time.Second
 	start := time.Now()
+	if start.UnixNano() < b.collectsAfter.Load() {
+		return
+	}
 	b.collectsAfter.Store(start.Add(maxPause).UnixNano())
 	debug.FreeOSMemory()
 	b.collectsAfter.Store(start.Add(min(pauseFactor*time.Since(start), maxPause)).UnixNano())
