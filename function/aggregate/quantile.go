@@ -260,10 +260,7 @@ func (f *finder) find(ctx context.Context, ranges []vector.Range, values, out *v
 		pickRanked(ctx, f, ranges, rows, vector.Sized(&f.nearRows, n), vector.Sized(&f.farRows, n),
 			func(ctx context.Context, rows []uint32, k int) { selectRow(ctx, rows, k, compare) },
 			func(rows []uint32) uint32 { return slices.MinFunc(rows, compare) })
-		f.near.ChargeLike(out)
-		f.far.ChargeLike(out)
-		f.near.Gather(values, f.nearRows)
-		f.far.Gather(values, f.farRows)
+		f.gather(func(to *vector.Vector, rows []uint32) { to.Gather(values, rows) }, out)
 	}
 	f.interpolate(out)
 }
@@ -296,9 +293,17 @@ func (f *finder) findByRank(groups function.Ranked, out *vector.Vector) {
 			upper[group*each+i] = row
 		}
 	}
-	groups.Values.Gather(f.near, f.nearRows)
-	groups.Values.Gather(f.far, f.farRows)
+	f.gather(groups.Values.Gather, out)
 	f.interpolate(out)
+}
+
+// gather fetches the values of nearRows and, if they are interpolated, those of farRows. They are charged as out is.
+func (f *finder) gather(fetch func(to *vector.Vector, rows []uint32), out *vector.Vector) {
+	f.near.ChargeLike(out)
+	fetch(f.near, f.nearRows)
+	if f.round != nil {
+		fetch(f.far, f.farRows)
+	}
 }
 
 // locate returns the rank among n values at which a quantile lies. With a weight above 0, the quantile lies between

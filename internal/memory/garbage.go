@@ -16,13 +16,7 @@ func (a *Account) MakeRoom(bytes int64) {
 	if a == nil || bytes < minBytes || !a.budget.isTuned.Load() {
 		return
 	}
-	b := a.budget
-	used, idle := b.HeapBytes()
-	if residentGoBytes()+used+idle+bytes <= b.limit+headroom(b.limit) {
-		return
-	}
-	debug.FreeOSMemory()
-	b.allocator().heap.leaveToGo(residentGoBytes() + bytes)
+	a.budget.makeRoom(bytes, debug.FreeOSMemory)
 }
 
 // makeRoomForPages is [Account.MakeRoom] for a buffer of the page heap, which brings no collection any nearer.
@@ -31,19 +25,28 @@ func (b *Budget) makeRoomForPages(bytes int64) {
 	const stepBytes, minGoShare = 4 << 20, 16
 	taken := b.takenPageBytes.Add(bytes)
 	isSameStep := taken/stepBytes == (taken-bytes)/stepBytes
-	if isSameStep || !b.isTuned.Load() {
-		return
+	if !isSameStep && b.isTuned.Load() && residentGoBytes() >= b.limit/minGoShare {
+		b.makeRoom(bytes, b.collectUnlessPausing)
 	}
-	resident := residentGoBytes()
-	used, idle := b.HeapBytes()
-	excess := resident + used + idle + bytes - b.limit - headroom(b.limit)
-	if resident < b.limit/minGoShare || excess <= 0 {
-		return
-	}
+}
+
+// makeRoom gives idle pages back for some more bytes, after a collection if they are too few.
+func (b *Budget) makeRoom(bytes int64, collect func()) {
+	excess, idle := b.excessWith(bytes)
 	if excess > idle {
-		b.collectUnlessPausing()
+		collect()
+		excess, _ = b.excessWith(bytes)
 	}
-	b.allocator().heap.leaveToGo(residentGoBytes() - headroom(b.limit))
+	if excess > 0 {
+		b.allocator().heap.trim(excess)
+	}
+}
+
+// excessWith returns by how much some more bytes would take the process past the limit and its headroom, and how much
+// of that is idle pages.
+func (b *Budget) excessWith(bytes int64) (excess, idle int64) {
+	used, idle := b.HeapBytes()
+	return residentGoBytes() + used + idle + bytes - b.limit - headroom(b.limit), idle
 }
 
 // collectUnlessPausing gives Go's garbage back to the system, and then pauses.

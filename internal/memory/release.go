@@ -67,6 +67,15 @@ func (h *pageHeap) leaveToGo(bytes int64) {
 	h.discard(surplus)
 }
 
+// trim gives back some idle pages, also those of the headroom.
+func (h *pageHeap) trim(bytes int64) {
+	h.merge(h.caches.drain())
+	h.mu.Lock()
+	surplus := h.takeIdle(int(bytes))
+	h.mu.Unlock()
+	h.discard(surplus)
+}
+
 // scheduleDecay starts a period, unless one is running. The lock is held.
 func (h *pageHeap) scheduleDecay() {
 	if h.decayTimer == nil {

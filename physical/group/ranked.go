@@ -208,5 +208,11 @@ func selectResult(
 	if err := cmp.Or(failure, err); err != nil {
 		return nil, err
 	}
+	// A clone is not charged, and takes up to twice its size while it is made.
+	cloneBytes := 2 * result.Bytes()
+	if err := account.Reserve(cloneBytes); err != nil {
+		return nil, err
+	}
+	account.MakeRoom(cloneBytes)
 	return result.Clone(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"chevron/internal/memory"
 	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
@@ -58,7 +59,7 @@ func isWorthRanking(entries, rows int) bool {
 	return rows >= minRowsPerEntry*entries
 }
 
-func levelsOf(table *vector.Table, keys []Key) (levels []level) {
+func levelsOf(table *vector.Table, keys []Key, account *memory.Account) (levels []level) {
 	add := func(f field) {
 		last := len(levels) - 1
 		if last < 0 || levels[last].fields == nil || levels[last].bits+f.bits > 64 {
@@ -75,7 +76,7 @@ func levelsOf(table *vector.Table, keys []Key) (levels []level) {
 		}
 		switch base, _ := store.Dictionary(); {
 		case store.Type().IsNested():
-			levels = append(levels, level{nested: whole(store), descending: key.Descending})
+			levels = append(levels, level{nested: whole(store, account), descending: key.Descending})
 		case store.Type().Layout() == types.Bytes && (base == nil || !isWorthRanking(base.Len(), store.Len())):
 			levels = append(levels, level{text: &textField{store, key.Descending}})
 		default:
@@ -91,8 +92,9 @@ func levelsOf(table *vector.Table, keys []Key) (levels []level) {
 	return levels
 }
 
-func whole(store *vector.Store) *vector.Vector {
+func whole(store *vector.Store, account *memory.Account) *vector.Vector {
 	v := vector.New(store.Type())
+	v.ChargeTo(account)
 	store.Slice(v, 0, store.Len())
 	return v
 }
@@ -121,7 +123,7 @@ func fieldsOf(store *vector.Store) []field {
 		rankOf := func(code uint32) uint64 { return ranks[code] }
 		return []field{{bits: bits.Len(uint(base.Len())), read: digitsOf(codes, rankOf)}}
 	}
-	switch v := whole(store); store.Type().Layout() {
+	switch v := whole(store, nil); store.Type().Layout() {
 	case types.Bool:
 		return []field{{bits: 1, read: digitsOf(vector.Values[bool](v), boolDigit)}}
 	case types.Float:

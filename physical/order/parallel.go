@@ -77,6 +77,7 @@ func firstRows(q *exec.Query, table *vector.Table, keys []Key, n int, account *m
 	if err := p.finishAll(small); err != nil {
 		return nil, err
 	}
+	p.nestedKeys.Close()
 	memory.Free(account, p.spare)
 	defer memory.Free(account, p.items)
 	rows, err := memory.Alloc[uint32](account, p.wanted)

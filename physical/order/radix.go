@@ -20,6 +20,8 @@ const (
 type sorter struct {
 	levels       []level
 	items, spare []item
+	// nestedKeys is charged for the levels that hold lists or structs.
+	nestedKeys *memory.Account
 	// insertionItems is maxInsertionItems at the query's scale.
 	insertionItems int
 	// wanted is how many items, from the first, must end up in their places.
@@ -58,7 +60,9 @@ func newSorter(table *vector.Table, keys []Key, account *memory.Account, scale t
 		return nil, err
 	}
 	spare, err := memory.Alloc[item](account, table.Rows)
-	return &sorter{levelsOf(table, keys), items, spare, scale.Of(maxInsertionItems), table.Rows}, err
+	nestedKeys := account.Open(account.Name())
+	levels := levelsOf(table, keys, nestedKeys)
+	return &sorter{levels, items, spare, nestedKeys, scale.Of(maxInsertionItems), table.Rows}, err
 }
 
 // start numbers items [from, to) and sets their first words.
@@ -104,6 +108,7 @@ func firstRowsOn(
 	}
 	defer memory.Free(account, s.items)
 	defer memory.Free(account, s.spare)
+	defer s.nestedKeys.Close()
 	s.wanted = min(n, table.Rows)
 	own := s.newScratch()
 	s.start(0, table.Rows, own)
