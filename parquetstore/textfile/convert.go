@@ -59,6 +59,9 @@ func (c *column) valueMisfit(row int, text string) misfit {
 // read makes out the values of some texts.
 func (c *column) read(texts []string, nulls []bool, out *vector.Vector) (misfits []misfit) {
 	out.Reset(len(texts))
+	if len(texts) == 0 { // the kernel of a cast needs a row
+		return nil
+	}
 	if bytes.IndexByte(simd.Of(nulls).Bytes(), 1) >= 0 {
 		out.AddNulls(nulls)
 	}

@@ -94,6 +94,7 @@ func FuzzCSV(f *testing.F) {
 		f.Add(seed, uint8(i), uint8(0))
 		f.Add(seed, uint8(i), uint8(1<<i))
 	}
+	f.Add("\n,y\n\"", uint8(0), uint8(1|8|16)) // a piece without rows, for a column of lists
 	f.Fuzz(func(t *testing.T, content string, block, flags uint8) {
 		options := Options{Format: CSV, IgnoreErrors: flags&1 != 0, NullPadding: flags&2 != 0}
 		options.Header = Choice(flags >> 6 % 3)
