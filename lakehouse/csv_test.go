@@ -128,6 +128,8 @@ func TestWhatIsInDoubtNamesItsLineAndItsOption(t *testing.T) {
 		{"a,b\n1,2\n,\n", "3", "blank_rows", "blank_rows = 'skip'", "1 2"},
 		{"a,b\n1,2\n3,4\nTotal,6\n", "4", "total_row", "total_row = 'skip'", "1 2; 3 4"},
 		{"a,b\n1,2\nTotal,2\n", "3", "total_row", "total_row = 'keep'", "1 2; Total 2"},
+		{"x,\ny,5\n", "1", "header", "header = false", "x NULL; y 5"},
+		{"a,b\n\"1,2\",1.250\n", "2", "decimal_separator", "decimal_separator = '.'", "1,2 1.25"},
 		{"1,n/a\n2,5\n", "1", "header", "header = false", "1 n/a; 2 5"},
 		{"when,much\nday,kg\n2024-01-02,5\n", "2", "skip", "skip = 1", "2024-01-02 5"},
 		{"a,b\n1,2\n3\n4,5\n", "3", "null_padding", "null_padding = true", "1 2; 3 NULL; 4 5"},

@@ -163,10 +163,12 @@ func (c *chooser) choose(path string, s *shape) (one spellingSet, err error) {
 		return formatted.first(), nil
 	}
 	isMarked := s.kind == strs && fits&(integer|hugeInteger) == 0 && (s.hasPoint || s.hasComma)
+	// Without semicolons, another column's 1,2 may be a list, which is too little to make thousands of 1.250.
+	isSettled := c.marks == withPoint || c.marks == withComma && (c.hasSemicolons || !s.hasPoint)
 	switch point, comma := fits&withPoint != 0, fits&withComma != 0; {
-	case isMarked && point && comma && (c.marks == withPoint || c.marks == withComma):
+	case isMarked && point && comma && isSettled:
 		fits &= c.marks
-	case isMarked && point && comma && (s.hasComma || c.hasSemicolons):
+	case isMarked && point && comma && (s.hasComma || c.hasSemicolons || c.marks == withComma):
 		return inDoubt("where the mark may come before decimals or between thousands", "decimal_separator = '.' or ','")
 	case isMarked && comma && !point && c.marks != withComma && !c.hasSemicolons:
 		return 0, nil // such as the list 1,2 beside the number 0.5, or the address 192.168.100.200

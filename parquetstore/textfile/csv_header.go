@@ -63,6 +63,8 @@ func (h *headerFinder) titleLength() int {
 type comparison struct {
 	// fits and misfits count the fields above columns that are not text.
 	fits, misfits int
+	// gaps counts the fields above such columns that are bare and empty.
+	gaps int
 	// typedCells counts the fields that are not text, whatever is below them.
 	typedCells int
 	// hasYears says that those are years that follow each other, as in a pivot table, and the columns are not.
@@ -84,6 +86,9 @@ func (h *headerFinder) compare(at, below int) (c comparison) {
 			}
 		}
 		if cell.kind == noValue {
+			// The row numbers that pandas writes first have no name.
+			isIndex := position == 0 && at+1 < len(h.records) && h.records[at+1].fields[0].text == "0"
+			c.gaps += vector.Bit(column.fits != 0 && !f.isQuoted && !isIndex)
 			continue
 		}
 		c.typedCells += vector.Bit(cell.fits != 0)
@@ -124,6 +129,8 @@ func (h *headerFinder) hasHeader(at int) (bool, error) {
 			"may be a header or a row: some of its fields fit the columns below, and others do not")
 	case c.fits > 0, c.typedCells > 0 && c.misfits == 0:
 		return false, nil
+	case c.misfits == 0 && c.gaps > 0:
+		return false, flawAt(first.from, "header = true or false", "may be a header, or a row with NULLs")
 	case c.misfits == 0 && (o.Columns != nil || o.Names != nil):
 		// Nothing tells text from text, and whoever names the columns mostly does so for lack of a header.
 		given := slices.Clone(o.Names)
