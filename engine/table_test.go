@@ -65,7 +65,6 @@ func TestWhatIsNotEnforcedIsRefused(t *testing.T) {
 		for sql, message := range map[string]string{
 			create + "u (k INT UNIQUE)":                      "UNIQUE",
 			create + "u (k INT, PRIMARY KEY (k))":            "PRIMARY KEY",
-			create + "u (k INT[3])":                          "fixed size",
 			create + "u (k INT CHECK (k > 0))":               "CHECK",
 			create + "u (k INT REFERENCES t (k))":            "FOREIGN KEY",
 			create + "u (k INT, l AS (k + 1))":               "generated",
@@ -99,6 +98,13 @@ func TestWhatIsNotEnforcedIsRefused(t *testing.T) {
 		f.refuses("ALTER TABLE t RENAME v TO K", fault.AlreadyExists, "already has")
 		f.refuses("INSERT INTO public VALUES (1)", fault.Denied, "read-only")
 		f.refuses("DELETE FROM system.sessions", fault.Denied, "read-only")
+	})
+}
+
+func TestAnArrayColumnIsAList(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t (a INT[3]); INSERT INTO t VALUES ([1, 2])")
+		f.expect("SELECT typeof(a) || a::TEXT FROM t", "INTEGER[][1, 2]")
 	})
 }
 

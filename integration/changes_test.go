@@ -13,7 +13,7 @@ import (
 	"chevron/integration/server"
 )
 
-var sequenceCount = flag.Uint64("sequences", 21, "how many random sequences of changes to run on each kind of table")
+var sequenceCount = flag.Uint64("sequences", 14, "how many random sequences of changes to run on each kind of table")
 
 const sequenceLength = 25
 

@@ -57,9 +57,6 @@ func (b *binder) columnDesign(definition *ast.ColumnDef) (design catalog.ColumnD
 		b.refuse("the generated column %q", design.Name)
 	case cmp.Or(definition.Collation, definition.Compression) != "":
 		b.refuse("COLLATE or USING COMPRESSION for the column %q", design.Name)
-	case hasArrayType(definition.Type):
-		b.fail(fault.Unsupported, "an array of a fixed size is not supported for the column %q, because its length "+
-			"would not be enforced; use a list, as in FLOAT[]", design.Name)
 	default:
 		design.Type = b.typeOf(definition.Type)
 	}
