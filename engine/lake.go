@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -37,10 +38,10 @@ func OpenLake(
 		return nil, err
 	}
 	source := lake.Source()
-	source.Close = func() {
+	source.Close = sync.OnceFunc(func() {
 		lake.Close()
 		store.Close()
-	}
+	})
 	return e.serve(append(slices.Clone(others), source))
 }
 
