@@ -36,7 +36,8 @@ func (l *lake) contents() (all string) {
 func TestEveryWriteMayBeTheLast(t *testing.T) {
 	for _, script := range []string{
 		"CREATE TABLE c AS FROM a", "INSERT INTO a VALUES (5)", "UPDATE a SET i = 7 WHERE i = 1", "DROP TABLE a",
-		"CREATE OR REPLACE TABLE a AS SELECT 'x' AS s", "ALTER TABLE a RENAME TO c", "OPTIMIZE a", "VACUUM a RETAIN '0 days'",
+		"CREATE OR REPLACE TABLE a AS SELECT 'x' AS s", "ALTER TABLE a RENAME TO c", "OPTIMIZE a",
+		"VACUUM a RETAIN '0 days'",
 		"BEGIN; DELETE FROM a WHERE i = 0; INSERT INTO b VALUES (0); CREATE TABLE c AS SELECT 1 AS i; COMMIT",
 	} {
 		t.Run(script, func(t *testing.T) {
@@ -83,7 +84,8 @@ func trialWithWrites(t *testing.T, script string, allowed int64, after *string) 
 	if *after == "" {
 		*after = got
 	}
-	if failure == nil && got != *after || failure != nil && (got != before || fault.CodeOf(failure) != fault.Exhausted) {
+	isRefused := fault.CodeOf(failure) == fault.Exhausted && got == before
+	if !isRefused && (failure != nil || got != *after) {
 		t.Fatalf("the script gave %v, and left %s", failure, got)
 	}
 	if failure != nil {

@@ -66,8 +66,9 @@ func TestAnswersOfACatalog(t *testing.T) {
 	files := newWritableLake(t)
 	files.run("CREATE TABLE t AS SELECT 1 AS i")
 	rest := &restCatalog{
-		name: "t", metadata: must(table.ParseMetadataBytes(must(os.ReadFile(files.path("t/metadata/v1.metadata.json"))))),
-		answers: []int{http.StatusConflict, http.StatusOK, http.StatusForbidden, http.StatusInternalServerError},
+		name:     "t",
+		metadata: must(table.ParseMetadataBytes(must(os.ReadFile(files.path("t/metadata/v1.metadata.json"))))),
+		answers:  []int{http.StatusConflict, http.StatusOK, http.StatusForbidden, http.StatusInternalServerError},
 	}
 	server := httptest.NewServer(rest)
 	defer server.Close()

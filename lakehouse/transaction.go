@@ -105,7 +105,8 @@ func (t *transaction) DropTable(ctx context.Context, name catalog.Name) error {
 
 func (t *transaction) requireInRoot(name catalog.Name) error {
 	if t.lake.placeCalled(name) != nil {
-		return fault.New(fault.Denied, "table %q cannot be dropped or renamed, since the server is started with it", name)
+		return fault.New(fault.Denied,
+			"table %q cannot be dropped or renamed, since the server is started with it", name)
 	}
 	return nil
 }
@@ -196,10 +197,12 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 		isLeftOver := len(children) == 1 && children[0].Path == root.Path+"/"+fileset.IcebergMetadata
 		if err != nil || !root.Folder || len(children) > 0 && !isLeftOver {
 			return site, cmp.Or(err, fault.New(fault.AlreadyExists,
-				"table %q cannot be made, since %q has other files; move them, or choose another name", name, root.Path))
+				"table %q cannot be made, since %q has other files; move them, or choose another name",
+				name, root.Path))
 		}
 	}
-	return iceberg.Site{Table: v.tableAt(p, catalog.Name{Schema: p.name.Schema, Table: root.Path}, root, format.At{})}, nil
+	name = catalog.Name{Schema: p.name.Schema, Table: root.Path}
+	return iceberg.Site{Table: v.tableAt(p, name, root, format.At{})}, nil
 }
 
 // withoutVacant drops the names of those folders whose tables have been dropped, or are still being created.

@@ -50,12 +50,14 @@ func TestEveryTypeComesBack(t *testing.T) {
 	l := newWritableLake(t)
 	values := map[string][]string{
 		"TINYINT": {"-128", "127"}, "SMALLINT": {"-32768", "32767"}, "INTEGER": {"-2147483648", "7"},
-		"BIGINT": {"-9223372036854775808", "9223372036854775807"}, "UTINYINT": {"0", "255"}, "USMALLINT": {"0", "65535"},
+		"BIGINT":   {"-9223372036854775808", "9223372036854775807"},
+		"UTINYINT": {"0", "255"}, "USMALLINT": {"0", "65535"},
 		"UINTEGER": {"0", "4294967295"}, "UBIGINT": {"0", "18446744073709551615"},
 		"HUGEINT": {"-" + strings.Repeat("9", 38), strings.Repeat("9", 38)},
 		"FLOAT":   {"-inf", "1.5", "nan"}, "DOUBLE": {"-0.0", "1e308", "nan"}, "BOOLEAN": {"false", "true"},
 		"DECIMAL(4,2)": {"-99.99", "0.01"}, "DECIMAL(18,3)": {"-1.001", "5"}, "DECIMAL(38,10)": {"-1e27", "1e-10"},
-		"VARCHAR": {"", "a/b=é", strings.Repeat("😀", 100)}, "BLOB": {"", `\x00\xFF`}, "JSON": {`[1, 2]`, `{"a":null}`},
+		"VARCHAR": {"", "a/b=é", strings.Repeat("😀", 100)}, "BLOB": {"", `\x00\xFF`},
+		"JSON": {`[1, 2]`, `{"a":null}`},
 		"UUID": {"00000000-0000-0000-0000-000000000001", "ffffffff-0000-0000-0000-000000000000"},
 		"DATE": {"-infinity", "1969-12-31", "infinity"}, "TIME": {"00:00:00.000001", "23:59:59"},
 		"TIMESTAMP":    {"-infinity", "1969-12-31 23:59:59.999999", "infinity"},
@@ -63,20 +65,24 @@ func TestEveryTypeComesBack(t *testing.T) {
 		"TIMESTAMP_S":  {"-infinity", "1969-12-31 23:59:59", "2030-01-01", "infinity"},
 		"TIMESTAMP_MS": {"1969-12-31 23:59:59.999", "2030-01-01"},
 		"TIMESTAMP_NS": {"1969-12-31 23:59:59.999999999", "2030-01-01 00:00:00.000000001", "infinity"},
-		"INTERVAL":     {"-1 month 2 days -00:00:00.000001", "2 days", "10 days", "2000000000 hours", "178956970 years"},
+		"INTERVAL": {"-1 month 2 days -00:00:00.000001", "2 days", "10 days",
+			"2000000000 hours", "178956970 years"},
 	}
 	for name, texts := range values {
 		rows := fmt.Sprintf("SELECT unnest(['%s', NULL])::%s AS v", strings.Join(texts, "', '"), name)
 		nested := fmt.Sprintf(
-			"SELECT v, [v] AS l, {'m': v} AS s, CASE WHEN v IS NOT NULL THEN MAP {v: [{'x': v}]} END AS m FROM (%s)", rows)
+			"SELECT v, [v] AS l, {'m': v} AS s, CASE WHEN v IS NOT NULL THEN MAP {v: [{'x': v}]} END AS m FROM (%s)",
+			rows)
 		for _, layout := range []string{"", "PARTITIONED BY (v)"} {
 			l.run("CREATE OR REPLACE TABLE t " + layout + " AS " + nested)
 			queries := []string{
-				"SELECT typeof(v), typeof(l), typeof(s), typeof(m), * FROM %s ORDER BY v", "SELECT min(v), max(v), count(v) FROM %s",
+				"SELECT typeof(v), typeof(l), typeof(s), typeof(m), * FROM %s ORDER BY v",
+				"SELECT min(v), max(v), count(v) FROM %s",
 			}
 			for _, text := range texts {
 				queries = append(queries, fmt.Sprintf(
-					"SELECT (SELECT count(*) FROM %%[1]s WHERE v = '%[1]s'::%[2]s), count(*) FROM %%[1]s WHERE v > '%[1]s'::%[2]s",
+					"SELECT (SELECT count(*) FROM %%[1]s WHERE v = '%[1]s'::%[2]s), "+
+						"count(*) FROM %%[1]s WHERE v > '%[1]s'::%[2]s",
 					text, name))
 			}
 			for _, query := range queries {
@@ -95,7 +101,8 @@ func TestEveryTypeComesBack(t *testing.T) {
 
 func TestPartitionsByTransforms(t *testing.T) {
 	l := newWritableLake(t)
-	const rows = `(SELECT i AS "1 é", 'text ' || i % 4 AS s, TIMESTAMP '1969-12-31' + to_hours(i) AS t FROM range(48) r(i))`
+	const rows = `(SELECT i AS "1 é", 'text ' || i % 4 AS s,
+		TIMESTAMP '1969-12-31' + to_hours(i) AS t FROM range(48) r(i))`
 	for keys, files := range map[string]int{
 		"day(t)": 2, "year(t)": 2, "month(t), s": 8, "hour(t)": 48, `bucket(3, "1 é")`: 3, `truncate(10, "1 é")`: 5,
 		"truncate(4, s)": 1, "bucket(1, s), truncate(6, s)": 4,
@@ -103,13 +110,16 @@ func TestPartitionsByTransforms(t *testing.T) {
 		l.run("CREATE TABLE t PARTITIONED BY (" + keys + ") AS FROM " + rows)
 		l.wantFiles("t/data/*", files)
 		l.run(`DELETE FROM t WHERE "1 é" % 7 = 0`)
-		for _, condition := range []string{"true", `"1 é" = 23`, "s = 'text 1'", "t = '1969-12-31 23:00:00'", "t >= '1970-01-01'"} {
+		for _, condition := range []string{
+			"true", `"1 é" = 23`, "s = 'text 1'", "t = '1969-12-31 23:00:00'", "t >= '1970-01-01'",
+		} {
 			l.want("FROM t WHERE "+condition+" ORDER BY 1",
 				must(l.rows("FROM "+rows+` WHERE "1 é" % 7 > 0 AND `+condition+" ORDER BY 1")))
 		}
 		l.run("DROP TABLE t")
 	}
-	l.refuse("CREATE TABLE t PARTITIONED BY (day(d)) AS SELECT 'infinity'::DATE AS d", fault.Data, "infinity has no day")
+	l.refuse("CREATE TABLE t PARTITIONED BY (day(d)) AS SELECT 'infinity'::DATE AS d",
+		fault.Data, "infinity has no day")
 	l.wantFiles("*", 0)
 }
 
@@ -119,7 +129,8 @@ func TestOnlyIcebergTablesAreWritten(t *testing.T) {
 	l.writeBytes("notes/read.me", []byte("mine"))
 	for _, name := range []string{"file", "folder"} {
 		for _, sql := range []string{
-			"INSERT INTO %s VALUES (2)", "DROP TABLE %s", "CREATE OR REPLACE TABLE %s (a INT)", "OPTIMIZE %s", "VACUUM %s",
+			"INSERT INTO %s VALUES (2)",
+			"DROP TABLE %s", "CREATE OR REPLACE TABLE %s (a INT)", "OPTIMIZE %s", "VACUUM %s",
 		} {
 			l.refuse(fmt.Sprintf(sql, name), fault.Denied, "read-only")
 		}
@@ -231,7 +242,9 @@ func TestDropSparesOthersFiles(t *testing.T) {
 }
 
 func TestARunningQueryKeepsItsFiles(t *testing.T) {
-	for _, statements := range []string{"DROP TABLE t", "ALTER TABLE t RENAME TO u", "TRUNCATE t; VACUUM t RETAIN '0 days'"} {
+	for _, statements := range []string{
+		"DROP TABLE t", "ALTER TABLE t RENAME TO u", "TRUNCATE t; VACUUM t RETAIN '0 days'",
+	} {
 		l := newWritableLake(t)
 		l.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT i % 50 AS p, i FROM range(200000) r(i)")
 		rows := 0
@@ -278,7 +291,9 @@ func TestOptimizeAndVacuum(t *testing.T) {
 	l.peer().want("FROM t", "1; 2")
 	l.refuse("VACUUM t RETAIN INTERVAL '-1 day'", fault.Invalid, "RETAIN")
 	l.refuse("VACUUM t RETAIN 3", fault.Invalid, "RETAIN")
-	for _, sql := range []string{"VACUUM", "VACUUM t.", "OPTIMIZE t WHERE p = 1", "VACUUM FULL t", "VACUUM t RETAIN '1 day' WHERE p"} {
+	for _, sql := range []string{
+		"VACUUM", "VACUUM t.", "OPTIMIZE t WHERE p = 1", "VACUUM FULL t", "VACUUM t RETAIN '1 day' WHERE p",
+	} {
 		l.refuse(sql, fault.Syntax)
 	}
 }

@@ -111,8 +111,9 @@ func (d *draft) dropColumn(position int) error {
 	case len(fields) == 1:
 		return fault.New(fault.Invalid, "%q is the only column of table %q; drop the table", dropped.Name, d.files.Name)
 	case isUsed:
-		return fault.New(fault.Invalid, "the column %q cannot be dropped, since table %q is partitioned, sorted or keyed "+
-			"by it; use CREATE OR REPLACE TABLE", dropped.Name, d.files.Name)
+		return fault.New(fault.Invalid,
+			"the column %q cannot be dropped, since table %q is partitioned, sorted or keyed "+
+				"by it; use CREATE OR REPLACE TABLE", dropped.Name, d.files.Name)
 	}
 	return d.setFields(slices.Delete(fields, position, position+1))
 }
@@ -122,7 +123,8 @@ func (d *draft) changeColumn(position int, to catalog.ColumnDesign) error {
 	field := &fields[position]
 	if to.NotNull && !field.Required {
 		return fault.New(fault.Unsupported,
-			"the column %q cannot be made NOT NULL, which Iceberg does not allow; use CREATE OR REPLACE TABLE", field.Name)
+			"the column %q cannot be made NOT NULL, which Iceberg does not allow; use CREATE OR REPLACE TABLE",
+			field.Name)
 	}
 	field.Name, field.Doc, field.Required = to.Name, to.Comment, to.NotNull
 	if err := d.requireFreeName(*field, fields); err != nil {

@@ -24,7 +24,8 @@ func withAvroNames(spec *iceberg.PartitionSpec) iceberg.PartitionSpec {
 	var fields []iceberg.PartitionField
 	for _, field := range spec.Fields() {
 		fields = append(fields, iceberg.PartitionField{
-			SourceIDs: field.SourceIDs, FieldID: field.FieldID, Name: avroNameOf(field.Name), Transform: field.Transform,
+			SourceIDs: field.SourceIDs, FieldID: field.FieldID,
+			Name: avroNameOf(field.Name), Transform: field.Transform,
 		})
 	}
 	return iceberg.NewPartitionSpecID(spec.ID(), fields...)

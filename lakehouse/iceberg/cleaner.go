@@ -181,7 +181,9 @@ func (f folder) hasMoreThan(ctx context.Context, records []objectstore.Info) (bo
 	if !f.removeIfEmpty(ctx, dataFolder) {
 		return true, nil
 	}
-	others, err := listIfThere(ctx, f.Objects, f.Folder, func(name string) bool { return name != fileset.IcebergMetadata })
+	others, err := listIfThere(ctx, f.Objects, f.Folder, func(name string) bool {
+		return name != fileset.IcebergMetadata
+	})
 	if len(others) > 0 || err != nil {
 		return true, err
 	}

@@ -51,7 +51,7 @@ const (
 	lossesBeforeTurn = 2
 )
 
-// commit applies the changes of some tables to their latest states and publishes those, until no other writer is faster.
+// commit applies the changes of some tables to their latest states and publishes those, until it is first.
 func commit(ctx context.Context, edits []*edit) error {
 	// All writers take their locks and turns in one order.
 	slices.SortFunc(edits, func(a, b *edit) int { return strings.Compare(a.url(), b.url()) })

@@ -39,7 +39,9 @@ func (l *layout) newDataFile(listed *listedFile, manifest *manifestContent, with
 	if err := l.requireParquet(listed); err != nil {
 		return nil, err
 	}
-	file := &dataFile{url: listed.Path, sequence: listed.sequence, bytes: listed.Size, manifest: manifest, partition: within}
+	file := &dataFile{
+		url: listed.Path, sequence: listed.sequence, bytes: listed.Size, manifest: manifest, partition: within,
+	}
 	zones := within.constants
 	// Importing files gives a table a name mapping.
 	if l.hasMapping && len(listed.Lower)+len(listed.Nulls) > 0 && !nativeName.MatchString(path.Base(listed.Path)) {

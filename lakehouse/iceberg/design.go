@@ -31,7 +31,8 @@ func designOf(metadata table.Metadata, columns []types.Field) *catalog.TableDesi
 	design := &catalog.TableDesign{Comment: properties[commentProperty]}
 	for i, field := range fields {
 		design.Columns = append(design.Columns, catalog.ColumnDesign{
-			Field: columns[i], NotNull: field.Required, Default: properties[defaultProperty(field.ID)], Comment: field.Doc,
+			Field: columns[i], NotNull: field.Required,
+			Default: properties[defaultProperty(field.ID)], Comment: field.Doc,
 		})
 	}
 	spec := metadata.PartitionSpec()
@@ -55,7 +56,8 @@ func designOf(metadata table.Metadata, columns []types.Field) *catalog.TableDesi
 			break
 		}
 		design.SortBy = append(design.SortBy, catalog.SortKey{
-			Column: column, Descending: field.Direction == table.SortDESC, NullsFirst: field.NullOrder == table.NullsFirst,
+			Column:     column,
+			Descending: field.Direction == table.SortDESC, NullsFirst: field.NullOrder == table.NullsFirst,
 		})
 	}
 	return design
@@ -126,7 +128,8 @@ func (m *fieldMaker) column(column catalog.ColumnDesign) (iceberg.NestedField, e
 	field.Type, ok = m.typeOf(storedType(column.Type))
 	if !ok || column.Name == "" {
 		return field, fault.New(fault.Unsupported,
-			"the column %q of type %s cannot be stored: it and each member of a struct needs a name", column.Name, column.Type)
+			"the column %q of type %s cannot be stored: it and each member of a struct needs a name",
+			column.Name, column.Type)
 	}
 	return field, nil
 }

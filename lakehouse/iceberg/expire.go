@@ -46,7 +46,9 @@ func unpinned(metadata table.Metadata) []table.Snapshot {
 	snapshots := slices.DeleteFunc(slices.Clone(metadata.Snapshots()), func(s table.Snapshot) bool {
 		return pinned[s.SnapshotID]
 	})
-	slices.SortStableFunc(snapshots, func(a, b table.Snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })
+	slices.SortStableFunc(snapshots, func(a, b table.Snapshot) int {
+		return cmp.Compare(a.SequenceNumber, b.SequenceNumber)
+	})
 	return snapshots
 }
 

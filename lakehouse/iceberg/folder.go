@@ -96,7 +96,8 @@ func (f folder) latest(ctx context.Context) (*state, error) {
 func (f folder) read(ctx context.Context, file objectstore.Info) (*state, error) {
 	shared := sharedOf(f.Table)
 	if last := shared.last.Load(); last != nil {
-		if s := last.Value(); s != nil && s.version != "" && s.file.Path == file.Path && s.file.Version == file.Version {
+		s := last.Value()
+		if s != nil && s.version != "" && s.file.Path == file.Path && s.file.Version == file.Version {
 			return s, nil
 		}
 	}

@@ -176,7 +176,8 @@ func (f folder) locateVerdict(url string) (objectstore.Store, string, error) {
 	return objects, path, nil
 }
 
-// outwait aborts a joint commit whose writer seems to have died. It fails with errOvertaken, so that its caller looks again.
+// outwait aborts a joint commit whose writer seems to have died.
+// It fails with errOvertaken, so that its caller looks again.
 func (f folder) outwait(ctx context.Context, prepared *state) error {
 	if age := time.Since(time.UnixMilli(prepared.file.Modified)); age.Abs() < f.patience() {
 		return errOvertaken

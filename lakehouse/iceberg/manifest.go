@@ -146,7 +146,9 @@ func (m listedManifest) isCutShort(size int64, entries int) bool {
 }
 
 // eachLiveFile passes the files of a manifest that have not been deleted to visit.
-func (l *layout) eachLiveFile(ctx context.Context, f *files, listed listedManifest, visit func(*listedFile) error) error {
+func (l *layout) eachLiveFile(
+	ctx context.Context, f *files, listed listedManifest, visit func(*listedFile) error,
+) error {
 	reader, size, err := f.openAvro(ctx, listed.Path)
 	if err != nil {
 		return err

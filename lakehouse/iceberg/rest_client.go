@@ -39,7 +39,8 @@ func newClient(ctx context.Context, uri string, properties iceberg.Properties) (
 		options = append(options, rest.WithAuthURI(parsed))
 	}
 	if strings.EqualFold(properties["rest.sigv4-enabled"], "true") {
-		options = append(options, rest.WithSigV4RegionSvc(properties["rest.signing-region"], properties["rest.signing-name"]))
+		options = append(options,
+			rest.WithSigV4RegionSvc(properties["rest.signing-region"], properties["rest.signing-name"]))
 	}
 	if strings.EqualFold(properties["rest.tls.skip-verify"], "true") {
 		options = append(options, rest.WithTLSConfig(&tls.Config{InsecureSkipVerify: true})) //nolint:gosec // as asked
@@ -62,7 +63,8 @@ func (t stagingTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	}
 	if *answer != nil {
 		body := io.NopCloser(bytes.NewReader(*answer))
-		return &http.Response{StatusCode: http.StatusOK, Body: body, ContentLength: -1, Request: request}, request.Body.Close()
+		response := &http.Response{StatusCode: http.StatusOK, Body: body, ContentLength: -1, Request: request}
+		return response, request.Body.Close()
 	}
 	response, err := t.RoundTripper.RoundTrip(request)
 	if err != nil || response.StatusCode != http.StatusOK {

@@ -19,7 +19,8 @@ type cataloged struct {
 	catalog *Catalog
 	// name is what the catalog calls the table now.
 	name catalog.Name
-	// Only a transaction's own home has these. staged is a table that the commit creates, and renamed the name that it gives.
+	// Only a transaction's own home has these.
+	// staged is a table that the commit creates, and renamed the name that it gives.
 	staged  *state
 	renamed *catalog.Name
 }
@@ -28,7 +29,8 @@ func (c *cataloged) isRenamed() bool { return c.renamed != nil }
 
 func renamedAlone(name catalog.Name) error {
 	return fault.New(fault.Unsupported,
-		"one transaction cannot both rename %q and change it otherwise, since it is in the Iceberg catalog; commit first", name)
+		"one transaction cannot both rename %q and change it otherwise, since it is in the Iceberg catalog; commit first",
+		name)
 }
 
 func identifierOf(name catalog.Name) table.Identifier {
@@ -174,7 +176,9 @@ func (t *Transaction) beginCataloged(
 }
 
 // renameCataloged is called with the lock held.
-func (t *Transaction) renameCataloged(ctx context.Context, e *edit, at *cataloged, from *source, to catalog.Name) error {
+func (t *Transaction) renameCataloged(
+	ctx context.Context, e *edit, at *cataloged, from *source, to catalog.Name,
+) error {
 	if err := requireUsableName(to); err != nil {
 		return err
 	}

@@ -33,7 +33,9 @@ func (t *Transaction) Compact(ctx context.Context, compacted catalog.Table, acco
 	// A file of half the target's size gains little from being written again.
 	small := targetFileBytes(from.metadata) / 2
 	hasDeletes := func(position int) bool { return !from.index.parts[position].RowsExact }
-	groups := from.pack(func(position int) bool { return from.index.data[position].bytes < small || hasDeletes(position) })
+	groups := from.pack(func(position int) bool {
+		return from.index.data[position].bytes < small || hasDeletes(position)
+	})
 	groups = slices.DeleteFunc(groups, func(group []int) bool { return len(group) == 1 && !hasDeletes(group[0]) })
 	replaced := slices.Concat(groups...)
 	replacement := newDelta(table.OpReplace)
@@ -187,7 +189,8 @@ func (r *rewriter) rewriteGroup(ctx context.Context, number int, positions []int
 			if err := context.Cause(ctx); err != nil {
 				return err
 			}
-			return writer.write(ctx, nil, &vector.Batch{Rows: rows.Rows, Columns: slices.Concat(rows.Columns, constants)})
+			widened := &vector.Batch{Rows: rows.Rows, Columns: slices.Concat(rows.Columns, constants)}
+			return writer.write(ctx, nil, widened)
 		})
 		if err != nil {
 			return err

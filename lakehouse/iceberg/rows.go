@@ -46,7 +46,8 @@ func targetFileBytes(metadata table.Metadata) int64 {
 	return int64(metadata.Properties().GetInt(table.WriteTargetFileSizeBytesKey, table.WriteTargetFileSizeBytesDefault))
 }
 
-// newRowWriter returns a writer of the given columns. Of writers with one id, that of the lower group has the earlier rows.
+// newRowWriter returns a writer of the given columns.
+// Of writers with one id, that of the lower group has the earlier rows.
 func newRowWriter(
 	e *edit, metadata table.Metadata, columns []types.Field, id uuid.UUID, group int,
 	account *function.Account,

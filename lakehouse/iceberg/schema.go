@@ -22,7 +22,9 @@ type binder struct {
 }
 
 func newBinder(f *files, loaded *table.Table) *binder {
-	b := &binder{files: f, metadataURL: loaded.MetadataLocation(), properties: loaded.Properties(), names: map[int][]string{}}
+	b := &binder{
+		files: f, metadataURL: loaded.MetadataLocation(), properties: loaded.Properties(), names: map[int][]string{},
+	}
 	b.addNames(loaded.Metadata().NameMapping())
 	return b
 }

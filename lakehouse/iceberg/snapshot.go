@@ -107,7 +107,8 @@ func numbered(manifests []iceberg.ManifestFile, snapshot *table.Snapshot) []iceb
 		if least < 0 {
 			least = snapshot.SequenceNumber
 		}
-		manifests[i] = iceberg.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
+		listed := iceberg.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID())
+		manifests[i] = listed.
 			SequenceNum(snapshot.SequenceNumber, least).Content(m.ManifestContent()).Partitions(m.Partitions()).
 			AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
 			AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build()
@@ -145,7 +146,9 @@ func (p *producer) stage(name string, content []byte) (url string) {
 }
 
 // carryOver returns the manifests of the parent, without the files that are removed.
-func (p *producer) carryOver(ctx context.Context, parent *table.Snapshot) (manifests []iceberg.ManifestFile, err error) {
+func (p *producer) carryOver(
+	ctx context.Context, parent *table.Snapshot,
+) (manifests []iceberg.ManifestFile, err error) {
 	manifests = slices.Clone(p.manifests)
 	if manifests == nil {
 		manifests, err = p.reading.manifestFilesOf(ctx, parent)

@@ -118,7 +118,7 @@ func (s *storer) store(in, out *vector.Vector) error {
 	out.AddNulls(in.Nulls())
 	if s.kernel != nil && in.Len() > 0 {
 		if err := s.kernel([]*vector.Vector{in}, out); err != nil {
-			return fmt.Errorf("Iceberg has no %s, so it is stored as %s: %w", s.from, s.to, err) //nolint:staticcheck // a name
+			return fmt.Errorf("a %s is stored as %s, since Iceberg has no such type: %w", s.from, s.to, err)
 		}
 		out.Mask(in.Nulls())
 	}
