@@ -237,7 +237,7 @@ func (s *Session) dropTables(ctx context.Context, v *view, command *sqlfront.Dro
 	for _, written := range command.Names {
 		name, err := v.tableToDrop(ctx, written)
 		switch {
-		case fault.CodeOf(err) == fault.NotFound && command.IfExists:
+		case command.IfExists && (fault.CodeOf(err) == fault.NotFound || errors.Is(err, catalog.ErrNoData)):
 		case err != nil:
 			return err
 		case isTemporary(name):

@@ -14,6 +14,7 @@ import (
 	"chevron/lakehouse/format"
 	"chevron/lakehouse/iceberg"
 	"chevron/objectstore"
+	"chevron/objectstore/local"
 )
 
 // transaction implements [catalog.Transaction]. It finds where names belong, and leaves the tables to package iceberg.
@@ -205,7 +206,7 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 	return iceberg.Site{Table: v.tableAt(p, name, root, format.At{})}, nil
 }
 
-// withoutVacant drops the names of those folders whose tables have been dropped, or are still being created.
+// withoutVacant drops the names of those folders that are empty, or whose tables are dropped or not yet committed.
 func (v *View) withoutVacant(ctx context.Context, places []*place, names []catalog.Name) (kept []catalog.Name) {
 	isVacant := make([]bool, len(names))
 	for _, p := range places {
@@ -226,6 +227,9 @@ func (v *View) withoutVacant(ctx context.Context, places []*place, names []catal
 }
 
 func (l *Lake) isVacant(ctx context.Context, objects objectstore.Store, folder string) bool {
+	if files, isLocal := objects.(*local.Store); isLocal && files.IsHollow(folder) {
+		return true
+	}
 	return iceberg.IsVacant(ctx, &format.Table{
 		Store: l.store, Objects: objects, Folder: folder, Registry: l.registry, Locate: l.locate,
 	})

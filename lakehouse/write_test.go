@@ -1,6 +1,7 @@
 package lakehouse_test
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/apache/iceberg-go"
 
 	"chevron/engine"
 	"chevron/fault"
@@ -42,6 +45,15 @@ func (l *lake) wantFiles(pattern string, count int) {
 	if found := l.filesLike(pattern); len(found) != count {
 		l.Errorf("got %v for %s, want %d", found, pattern, count)
 	}
+}
+
+// awaitNoFiles is for files that are deleted in the background.
+func (l *lake) awaitNoFiles(pattern string) {
+	l.Helper()
+	for deadline := time.Now().Add(time.Minute); len(l.filesLike(pattern)) > 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	l.wantFiles(pattern, 0)
 }
 
 const listing = "SELECT table_name FROM information_schema.tables ORDER BY 1"
@@ -136,7 +148,7 @@ func TestOnlyIcebergTablesAreWritten(t *testing.T) {
 		}
 	}
 	l.refuse("CREATE TABLE notes (a INT)", fault.AlreadyExists, "other files")
-	for _, name := range []string{`"../x"`, "_hidden", `".git"`, `"a/b"`} {
+	for _, name := range []string{`"../x"`, "_hidden", `".git"`, `"a/b"`, `"k=1"`} {
 		l.refuse("CREATE TABLE "+name+" (a INT)", fault.Invalid, "cannot be called")
 	}
 	l.wantFiles("*", 3)
@@ -226,6 +238,16 @@ func TestTwoCreatorsOfOneName(t *testing.T) {
 	l.wantFiles("t/data/*", 1)
 }
 
+func TestFoldersThatAKillLeavesAreNoTables(t *testing.T) {
+	l := newWritableLake(t)
+	l.path("a/x")
+	l.path("b/metadata/x")
+	l.want(listing, "")
+	l.want("SHOW TABLES", "")
+	l.run("DROP TABLE IF EXISTS a, b", "CREATE TABLE a AS SELECT 1 AS i", "CREATE TABLE b AS FROM a")
+	l.want("FROM a, b", "1 1")
+}
+
 func TestDropSparesOthersFiles(t *testing.T) {
 	l := newWritableLake(t)
 	l.run("CREATE TABLE t AS SELECT 1 AS i")
@@ -256,10 +278,8 @@ func TestARunningQueryKeepsItsFiles(t *testing.T) {
 			rows += batch.Rows
 			return nil
 		}))
-		for deadline := time.Now().Add(time.Minute); len(l.filesLike("t/data/*")) > 0 && time.Now().Before(deadline); {
-			time.Sleep(10 * time.Millisecond)
-		}
-		if l.wantFiles("t/data/*", 0); rows != 200000 {
+		l.awaitNoFiles("t/data/*")
+		if rows != 200000 {
 			t.Errorf("%s left the query %d rows", statements, rows)
 		}
 	}
@@ -309,6 +329,59 @@ func TestAMovedTableIsWrittenWhereItIs(t *testing.T) {
 	l.peer().want("FROM copy", "0; 2; 9")
 	l.run("DROP TABLE copy")
 	original.peer().want("FROM t", "0; 1; 2")
+}
+
+func TestWritingOnAnotherWritersTable(t *testing.T) {
+	l := newWritableLake(t)
+	table := icebergTable{name: "t", fields: optionalField(1, "i", `"long"`), files: []icebergFile{
+		{name: "rows.parquet", sql: "FROM range(4)", ids: []int{1}, sequence: 1},
+		{name: "keys.parquet", sql: "SELECT 2::BIGINT", ids: []int{1}, sequence: 2, record: equalityDeletes(1)},
+	}}
+	mend := func(name, metadata string) {
+		l.writeBytes(name+"/metadata/v2.metadata.json", []byte(strings.Replace(metadata, `"next-row-id": 0`,
+			`"default-sort-order-id": 0, "sort-orders": [{"order-id": 0, "fields": []}]`, 1)))
+	}
+	metadata := l.writeIceberg(table)
+	l.refuse("INSERT INTO t VALUES (2)", fault.Denied, "next-row-id")
+	mend("t", metadata)
+	l.refuse("INSERT INTO t VALUES (2)", fault.Unsupported, "list.avro")
+	// This list has the usual schema, but no counts.
+	var manifests []iceberg.ManifestFile
+	for i, file := range table.files {
+		manifests = append(manifests, iceberg.NewManifestFile(2, l.path("t/metadata/"+file.name+".avro"), 1, 0, 1).
+			SequenceNum(file.sequence, file.sequence).Content(iceberg.ManifestContent(i)).Build())
+	}
+	var list bytes.Buffer
+	l.check(iceberg.WriteManifestList(2, &list, 1, nil, new(int64(2)), 0, manifests))
+	l.writeBytes("t/metadata/list.avro", list.Bytes())
+	l.run("INSERT INTO t VALUES (2)", "DELETE FROM t WHERE i = 0")
+	l.peer().want("FROM t", "1; 3; 2")
+	l.run("ALTER TABLE t RENAME TO u")
+	l.peer().want("FROM u", "1; 3; 2")
+	l.wantFiles("t/data/*", 2)
+
+	table.name, table.version = "newer", 3
+	l.writeIceberg(table)
+	l.refuse("DELETE FROM newer", fault.Denied, "version 3")
+	mend("fixed", l.writeIceberg(icebergTable{name: "fixed", fields: optionalField(1, "f", `"fixed[3]"`)}))
+	l.refuse("INSERT INTO fixed VALUES ('abc')", fault.Denied, `"f"`, "fixed[3]")
+}
+
+func TestOldMetadataFilesAreDeleted(t *testing.T) {
+	l := newWritableLake(t)
+	l.run("CREATE TABLE t AS SELECT 1 AS i")
+	for version := 2; version < 200; version++ {
+		l.run(fmt.Sprintf("COMMENT ON TABLE t IS '%d'", version))
+		if version <= 50 {
+			l.check(os.Chtimes(l.path(fmt.Sprintf("t/metadata/v%d.metadata.json", version-1)), time.Time{}, time.Unix(0, 0)))
+		}
+	}
+	l.run("INSERT INTO t VALUES (2)")
+	l.awaitNoFiles("t/metadata/v49.*")
+	l.wantFiles("t/metadata/v?.*", 0)
+	l.wantFiles("t/metadata/v1??.*", 100)
+	l.check(os.WriteFile(l.path("t/metadata/version-hint.text"), []byte("7"), 0o644))
+	l.peer().want("FROM t", "1; 2")
 }
 
 func BenchmarkOneRowInsert(b *testing.B) {

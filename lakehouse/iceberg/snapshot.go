@@ -48,7 +48,8 @@ func (f *files) manifestFilesOf(ctx context.Context, snapshot *table.Snapshot) (
 	}
 	manifests, err := iceberg.ReadManifestList(bytes.NewReader(content))
 	if err != nil {
-		return nil, f.Damaged("%q cannot be read: %w", snapshot.ManifestList, err)
+		return nil, fault.New(fault.Unsupported, "table %q has a manifest list that cannot be written again, %q: %w",
+			f.Name, snapshot.ManifestList, err)
 	}
 	return manifests, nil
 }
@@ -157,7 +158,8 @@ func (p *producer) carryOver(
 		}
 	}
 	manifests = slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool {
-		return !m.HasAddedFiles() && !m.HasExistingFiles()
+		// A list that gives no counts at all says nothing of the manifest.
+		return m.DeletedDataFiles() > 0 && !m.HasAddedFiles() && !m.HasExistingFiles()
 	})
 	if len(p.removed) > 0 {
 		return manifests, p.removeFrom(ctx, manifests)

@@ -225,6 +225,8 @@ func requireUsableName(name catalog.Name) error {
 		reason = errors.New("it must have 1 to 200 bytes")
 	case strings.ContainsFunc(table, isUnsafe):
 		reason = errors.New("it has a slash or a control character")
+	case strings.Contains(table, "="):
+		reason = errors.New("a folder of that name would be taken for a partition")
 	case !fileset.IsVisible(table),
 		parquetstore.FileFormat.TableName(objectstore.Info{Path: table, Folder: true}) != table:
 		reason = errors.New("a folder of that name would be hidden, or taken for a file")

@@ -137,6 +137,18 @@ func (s *Store) list(ctx context.Context, folder string, wanted func(fs.DirEntry
 	return children, ctx.Err()
 }
 
+// IsHollow reports whether a path is a folder that holds nothing, or only a folder that is so too.
+// A writer that is killed while it makes or removes folders leaves such. It takes no longer for a large folder.
+func (s *Store) IsHollow(folder string) bool {
+	opened, err := os.OpenFile(s.URL(folder), os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer opened.Close() //nolint:errcheck // it was only read
+	names, err := opened.Readdirnames(2)
+	return errors.Is(err, io.EOF) || len(names) == 1 && s.IsHollow(path.Join(folder, names[0]))
+}
+
 // Read implements [objectstore.Store].
 func (s *Store) Read(_ context.Context, object objectstore.Info, offset int64, buffer []byte) error {
 	descriptor, err := s.open(object)
