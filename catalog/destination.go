@@ -12,6 +12,8 @@ type FileTarget struct {
 	Location string
 	// IsFolder says that it is to hold several files, and Appends that it may have some already.
 	IsFolder, Appends bool
+	// FileName is that of each file of a folder, where {i} stands for its number and {uuid} for a random text.
+	FileName string
 }
 
 // DestinationOpener returns the destination for a target, or refuses it.

@@ -38,7 +38,7 @@ func (s *Session) copyTo(ctx context.Context, v *view, command *sqlfront.Copy, i
 				return target
 			}
 			name := strings.NewReplacer("{i}", strconv.Itoa(number), "{uuid}", uuid.Must(uuid.NewV7()).String())
-			return path.Join(target, fileset.PartitionFolder(keys, key), name.Replace(command.FileName))
+			return path.Join(target, fileset.PartitionFolder(keys, key), name.Replace(command.Target.FileName))
 		},
 	})
 	if err != nil {

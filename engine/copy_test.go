@@ -165,6 +165,31 @@ func TestCopyChangesNothingElse(t *testing.T) {
 	}
 }
 
+func TestCopyKeepsAFolderToOneFormat(t *testing.T) {
+	f := newCopyFixture(t, engine.User{})
+	const copyRow = "COPY (SELECT 1 AS n, 1 AS k) TO "
+	formats := []string{"parquet", "csv", "jsonl"}
+	for _, first := range formats {
+		table := "of_" + first
+		f.ask(copyRow + "'" + table + "/notes.json'")
+		f.ask(copyRow + "'" + table + "/k=1/a." + first + "'")
+		for _, second := range formats {
+			for _, target := range []string{
+				"'" + table + "/k=1/b." + second + "'",
+				"'" + table + "' (FORMAT " + second + ", PARTITION_BY k, APPEND)",
+			} {
+				if second == first {
+					f.expect(copyRow+target, "1")
+				} else {
+					f.refuses(copyRow+target, fault.AlreadyExists, "only one format")
+				}
+			}
+		}
+		f.ask(copyRow + "'" + table + "/more_notes.json'")
+		f.expect("SELECT sum(n) FROM "+table, "3")
+	}
+}
+
 func TestCopyNeedsTheRightToWrite(t *testing.T) {
 	newFixture(t, engine.User{}).refuses("COPY public TO 'x.csv'", fault.Denied, "--writable")
 	newCopyFixture(t, engine.User{Tables: engine.Allow("*")}).refuses("COPY public TO 'x.csv'", fault.Denied, "may not")

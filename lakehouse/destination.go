@@ -44,7 +44,7 @@ func (l *Lake) openDestination(
 	if err := d.requireNoLink(file); err != nil {
 		return nil, err
 	}
-	if err := v.requireOwnTable(ctx, p, file, target.IsFolder); err != nil {
+	if err := v.requireOwnTable(ctx, p, file, target); err != nil {
 		return nil, err
 	}
 	isEmpty, err := d.requireRoom(ctx, target)
@@ -115,8 +115,8 @@ func tableAbove(file string, isFolder bool) (table string, child objectstore.Inf
 }
 
 // requireOwnTable refuses a path that would hide a table, or add to one that is another writer's.
-func (v *View) requireOwnTable(ctx context.Context, p *place, file string, isFolder bool) error {
-	table, child := tableAbove(file, isFolder)
+func (v *View) requireOwnTable(ctx context.Context, p *place, file string, target catalog.FileTarget) error {
+	table, child := tableAbove(file, target.IsFolder)
 	if info, err := p.objects.Stat(ctx, child.Path); err == nil && (!info.Folder || !child.Folder) {
 		return taken(child.Path)
 	}
@@ -141,21 +141,42 @@ func (v *View) requireOwnTable(ctx context.Context, p *place, file string, isFol
 				"cannot write %q: %q is a table in the %s format; use INSERT, or another path", file, folder, kind)
 		}
 	}
-	return v.requireOwnFiles(ctx, p, existing)
+	if target.IsFolder {
+		file = path.Join(file, strings.ReplaceAll(target.FileName, "{i}", "0"))
+	}
+	return v.requireLikeFiles(ctx, p, existing, objectstore.Info{Path: file})
 }
 
-// requireOwnFiles refuses a folder of Parquet files unless the first is one of ours.
-func (v *View) requireOwnFiles(ctx context.Context, p *place, folder objectstore.Info) error {
+// requireLikeFiles refuses to add a file to a folder whose table is of another format, since a table has the rows of
+// only one. It also refuses a folder of Parquet files unless the first is one of ours.
+func (v *View) requireLikeFiles(ctx context.Context, p *place, folder, added objectstore.Info) error {
 	files, err := v.store.DataFiles(ctx, p.objects, folder)
-	first := slices.IndexFunc(files, func(file objectstore.Info) bool { return !isText(file) })
-	if first < 0 {
+	if err != nil {
 		return err
 	}
-	isOwn, err := filewriter.Wrote(ctx, p.objects, files[first])
+	files = slices.DeleteFunc(slices.Clone(files), isText)
+	if len(files) > 0 {
+		err = requireOwnFile(ctx, p, folder, files[0])
+	} else {
+		files, err = v.textFiles(ctx, p, folder, isTextData)
+	}
+	if isNote := isText(added) && !isTextData(added); err != nil || isNote {
+		return err
+	}
+	for _, file := range files {
+		if textfile.FormatOf(file.Path) != textfile.FormatOf(added.Path) {
+			return fault.New(fault.AlreadyExists, "the folder %q is a table of files such as %q, and a table has the "+
+				"rows of only one format; write that format, or choose another folder", folder.Path, file.Path)
+		}
+	}
+	return nil
+}
+
+func requireOwnFile(ctx context.Context, p *place, folder, file objectstore.Info) error {
+	isOwn, err := filewriter.Wrote(ctx, p.objects, file)
 	if err == nil && !isOwn {
 		return fault.New(fault.Denied,
-			"the folder %q is read-only, because another program wrote %q; choose another path",
-			folder.Path, files[first].Path)
+			"the folder %q is read-only, because another program wrote %q; choose another path", folder.Path, file.Path)
 	}
 	return err
 }

@@ -20,8 +20,6 @@ type Copy struct {
 	Keys   int
 	Target catalog.FileTarget
 	Format filewriter.Format
-	// FileName is that of each file of a folder, where {i} stands for its number and {uuid} for a random text.
-	FileName string
 	// FileBytes is the size at which a file of a folder ends, or zero.
 	FileBytes int64
 }
@@ -107,9 +105,9 @@ func (o *copyOptions) layOutFiles(c *Copy, isPartitioned bool) {
 	o.flag("overwrite", false)
 	appends := o.flag("append", false)
 	c.Target.Appends = o.flag("overwrite_or_ignore", false) || appends
-	c.FileName = "data_{i}"
+	c.Target.FileName = "data_{i}"
 	if appends {
-		c.FileName = "data_{uuid}"
+		c.Target.FileName = "data_{uuid}"
 	}
 	pattern := o.text("filename_pattern", "")
 	switch {
@@ -119,10 +117,11 @@ func (o *copyOptions) layOutFiles(c *Copy, isPartitioned bool) {
 	case strings.Contains(pattern, "/"):
 		o.fail(fault.Invalid, "FILENAME_PATTERN is the name of a file, and must have no slash")
 	case pattern != "":
-		c.FileName = strings.NewReplacer("{uuidv4}", "{uuid}", "{uuidv7}", "{uuid}").Replace(pattern)
-		if !strings.Contains(c.FileName, "{i}") && !strings.Contains(c.FileName, "{uuid}") {
-			c.FileName += "{i}"
+		pattern = strings.NewReplacer("{uuidv4}", "{uuid}", "{uuidv7}", "{uuid}").Replace(pattern)
+		if !strings.Contains(pattern, "{i}") && !strings.Contains(pattern, "{uuid}") {
+			pattern += "{i}"
 		}
+		c.Target.FileName = pattern
 	}
 }
 

@@ -71,8 +71,8 @@ func (o *copyOptions) fileKind(c *Copy) fileKind {
 	suffix := compressionSuffixes[wanted.compression]
 	if c.Target.IsFolder {
 		extension := strings.TrimPrefix(o.text("file_extension", wanted.extension), ".")
-		c.FileName += "." + strings.TrimSuffix(extension, suffix) + suffix
-		named, name = kindOfFile(c.FileName), c.FileName
+		c.Target.FileName += "." + strings.TrimSuffix(extension, suffix) + suffix
+		named, name = kindOfFile(c.Target.FileName), c.Target.FileName
 	}
 	if named.format != wanted.format || named.compression != wanted.compression {
 		o.fail(fault.Invalid, "the name %q does not tell the file's format; end it in .%s%s",
