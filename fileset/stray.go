@@ -43,20 +43,26 @@ func IsVisible(name string) bool {
 // IsData reports whether the name of a file can be that of data, and not of a marker, a note or a draft.
 func (f *FileFormat) IsData(name string) bool {
 	lower := strings.ToLower(name)
-	namedAsNote := slices.Contains(noteNames, lower) || hasAnySuffix(lower, noteSuffixes)
-	return f.mayHoldData(name) && (!namedAsNote || f.isPartition(lower) || f.Suffixes.MatchString(name))
+	isStray := isDraftOrBackup(lower) || slices.Contains(noteNames, lower) || hasAnySuffix(lower, noteSuffixes)
+	// A file k=1.parquet.tmp is a draft of k=1.parquet, whereas a folder of that name is a partition.
+	endsInValue := isPartition(lower) && !strings.Contains(lower, f.Suffix)
+	return mayHoldData(name) && (!isStray || endsInValue || f.Suffixes.MatchString(name))
 }
 
 // mayHoldData is [FileFormat.IsData] for a folder, which is no note even if it is called events.json.
-func (f *FileFormat) mayHoldData(name string) bool {
+func mayHoldData(name string) bool {
 	lower := strings.ToLower(name)
-	isDraftOrBackup := hasAnySuffix(lower, draftSuffixes) || hasAnySuffix(lower, backupSuffixes)
-	return IsVisible(name) && name != recoveryFolder && (!isDraftOrBackup || f.isPartition(lower))
+	return IsVisible(name) && name != recoveryFolder && (!isDraftOrBackup(lower) || isPartition(lower))
+}
+
+// isDraftOrBackup takes a name in lower case.
+func isDraftOrBackup(name string) bool {
+	return hasAnySuffix(name, draftSuffixes) || hasAnySuffix(name, backupSuffixes)
 }
 
 // isPartition reports whether a name in lower case is KEY=VALUE, where the value may end in nearly anything.
-func (f *FileFormat) isPartition(name string) bool {
-	return strings.Contains(name, "=") && !strings.HasSuffix(name, folderMarker) && !strings.Contains(name, f.Suffix)
+func isPartition(name string) bool {
+	return strings.Contains(name, "=") && !strings.HasSuffix(name, folderMarker)
 }
 
 func hasAnySuffix(name string, suffixes []string) bool {
