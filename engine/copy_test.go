@@ -93,10 +93,23 @@ func TestCopyOptions(t *testing.T) {
 	f.refuses("COPY t FROM 'a.csv'", fault.Unsupported, "INSERT INTO t")
 }
 
+func TestCSVLoadsBackUnchanged(t *testing.T) {
+	f := newCopyFixture(t, engine.User{})
+	f.ask(`CREATE TABLE t AS
+		FROM (VALUES ('1.10', 123456789012345678.91, ''), ('1E5', 0.10, NULL)) v(code, amount, note)`)
+	f.ask("COPY t TO 'saved.csv'; CREATE TABLE loaded AS FROM t WITH NO DATA")
+	f.refuses("COPY loaded FROM 'saved.csv'", fault.Unsupported, "all_varchar = true")
+	f.expect("INSERT INTO loaded FROM read_csv('saved.csv', all_varchar = true)", "2")
+	f.expect("SELECT count(*) FROM (FROM t INTERSECT FROM loaded)", "2")
+
+	f.ask("COPY (SELECT 'a|b' AS x FROM range(2)) TO 'bars.csv'")
+	f.expect("FROM bars", "a|b a|b")
+}
+
 func TestCopyPartitions(t *testing.T) {
 	f := newCopyFixture(t, engine.User{})
 	f.ask(`CREATE TEMP TABLE t AS SELECT range AS n, range % 2 AS "a/b",
-		['../..', 'x=y z+%41', '', NULL, 'é.parquet', 'NULL', '.tmp'][range % 7 + 1] AS k FROM range(70000)`)
+		['../..', 'x=y z+%41', '', NULL, 'é.parquet', 'NULL', '.tmp', 'a.parquet.bak', 'a.csv~'][range % 9 + 1] AS k FROM range(70000)`)
 	const differences = `SELECT count(*) FROM (
 		(SELECT n, "a/b", k FROM %s EXCEPT ALL FROM t) UNION ALL (FROM t EXCEPT ALL SELECT n, "a/b", k FROM %s))`
 	for _, format := range []string{"parquet", "csv", "json"} {

@@ -78,9 +78,9 @@ func (c *CSV) quoting(isNumber, isForced bool) quoting {
 	if isNumber && !isForced && c.Null == "" && !strings.ContainsAny(c.Delimiter+c.Quote+c.Escape, numberCharacters) {
 		return appendBare
 	}
-	// Some spreadsheets split at semicolons and tabs, whatever the delimiter.
+	// Some spreadsheets split at semicolons and tabs, whatever the delimiter. Detection also tries bars.
 	var needsQuotes [256]byte
-	for _, special := range []byte(";\t\r\n" + c.Delimiter[:1] + c.Quote + c.Escape) {
+	for _, special := range []byte(";|\t\r\n" + c.Delimiter[:1] + c.Quote + c.Escape) {
 		needsQuotes[special] = 1
 	}
 	guardsFormulas := c.Spreadsheet && !isNumber
