@@ -19,6 +19,7 @@ import (
 type Cleaner struct {
 	running RunningQueries
 	closing chan struct{}
+	closed  sync.Once
 	jobs    sync.WaitGroup
 }
 
@@ -34,9 +35,9 @@ func NewCleaner(running RunningQueries) *Cleaner {
 	return &Cleaner{running: running, closing: make(chan struct{})}
 }
 
-// Close does all that is left to do.
+// Close does all that is left to do. It may be called again.
 func (c *Cleaner) Close() {
-	close(c.closing)
+	c.closed.Do(func() { close(c.closing) })
 	c.jobs.Wait()
 }
 
