@@ -429,3 +429,19 @@ func TestNoPathLeadsToADefinition(t *testing.T) {
 		}
 	}
 }
+
+func TestACommitHidesNoViewBehindATable(t *testing.T) {
+	const table, view = "CREATE TABLE x AS SELECT 'table'", "CREATE VIEW X AS SELECT 'view'"
+	for _, test := range []struct{ waiting, overtaking, want string }{
+		{table, view, "view"},
+		{"CREATE TABLE y AS SELECT 'table'; ALTER TABLE y RENAME TO x", view, "view"},
+		{view, table, "table"},
+		{view, "COPY (SELECT 'file' AS a) TO 'x.csv'", "file"},
+	} {
+		f := newDefiningFixture(t)
+		f.ask("BEGIN; " + test.waiting)
+		f.as(engine.User{}).ask(test.overtaking)
+		f.refuses("COMMIT", fault.AlreadyExists, "in the meantime")
+		f.expect("FROM x", test.want)
+	}
+}

@@ -107,6 +107,18 @@ func (e *definitionEditor) savedNames(kind catalog.DefinitionKind) (names []cata
 	return names
 }
 
+// newViews returns the views that the transaction has saved where there was none.
+func (e *definitionEditor) newViews() (names []catalog.Name) {
+	e.guard.Lock()
+	defer e.guard.Unlock()
+	for key, edit := range e.files {
+		if key.kind == catalog.ViewDefinition && edit.before == nil && edit.after != nil {
+			names = append(names, edit.after.Name)
+		}
+	}
+	return names
+}
+
 // SaveDefinition implements [catalog.DefinitionEditor].
 func (e *definitionEditor) SaveDefinition(ctx context.Context, definition, old *catalog.Definition) error {
 	if definition.Kind != catalog.SchemaDefinition {

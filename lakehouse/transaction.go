@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"chevron/catalog"
@@ -21,6 +22,8 @@ import (
 type transaction struct {
 	*definitionEditor
 	tables *iceberg.Transaction
+	// newTables has, as keys, the names that tables were created with or renamed to.
+	newTables sync.Map
 }
 
 func (l *Lake) begin() catalog.Transaction {
@@ -43,8 +46,36 @@ func (t *transaction) wholeView() *changedView {
 func (t *transaction) HasChanges() bool { return t.hasChanges() || t.tables.HasChanges() }
 
 func (t *transaction) Commit(ctx context.Context) error {
-	defer t.tables.Rollback()
+	defer t.Rollback()
+	if err := t.requireFreeNames(ctx); err != nil {
+		return err
+	}
 	return t.commit(ctx, t.tables.Commit)
+}
+
+// requireFreeNames fails if somebody else has given a view the name of a new table, or a table that of a new view.
+// The table would hide the view, and show all its rows to the view's readers.
+func (t *transaction) requireFreeNames(ctx context.Context) error {
+	v := t.wholeView()
+	clash := func(kind string, name catalog.Name) error {
+		return fault.New(fault.AlreadyExists,
+			"a %s named %q has been made in the meantime; drop it, or choose another name", kind, name)
+	}
+	present, _ := t.tables.Names()
+	for _, name := range present {
+		if _, isNew := t.newTables.Load(name); !isNew {
+			continue
+		}
+		if _, err := v.Definition(ctx, catalog.ViewDefinition, name); fault.CodeOf(err) != fault.NotFound {
+			return cmp.Or(err, clash("view", name))
+		}
+	}
+	for _, name := range t.newViews() {
+		if _, err := v.Open(ctx, name); err == nil {
+			return clash("table", name)
+		}
+	}
+	return nil
 }
 
 func (t *transaction) Rollback() {
@@ -65,6 +96,7 @@ func (t *transaction) CreateTable(
 	if err != nil {
 		return nil, err
 	}
+	t.newTables.Store(site.Name, nil)
 	return t.tables.Create(ctx, site, design, account)
 }
 
@@ -90,6 +122,7 @@ func (t *transaction) RenameTable(ctx context.Context, table catalog.Table, to c
 	if err != nil {
 		return err
 	}
+	t.newTables.Store(site.Name, nil)
 	return t.tables.Rename(ctx, table, site)
 }
 
