@@ -75,6 +75,11 @@ func (o *origin) tellsMore(other *origin) bool {
 
 func (o *origin) isFiltered() bool { return o.scan != nil && o.scan.passing != nil }
 
+// IsMeasured reports whether the column's number of values comes from statistics or a sample.
+func (c *Column) IsMeasured() bool {
+	return slices.ContainsFunc(c.origins, func(o *origin) bool { return o.values != nil })
+}
+
 // unknownColumn describes a column of which only the number of values is guessed.
 func unknownColumn(id logical.ColumnID, distinct float64) Column {
 	distinct = max(distinct, 1)

@@ -195,3 +195,10 @@ func TestTheRunningValuesOfAReductionAreCharged(t *testing.T) {
 	f.refuses(fmt.Sprintf(sql, 24), fault.Exhausted, "out of memory")
 	f.expectRecovered()
 }
+
+func TestFramesOfLongListsAreGatheredAFewAtATime(t *testing.T) {
+	f := newFixtureWith(t, engine.User{}, engine.Options{MemoryLimit: 200 << 20, Workers: 2})
+	f.expect("SELECT sum(n[1]) FROM (SELECT max(l) OVER (ORDER BY i ROWS 500 PRECEDING) n "+
+		"FROM (SELECT i, range(i, i + 1000) l FROM range(3000) r(i)))", "4498500")
+	f.expectRecovered()
+}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -60,19 +61,21 @@ func (v *view) analyze(ctx context.Context, table catalog.Table) (rows int64, _ 
 		return analysis.Rows, err
 	}
 	names, err := v.lakeTables(ctx)
+	// A damaged table does not keep the others from their turn.
 	for _, name := range names {
-		table, err := v.open(ctx, name)
-		if errors.Is(err, catalog.ErrNoData) {
+		table, cause := v.open(ctx, name)
+		if errors.Is(cause, catalog.ErrNoData) {
 			continue
 		}
-		if err != nil {
-			return 0, err
+		var covered int64
+		if cause == nil {
+			covered, cause = v.analyze(ctx, table)
 		}
-		covered, err := v.analyze(ctx, table)
-		if err != nil {
-			return 0, err
+		if ctx.Err() != nil {
+			return 0, context.Cause(ctx)
 		}
 		rows += covered
+		err = cmp.Or(err, cause)
 	}
 	return rows, err
 }

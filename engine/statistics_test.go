@@ -428,3 +428,18 @@ func TestAnalyzePassesOverTablesWithoutData(t *testing.T) {
 		t.Errorf("%s rows were analyzed", rows)
 	}
 }
+
+func TestADamagedTableDoesNotStopTheAnalysisOfOthers(t *testing.T) {
+	s := newShop(t)
+	if err := os.WriteFile(s.path("a_stray.csv"), []byte("a,b\n1,\"never closed\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	query, err := s.session.Plan(t.Context(), "ANALYZE")
+	if err == nil {
+		err = query.Discard(t.Context())
+	}
+	if err == nil || !strings.Contains(err.Error(), "a_stray.csv") {
+		t.Errorf("the error does not name the file: %v", err)
+	}
+	s.expect("SELECT bool_and(analyzed) FROM system.statistics WHERE table_name = 'orders'", "true")
+}

@@ -117,3 +117,11 @@ func (c *Cutter) Next(from int, maxBytes int64) (to int, bytes int64) {
 	}
 	return to, bytes
 }
+
+// RowsPerGather returns how many rows to gather into a batch, out of so many whose nested values take some bytes.
+// Those are copied, while text is not.
+func RowsPerGather(nestedBytes int64, rows int) int {
+	const batchBytes = 1 << 20 // the work on as much takes a few milliseconds
+	rowBytes := 1 + nestedBytes/int64(max(rows, 1))
+	return int(min(max(batchBytes/rowBytes, 1), DefaultSize))
+}

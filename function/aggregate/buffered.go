@@ -70,7 +70,13 @@ func (r *replay) finish(ctx context.Context, groups *arranged, out *vector.Vecto
 		}
 	}
 	rows := sortRanges(ctx, &r.rows, groups.ranges, groups.columns[len(r.args.Columns):], r.order)
-	step := rowsPerReplay(groups.columns[:len(r.args.Columns)])
+	var nestedBytes int64
+	for _, column := range groups.columns[:len(r.args.Columns)] {
+		if column.Type().IsNested() {
+			nestedBytes += column.Bytes()
+		}
+	}
+	step := vector.RowsPerGather(nestedBytes, len(rows))
 	for from := 0; from < len(rows); from += step {
 		to := min(from+step, len(rows))
 		r.args.Gather(&vector.Batch{Columns: groups.columns}, rows[from:to])
@@ -79,16 +85,4 @@ func (r *replay) finish(ctx context.Context, groups *arranged, out *vector.Vecto
 		}
 	}
 	return r.inner.Finish(ctx, 0, len(groups.ranges), out)
-}
-
-// rowsPerReplay returns how many rows of some columns make a batch: fewer if they have long lists, which are copied.
-func rowsPerReplay(columns []*vector.Vector) int {
-	const batchBytes = 1 << 20 // the work on as much takes a few milliseconds
-	rowBytes := int64(1)
-	for _, column := range columns {
-		if column.Type().IsNested() {
-			rowBytes += column.Bytes() / int64(max(column.Len(), 1))
-		}
-	}
-	return int(min(max(batchBytes/rowBytes, 1), vector.DefaultSize))
 }

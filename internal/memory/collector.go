@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 )
 
 const (
@@ -53,8 +54,11 @@ func setGCPercent(percent int) {
 	}
 }
 
+// ownGoLimit returns the limit that GOMEMLIMIT or the program had set before any budget did.
+var ownGoLimit = sync.OnceValue(func() int64 { return debug.SetMemoryLimit(-1) })
+
 func setGoLimit(bytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
+	if ownGoLimit() == math.MaxInt64 {
 		debug.SetMemoryLimit(bytes)
 	}
 }

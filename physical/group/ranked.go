@@ -200,19 +200,20 @@ func selectResult(
 			rows[0], failure = rowAt(min(max(ranks[0], 0), values.Rows-1))
 		}
 	}
+	selecting := account.Open(name)
+	defer selecting.Close()
 	result := vector.New(fn.Result)
-	result.ChargeTo(account)
+	result.ChargeTo(selecting)
 	result.Reset(1)
 	group := function.Ranked{Counts: []int64{int64(values.Rows)}, RowsAt: rowsAt, Values: values.Columns[0]}
 	err := fn.NewSelector()(group, result)
 	if err := cmp.Or(failure, err); err != nil {
 		return nil, err
 	}
-	// A clone is not charged, and takes up to twice its size while it is made.
-	cloneBytes := 2 * result.Bytes()
-	if err := account.Reserve(cloneBytes); err != nil {
+	// A clone does not charge itself.
+	if err := account.Reserve(result.Bytes()); err != nil {
 		return nil, err
 	}
-	account.MakeRoom(cloneBytes)
+	account.MakeRoom(result.Bytes())
 	return result.Clone(), nil
 }

@@ -30,6 +30,8 @@ type feeder struct {
 	level           int
 	groups, members []uint32
 	rows, states    *vector.Batch
+	// batchRows is how many members are gathered at a time.
+	batchRows int
 }
 
 func (s *sortedRows) newFeeder(call *Call, passes []bool, nodes tree) *feeder {
@@ -39,8 +41,15 @@ func (s *sortedRows) newFeeder(call *Call, passes []bool, nodes tree) *feeder {
 }
 
 func newFeeder(account *memory.Account, arguments *vector.Table, fn *function.Aggregate) *feeder {
+	var nestedBytes int64
+	for _, column := range arguments.Columns {
+		if column.Type().IsNested() {
+			nestedBytes += column.Bytes()
+		}
+	}
 	return &feeder{
 		accumulator: fn.New(account), arguments: arguments,
+		batchRows: vector.RowsPerGather(nestedBytes, arguments.Rows),
 		groups: make([]uint32, 0, vector.DefaultSize), members: make([]uint32, 0, vector.DefaultSize),
 		rows: arguments.NewBatch().ChargeTo(account), states: vector.NewBatch(fn.State).ChargeTo(account),
 	}
@@ -58,14 +67,14 @@ func (f *feeder) add(w *exec.Worker, level, group int, members rowRange) error {
 		members = rowRange{f.taken.countBefore(members.from), f.taken.countBefore(members.to)}
 	}
 	for from := members.from; from < members.to; {
-		at, to := len(f.members), min(members.to, from+vector.DefaultSize-len(f.members))
+		at, to := len(f.members), min(members.to, from+f.batchRows-len(f.members))
 		f.groups, f.members = f.groups[:at+to-from], f.members[:at+to-from]
 		for ; from < to; from++ {
 			f.groups[at], f.members[at] = uint32(group), uint32(from)
 			at += vector.Bit(level >= 0 || f.passes == nil || f.passes[from])
 		}
 		f.groups, f.members = f.groups[:at], f.members[:at]
-		if at == vector.DefaultSize {
+		if at == f.batchRows {
 			if err := cmp.Or(f.flush(), w.Check()); err != nil {
 				return err
 			}

@@ -201,7 +201,9 @@ func (a *accumulation) pays(e *costing.Estimator) bool {
 			comparisons, share = m.keys, e.BandShare(asking, counted, band[0], band[1])
 		}
 		on := slices.Concat(m.asking, m.counted, slice.Map(comparisons, func(c *logical.Compare) logical.Expr { return c }))
-		pairs += share * e.Join(logical.InnerJoin, asking, counted, on, 0).Rows
+		keys := slice.Map(m.keys, func(c *logical.Compare) logical.Expr { return c })
+		feared := asking.Rows * fearedCandidates(e, a.counted, keys)
+		pairs += share * max(e.Join(logical.InnerJoin, asking, counted, on, 0).Rows, feared)
 	}
 	return pairs >= minPairsPerSortedRow*sortedRows
 }

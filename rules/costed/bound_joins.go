@@ -39,7 +39,7 @@ func BoundJoins(b *logical.Builder, e *costing.Estimator, root logical.Node) log
 			}
 			rewritten := logical.WithInputs(n, visit(n.Left, toLeft), visit(n.Right, toRight))
 			across, gates := boundsAcross(n, own), gatesOf(n)
-			if len(across)+len(gates) == 0 || n.Nearest != nil || candidatesPerRow(n, rows) < minBandCandidates {
+			if len(across)+len(gates) == 0 || n.Nearest != nil || candidatesPerRow(e, n, rows) < minBandCandidates {
 				return rewritten
 			}
 			return withBounds(b, rewritten.(*logical.Join), across, gates)
@@ -95,10 +95,11 @@ func boundsOfComparison(b *logical.Builder, c *logical.Compare) []*logical.Compa
 	if c.Op == logical.Greater || c.Op == logical.GreaterEqual {
 		lesser, greater = greater, lesser
 	}
+	bounds := boundsOfVaryingDistance(b, lesser, greater)
 	if !logical.CanFail(c) {
-		return boundsOfExtremes(lesser, greater)
+		return append(bounds, boundsOfExtremes(lesser, greater)...)
 	}
-	return []*logical.Compare{atMost(b, operand{lesser, lesser}, operand{greater, greater})}
+	return append(bounds, atMost(b, operand{lesser, lesser}, operand{greater, greater}))
 }
 
 // canComputeEarly reports whether a TRY of e is harmless for any row. Text and lists may take any amount of memory.

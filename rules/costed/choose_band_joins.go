@@ -1,6 +1,9 @@
 package costed
 
 import (
+	"math"
+	"slices"
+
 	"chevron/costing"
 	"chevron/internal/slice"
 	"chevron/logical"
@@ -19,7 +22,7 @@ func ChooseBandJoins(b *logical.Builder, e *costing.Estimator, root logical.Node
 	var visit func(n logical.Node) logical.Node
 	visit = func(n logical.Node) logical.Node {
 		rewritten := b.MapInputs(n, visit)
-		if join, ok := n.(*logical.Join); !ok || !paysToSearch(join, rows) {
+		if join, ok := n.(*logical.Join); !ok || !paysToSearch(e, join, rows) {
 			return rewritten
 		}
 		band := *rewritten.(*logical.Join)
@@ -29,19 +32,31 @@ func ChooseBandJoins(b *logical.Builder, e *costing.Estimator, root logical.Node
 	return visit(root)
 }
 
-func paysToSearch(n *logical.Join, rows func(logical.Node) float64) bool {
+func paysToSearch(e *costing.Estimator, n *logical.Join, rows func(logical.Node) float64) bool {
 	if n.Band || n.Nearest != nil || len(n.BandConditions()) == 0 {
 		return false
 	}
 	keys, _ := n.Keys()
-	return len(keys) == 0 || candidatesPerRow(n, rows) >= minBandCandidates
+	return len(keys) == 0 || candidatesPerRow(e, n, rows) >= minBandCandidates
 }
 
 // candidatesPerRow estimates how many build rows a probe row finds by the keys of a join.
-func candidatesPerRow(n *logical.Join, rows func(logical.Node) float64) float64 {
+func candidatesPerRow(e *costing.Estimator, n *logical.Join, rows func(logical.Node) float64) float64 {
 	keys, _ := n.Keys()
 	on := slice.Map(keys, func(key *logical.Compare) logical.Expr { return key })
 	candidates := rows(logical.NewJoin(logical.InnerJoin, n.Left, n.Right, on))
-	probe, _ := n.Sides()
-	return candidates / max(rows(probe), 1)
+	probe, build := n.Sides()
+	return max(candidates/max(rows(probe), 1), fearedCandidates(e, build, on))
+}
+
+// fearedCandidates returns how many rows of n are taken to agree in some keys of which nothing is known, as in
+// a temporary table, and otherwise zero. Estimates take such keys to be unique. To sort in vain costs a small factor,
+// but to try all pairs of a frequent key takes quadratic time.
+func fearedCandidates(e *costing.Estimator, n logical.Node, keys []logical.Expr) float64 {
+	columns, estimate := logical.ColumnsOf(keys...).Intersect(n.Props().Output), e.Estimate(n)
+	isMeasured := func(id logical.ColumnID) bool { return estimate.Column(id).IsMeasured() }
+	if columns.IsEmpty() || n.Props().IsKey(columns) || slices.ContainsFunc(columns.List(), isMeasured) {
+		return 0
+	}
+	return math.Sqrt(estimate.Rows)
 }

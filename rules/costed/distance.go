@@ -2,6 +2,7 @@ package costed
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"chevron/function"
@@ -59,6 +60,42 @@ func boundsOfDistance(b *logical.Builder, e logical.Expr, op logical.CompareOp, 
 		return nil
 	}
 	bounds := m.bounds(d)
+	if m.failed {
+		return nil
+	}
+	return bounds
+}
+
+// boundsOfVaryingDistance is [boundsOfDistance] for `e <= limit`, where the limit is a number that each row has.
+// It returns the bounds around both values, since the limit may come with either.
+//
+//	abs(x - y) <= w  =>  x - w <= y AND y <= x + w AND y - w <= x AND x <= y + w
+func boundsOfVaryingDistance(b *logical.Builder, e, limit logical.Expr) []*logical.Compare {
+	if _, isCall := e.(*logical.Call); !isCall || logical.ColumnsOf(e).Len() < 2 || !limit.Type().IsNumeric() {
+		return nil
+	}
+	// The ends of a distance are linear in its limit, so two limits tell them for all.
+	const farLimit = 1e9
+	m := &measurer{Builder: b}
+	near, ok := m.distance(e, span{math.Inf(-1), 0})
+	far, _ := m.distance(e, span{math.Inf(-1), farLimit})
+	if !ok {
+		return nil
+	}
+	w := m.bound(m.Cast(limit, types.Double))
+	// linear returns an end for the limit w. Its margin is for negative limits, which were widened the other way.
+	linear := func(atZero, atFar, outwards float64) logical.Expr {
+		const margin = 1e-4
+		if !isFinite(atZero) {
+			return nil
+		}
+		slope := (atFar - atZero) / farLimit
+		end := m.call("+", m.call("*", w, double(slope)), double(atZero))
+		return m.call("+", end, m.call("*", m.call("abs", w), double(outwards*math.Abs(slope)*margin)))
+	}
+	bounds := slices.Concat(
+		m.boundsBy(near.start, near.end, linear(near.lo, far.lo, -1), linear(near.hi, far.hi, 1)),
+		m.boundsBy(near.end, near.start, linear(-near.hi, -far.hi, -1), linear(-near.lo, -far.lo, 1)))
 	if m.failed {
 		return nil
 	}
@@ -212,23 +249,40 @@ func (m *measurer) unitsBetween(unit, start, end logical.Expr, within span) (dis
 func origin(t types.Type) logical.Expr { return &logical.Const{Value: types.ValueOf(t, int64(0))} }
 
 // bounds returns `start + lo <= end` and `end <= start + hi`, as far as those ends say anything.
-func (m *measurer) bounds(d distance) (bounds []*logical.Compare) {
-	double := func(x float64) logical.Expr { return &logical.Const{Value: types.DoubleOf(x)} }
-	start := m.bound(m.Cast(d.start.value, types.Double))
-	end := operand{m.bound(m.Cast(d.end.value, types.Double)), d.end.source}
+func (m *measurer) bounds(d distance) []*logical.Compare {
+	finite := func(x float64) logical.Expr {
+		if isFinite(x) {
+			return double(x)
+		}
+		return nil
+	}
+	return m.boundsBy(d.start, d.end, finite(d.lo), finite(d.hi))
+}
+
+func double(x float64) logical.Expr { return &logical.Const{Value: types.DoubleOf(x)} }
+
+// boundsBy is [measurer.bounds] for ends that are DOUBLEs, or nil if they say nothing.
+func (m *measurer) boundsBy(from, to operand, lo, hi logical.Expr) (bounds []*logical.Compare) {
+	start := m.bound(m.Cast(from.value, types.Double))
+	end := operand{m.bound(m.Cast(to.value, types.Double)), to.source}
 	// moved returns start + by + outwards * |start| * roundoff, whose last term covers the rounding of the rest.
-	moved := func(by, outwards float64) logical.Expr {
+	moved := func(by logical.Expr, outwards float64) logical.Expr {
 		const roundoff = 1e-14
-		return m.call("+", m.call("+", start, double(by)), m.call("*", m.call("abs", start), double(outwards*roundoff)))
+		return m.call("+", m.call("+", start, by), m.call("*", m.call("abs", start), double(outwards*roundoff)))
 	}
-	if isFinite(d.lo) {
+	if lo != nil {
 		// From infinity or NaN the difference may be NaN, which is above any limit whatever the end is.
-		isNumber := &logical.Compare{Op: logical.Less, Left: start, Right: double(math.Inf(1))}
-		least := logical.NewIf(isNumber, moved(d.lo, -1), logical.NullOf(types.Double))
-		bounds = append(bounds, atMost(m.Builder, operand{least, d.start.source}, end))
+		// And any distance is below a limit that is NaN.
+		sum := start
+		if _, isConstant := lo.(*logical.Const); !isConstant {
+			sum = m.call("+", start, lo)
+		}
+		isNumber := &logical.Compare{Op: logical.Less, Left: sum, Right: double(math.Inf(1))}
+		least := logical.NewIf(isNumber, moved(lo, -1), logical.NullOf(types.Double))
+		bounds = append(bounds, atMost(m.Builder, operand{least, from.source}, end))
 	}
-	if isFinite(d.hi) {
-		bounds = append(bounds, atMost(m.Builder, end, operand{moved(d.hi, 1), d.start.source}))
+	if hi != nil {
+		bounds = append(bounds, atMost(m.Builder, end, operand{moved(hi, 1), from.source}))
 	}
 	return bounds
 }
