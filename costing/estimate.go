@@ -77,7 +77,9 @@ func (o *origin) isFiltered() bool { return o.scan != nil && o.scan.passing != n
 
 // IsMeasured reports whether the column's number of values comes from statistics or a sample.
 func (c *Column) IsMeasured() bool {
-	return slices.ContainsFunc(c.origins, func(o *origin) bool { return o.values != nil })
+	return slices.ContainsFunc(c.origins, func(o *origin) bool {
+		return o.values != nil && o.values.hasSample() && !o.values.isSpread
+	})
 }
 
 // unknownColumn describes a column of which only the number of values is guessed.

@@ -71,7 +71,7 @@ func TestLimitsOfMemory(t *testing.T) {
 		"regexp_extract_all(repeat('ab', n), '.')",
 		"string_split(repeat('ab', n), '')",
 		"regexp_replace(repeat('a', n), 'a', repeat('b', 1000), 'g')",
-		"json_normalize('[' || repeat('1,', n // 4) || '1]')",
+		`json_normalize('{' || repeat('"a":1,', n // 4) || '"b":1}')`,
 		"json_pretty(repeat('[', 900) || repeat('1,', n // 10) || '1' || repeat(']', 900))",
 	} {
 		sql := fmt.Sprintf("SELECT hash(%s) FROM range(20000000, 20000001) t(n)", call)
