@@ -93,7 +93,16 @@ func TestTypesOfCSVColumnsLoseNothing(t *testing.T) {
 		{"+1.5 -2", "DOUBLE 1.5; DOUBLE -2.0"},
 		{"9223372036854775807 -9223372036854775808", "BIGINT 9223372036854775807; BIGINT -9223372036854775808"},
 		{"9223372036854775808", "HUGEINT 9223372036854775808"},
-		{"9007199254740993 0.5", "VARCHAR 9007199254740993; VARCHAR 0.5"},
+		{"9007199254740993 0.5", "DECIMAL(38,1) 9007199254740993.0; DECIMAL(38,1) 0.5"},
+		{"-123456789012345678.91 1e-3", "DECIMAL(38,3) -123456789012345678.910; DECIMAL(38,3) 0.001"},
+		{"0.12345678901234567891", "DECIMAL(38,20) 0.12345678901234567891"},
+		{"123456789012345678.91 NaN", "VARCHAR 123456789012345678.91; VARCHAR NaN"},
+		{"123456789012345678.91 1e37", "VARCHAR 123456789012345678.91; VARCHAR 1e37"},
+		{strings.Repeat("7", 40), "VARCHAR " + strings.Repeat("7", 40)},
+		{"1e-400", "VARCHAR 1e-400"},
+		{"0.30000000000000004 0e0", "DOUBLE 0.30000000000000004; DOUBLE 0.0"},
+		{"1.000000000000000056e-01 -0.10000000000000000555", "DOUBLE 0.1; DOUBLE -0.1"},
+		{"1.10000000000000000000", "DOUBLE 1.1"},
 		{"12e45678", "VARCHAR 12e45678"},
 		{"NaN -inf 1.234", "DOUBLE nan; DOUBLE -inf; DOUBLE 1.234"},
 		{"192.168.100.200", "VARCHAR 192.168.100.200"},
@@ -114,6 +123,23 @@ func TestTypesOfCSVColumnsLoseNothing(t *testing.T) {
 	for i, c := range cases {
 		l.want(fmt.Sprintf("SELECT typeof(x), x FROM t%d", i), c.want)
 	}
+}
+
+func TestLongNumbersKeepTheirDigits(t *testing.T) {
+	const long = "123456789012345678.91"
+	l := newLake(t)
+	early := strings.Repeat("1,0.5\n", 400_000) // more than is read at once
+	l.writeText("comma.csv", "n;x\n1;1,234\n2;123.456.789.012.345.678,91\n",
+		"records.jsonl", `{"x": `+long+`, "xs": [1, `+long+`]}`,
+		"parts/a.csv", "x\n0.125\n", "parts/b.csv", "x\n"+long+"\n",
+		"late.csv", "n,x\n"+early+"2,"+long+"\n", "finer.csv", "n,x\n2,"+long+"\n"+early+"3,0.125\n")
+	l.want("SELECT x FROM comma", "1.234; "+long+"0")
+	l.want("SELECT x, xs[2] FROM records", long+" "+long)
+	l.want("SELECT x FROM parts ORDER BY x", "0.125; "+long+"0")
+	l.refuse("SELECT max(x) FROM read_csv('late.csv', sample_size = 10)", fault.Data,
+		"late.csv", "line 400002 ", long, "sample_size = -1")
+	l.want("SELECT max(x) FROM read_csv('late.csv', sample_size = -1)", long)
+	l.refuse("SELECT max(x) FROM read_csv('finer.csv', sample_size = 10)", fault.Data, "line 400003 ", "0.125")
 }
 
 func TestWhatIsInDoubtNamesItsLineAndItsOption(t *testing.T) {

@@ -148,6 +148,13 @@ func (c *chooser) detected(path string, s *shape) (*column, error) {
 	if one == 0 {
 		return leaf(path, verbatim(types.Varchar)), err
 	}
+	w, n := s.pointWidth, c.spellings.point
+	if one&withComma != 0 {
+		w, n = s.commaWidth, c.spellings.comma
+	}
+	if c.spellings.get(one).Type == types.Double && w.exceedsDouble {
+		return leaf(path, exactSpelling(w, n, c.options.Format == CSV)), nil
+	}
 	return leaf(path, c.spellings.get(one)), nil
 }
 

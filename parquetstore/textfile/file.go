@@ -167,7 +167,7 @@ func (f *File) Rows() (rows int64, isExact bool) {
 
 // Footprint estimates the memory that f takes.
 func (f *File) Footprint() int64 {
-	const fileBytes, shapeBytes = 512, 256
+	const fileBytes, shapeBytes = 512, 304
 	size := int64(fileBytes)
 	f.shape.each(func(*shape) { size += shapeBytes })
 	return size

@@ -1,7 +1,6 @@
 package textfile
 
 import (
-	"math"
 	"strconv"
 	"strings"
 
@@ -58,8 +57,8 @@ var powersOfTen = [exactDigits + 1]float64{
 	1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 }
 
-// parseDouble reads a number with a decimal point. It refuses what is likelier a code: 007, a telephone number with
-// its plus sign, and an integer whose last digits it would lose.
+// parseDouble reads a number with a decimal point. It refuses what is likelier a code, such as 007 or a telephone
+// number with its plus sign, and a number whose last digits it would lose.
 func parseDouble(text string) (float64, bool) {
 	unsigned := strings.TrimPrefix(text, "-")
 	isPadded := len(unsigned) > 1 && unsigned[0] == '0' && unsigned[1] != '.'
@@ -87,6 +86,12 @@ func parseDouble(text string) (float64, bool) {
 
 // parseAnyDouble is the general case of [parseDouble].
 func parseAnyDouble(text string) (float64, bool) {
+	x, ok := parseRounded(text)
+	return x, ok && keepsDigits(x, text)
+}
+
+// parseRounded is [parseDouble] for numbers with any count of digits.
+func parseRounded(text string) (float64, bool) {
 	const shortestTelephone = 7
 	unsigned := strings.TrimLeft(text, "+-")
 	whole := digitCount(unsigned)
@@ -97,10 +102,7 @@ func parseAnyDouble(text string) (float64, bool) {
 	}
 	// A number beyond the range is an error here, which keeps a hash such as 12e45678 from becoming infinite.
 	x, err := strconv.ParseFloat(text, 64)
-	if err != nil || strings.ContainsAny(text, "xX") {
-		return 0, false
-	}
-	return x, !isInteger || whole <= exactDigits || strconv.FormatFloat(math.Abs(x), 'f', -1, 64) == unsigned
+	return x, err == nil && !strings.ContainsAny(text, "xX")
 }
 
 // notation is a way in which people write numbers.

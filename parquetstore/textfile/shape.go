@@ -34,6 +34,8 @@ type shape struct {
 	fits spellingSet
 	// hasPoint and hasComma say that some value has that character.
 	hasPoint, hasComma bool
+	// pointWidth and commaWidth are those of numbers, if read with that decimal mark.
+	pointWidth, commaWidth width
 	// example is the value that last ruled out a spelling, and so shows best what is in doubt.
 	// It is in the row at offset.
 	example string
@@ -115,6 +117,24 @@ func (s *shape) observeText(spellings *spellings, text string, offset int64) {
 		s.hasPoint = s.hasPoint || strings.Contains(text, ".")
 		s.hasComma = s.hasComma || strings.Contains(text, ",")
 	}
+	if fits&numbers != 0 {
+		s.observeWidth(spellings, text)
+	}
+}
+
+func (s *shape) observeWidth(spellings *spellings, text string) {
+	if s.fits&integer != 0 && len(text) <= exactDigits {
+		w := width{whole: len(strings.TrimPrefix(text, "-"))}
+		s.pointWidth.merge(w)
+		s.commaWidth.merge(w)
+		return
+	}
+	if s.fits&withPoint != 0 {
+		s.pointWidth.observe(spellings.point, text)
+	}
+	if s.fits&withComma != 0 {
+		s.commaWidth.observe(spellings.comma, text)
+	}
 }
 
 // merge takes in the values of another shape, which is of the given file.
@@ -128,6 +148,8 @@ func (s *shape) merge(other *shape, file *File) {
 	}
 	s.fits &= other.fits
 	s.hasPoint, s.hasComma = s.hasPoint || other.hasPoint, s.hasComma || other.hasComma
+	s.pointWidth.merge(other.pointWidth)
+	s.commaWidth.merge(other.commaWidth)
 	for _, m := range other.members {
 		s.under(m.key).merge(&m.shape, file)
 	}

@@ -55,6 +55,22 @@ func spellingOf[T types.Element](t types.Type, trims bool, parse func(string) (T
 	return &spelling{t, accepts, read}
 }
 
+// doubleSpelling returns a spelling that accepts in a sample also the numbers that are too long for it to read.
+// Their [width] then gives the column another type.
+func doubleSpelling(trims bool, parse, parseLong func(string) (float64, bool)) *spelling {
+	s := spellingOf(types.Double, trims, parse)
+	s.accepts = func(text string) bool {
+		if len(text) <= exactDigits {
+			if _, ok := parse(text); ok {
+				return true
+			}
+		}
+		_, ok := parseLong(text)
+		return ok
+	}
+	return s
+}
+
 // verbatim returns the spelling of a type whose values are the texts themselves.
 func verbatim(t types.Type) *spelling {
 	return &spelling{Type: t, read: func(texts []string, _ []bool, out *vector.Vector) []int {
@@ -218,13 +234,13 @@ func (s *spellings) addNumbers(o *Options, trims bool) {
 	s.add(integer, spellingOf(types.BigInt, trims, parseInteger))
 	s.add(hugeInteger, spellingOf(types.HugeInt, trims, parseHugeInteger))
 	if o.DecimalMark != "," && o.Thousands != "." {
-		s.add(double, spellingOf(types.Double, trims, parseDouble))
+		s.add(double, doubleSpelling(trims, parseDouble, parseRounded))
 		s.add(pointInteger, spellingOf(types.BigInt, trims, inNotation(s.point, parseInteger)))
-		s.add(pointDouble, spellingOf(types.Double, trims, inNotation(s.point, parseDouble)))
+		s.add(pointDouble, doubleSpelling(trims, inNotation(s.point, parseDouble), inNotation(s.point, parseRounded)))
 	}
 	if o.DecimalMark != "." && o.Thousands != "," {
 		s.add(commaInteger, spellingOf(types.BigInt, trims, inNotation(s.comma, parseInteger)))
-		s.add(commaDouble, spellingOf(types.Double, trims, inNotation(s.comma, parseDouble)))
+		s.add(commaDouble, doubleSpelling(trims, inNotation(s.comma, parseDouble), inNotation(s.comma, parseRounded)))
 	}
 }
 
