@@ -59,6 +59,13 @@ type Anticipator interface {
 	Anticipate(ctx context.Context, request *ScanRequest) (_ context.Context, stop func())
 }
 
+// Retyper is a [Table] whose values may be text, for which it has detected types.
+type Retyper interface {
+	// Retyped takes the types that some columns, by position, are to be cast to. It returns the same snapshot with
+	// those columns read as those types whose values the detected type could change, or nil if there are none.
+	Retyped(ctx context.Context, targets map[int]types.Type) (Table, error)
+}
+
 // Stored is a [Table] whose rows are in files.
 type Stored interface {
 	// LocalFiles returns the absolute paths of those files, or nil if any is not on this machine.

@@ -98,8 +98,8 @@ func TestCSVLoadsBackUnchanged(t *testing.T) {
 	f.ask(`CREATE TABLE t AS
 		FROM (VALUES ('1.10', 123456789012345678.91, ''), ('1E5', 0.10, NULL)) v(code, amount, note)`)
 	f.ask("COPY t TO 'saved.csv'; CREATE TABLE loaded AS FROM t WITH NO DATA")
-	f.refuses("COPY loaded FROM 'saved.csv'", fault.Unsupported, "all_varchar = true")
-	f.expect("INSERT INTO loaded FROM read_csv('saved.csv', all_varchar = true)", "2")
+	f.refuses("COPY loaded FROM 'saved.csv'", fault.Unsupported, "INSERT INTO loaded FROM 'path'")
+	f.expect("INSERT INTO loaded FROM 'saved.csv'", "2")
 	f.expect("SELECT count(*) FROM (FROM t INTERSECT FROM loaded)", "2")
 
 	f.ask("COPY (SELECT 'a|b' AS x FROM range(2)) TO 'bars.csv'")

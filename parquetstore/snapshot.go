@@ -30,6 +30,9 @@ type Manifest struct {
 	Carried any
 	// Bytes estimates the memory of the parts and of what is carried.
 	Bytes int64
+
+	// text is nil unless the files are CSV or JSON.
+	text *textDataset
 }
 
 // Part is a file of a table, which is opened by the first scan that cannot rule it out.

@@ -16,6 +16,7 @@ import (
 	"chevron/parquetstore/footer"
 	"chevron/parquetstore/scan"
 	"chevron/parquetstore/textfile"
+	"chevron/types"
 )
 
 // FindText is [Catalog.Find] for the files that are [textfile.TableFiles].
@@ -56,6 +57,34 @@ func (s *Store) OpenText(ctx context.Context, d Dataset, options textfile.Option
 		}
 		return s.NewSnapshot(manifest, nil), nil
 	})
+}
+
+// textDataset is what a snapshot of text files was made of.
+type textDataset struct {
+	Dataset
+	table *textfile.Table
+	files []*textfile.File
+}
+
+// Retyped implements [catalog.Retyper].
+func (t *Snapshot) Retyped(ctx context.Context, targets map[int]types.Type) (catalog.Table, error) {
+	text := t.manifest.text
+	if text == nil {
+		return nil, nil
+	}
+	account := t.store.Account("choosing the types of " + t.Name().String())
+	defer account.Close()
+	table, err := text.table.Retyped(ctx, account, t.Name(), text.files, targets)
+	if table == nil || err != nil {
+		return nil, err
+	}
+	manifest, err := t.store.textManifest(text.Dataset, table, text.files)
+	if err != nil {
+		return nil, err
+	}
+	retyped := t.store.NewSnapshot(manifest, nil)
+	retyped.facts.Parts = nil // the statistics under its name are those of the detected types
+	return retyped, nil
 }
 
 // sampleKey names the sample of a version of a file under some options.
@@ -103,7 +132,7 @@ func (s *Store) textManifest(d Dataset, table *textfile.Table, files []*textfile
 	if err != nil {
 		return Manifest{}, err
 	}
-	manifest := Manifest{Name: d.Name, Columns: columns, Objects: d.Objects}
+	manifest := Manifest{Name: d.Name, Columns: columns, Objects: d.Objects, text: &textDataset{d, table, files}}
 	targets := scan.TargetsOf(columns)
 	for i, file := range files {
 		part := &Part{Part: catalog.Part{Path: paths[i], Version: file.Info().Version}}

@@ -32,9 +32,8 @@ func (*Copy) command() {}
 func (b *binder) copy(statement *ast.CopyStatement) Command {
 	n := statement.Info
 	if n.IsFrom {
-		// A detected DOUBLE would change the text 1.10, and round a long DECIMAL, on its way into the table.
-		b.fail(fault.Unsupported, "COPY FROM is not supported; write INSERT INTO %s FROM 'path', or for CSV "+
-			"FROM read_csv('path', all_varchar = true), which leaves the types to the table", types.QuoteName(n.Table))
+		b.fail(fault.Unsupported, "COPY FROM is not supported; write INSERT INTO %s FROM 'path'",
+			types.QuoteName(n.Table))
 		return nil
 	}
 	if n.FilePath == "/dev/stdout" { // as the parser spells STDOUT

@@ -27,6 +27,7 @@ func (b *binder) insert(n *ast.InsertStatement) Command {
 			return b.changes(logical.NewUnit(), b.row(t, nil, nil, nil))
 		}
 		source, positions := b.insertedRows(s, t, n)
+		source = b.readForTarget(source, t, positions)
 		return b.changes(source.node, b.row(t, positions, slice.Map(source.columns, b.ref), nil))
 	})
 	return &ChangeRows{Table: t.table, Design: t.design, Plan: plan, Inserts: true}
