@@ -50,7 +50,7 @@ func newFeeder(account *memory.Account, arguments *vector.Table, fn *function.Ag
 	return &feeder{
 		accumulator: fn.New(account), arguments: arguments,
 		batchRows: vector.RowsPerGather(nestedBytes, arguments.Rows),
-		groups: make([]uint32, 0, vector.DefaultSize), members: make([]uint32, 0, vector.DefaultSize),
+		groups:    make([]uint32, 0, vector.DefaultSize), members: make([]uint32, 0, vector.DefaultSize),
 		rows: arguments.NewBatch().ChargeTo(account), states: vector.NewBatch(fn.State).ChargeTo(account),
 	}
 }
