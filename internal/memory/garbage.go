@@ -49,12 +49,16 @@ func (b *Budget) excessWith(bytes int64) (excess, idle int64) {
 	return residentGoBytes() + used + idle + bytes - b.limit - headroom(b.limit), idle
 }
 
-// collectUnlessPausing gives Go's garbage back to the system, and then pauses.
+// collectUnlessPausing gives Go's garbage back to the system, and then pauses until there is much more.
 func (b *Budget) collectUnlessPausing() {
 	// A pause of ten times the collection keeps its cost under a tenth, even if it finds no garbage.
 	const pauseFactor, maxPause = 10, time.Second
 	start := time.Now()
-	if start.UnixNano() < b.collectsAfter.Load() {
+	// What Go holds far beyond all reservations is garbage for certain, such as that of a statement which has ended.
+	const sureGarbageShare = 4
+	used, _ := b.HeapBytes()
+	hasGarbage := residentGoBytes()+used-b.Used() > b.limit/sureGarbageShare
+	if start.UnixNano() < b.collectsAfter.Load() && !hasGarbage {
 		return
 	}
 	b.collectsAfter.Store(start.Add(maxPause).UnixNano())
