@@ -147,7 +147,8 @@ type attempt struct {
 	releases map[logical.SharedID]func()
 	// discards counts the overruns that were given up.
 	discards int
-	// surprise, if not nil, tells of the first result that was far from its estimate since the replanner was asked.
+	// surprise, if not nil, tells of a result that was far from its estimate since the replanner was asked: the last
+	// that was larger, or else the first.
 	surprise *exec.Revised
 }
 

@@ -118,10 +118,22 @@ func (c *Cutter) Next(from int, maxBytes int64) (to int, bytes int64) {
 	return to, bytes
 }
 
-// RowsPerGather returns how many rows to gather into a batch, out of so many whose nested values take some bytes.
-// Those are copied, while text is not.
-func RowsPerGather(nestedBytes int64, rows int) int {
+// sizedColumn is a [Vector] or a [Store].
+type sizedColumn interface {
+	Type() types.Type
+	Bytes() int64
+}
+
+// RowsPerGather returns how many of the rows of some columns to gather into a batch: fewer if their nested values are
+// long. Those are copied, while text is not.
+func RowsPerGather[C sizedColumn](columns []C, rows int) int {
 	const batchBytes = 1 << 20 // the work on as much takes a few milliseconds
+	var nestedBytes int64
+	for _, column := range columns {
+		if column.Type().IsNested() {
+			nestedBytes += column.Bytes()
+		}
+	}
 	rowBytes := 1 + nestedBytes/int64(max(rows, 1))
 	return int(min(max(batchBytes/rowBytes, 1), DefaultSize))
 }

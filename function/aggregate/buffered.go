@@ -70,13 +70,7 @@ func (r *replay) finish(ctx context.Context, groups *arranged, out *vector.Vecto
 		}
 	}
 	rows := sortRanges(ctx, &r.rows, groups.ranges, groups.columns[len(r.args.Columns):], r.order)
-	var nestedBytes int64
-	for _, column := range groups.columns[:len(r.args.Columns)] {
-		if column.Type().IsNested() {
-			nestedBytes += column.Bytes()
-		}
-	}
-	step := vector.RowsPerGather(nestedBytes, len(rows))
+	step := vector.RowsPerGather(groups.columns[:len(r.args.Columns)], len(rows))
 	for from := 0; from < len(rows); from += step {
 		to := min(from+step, len(rows))
 		r.args.Gather(&vector.Batch{Columns: groups.columns}, rows[from:to])

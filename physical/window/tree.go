@@ -41,15 +41,9 @@ func (s *sortedRows) newFeeder(call *Call, passes []bool, nodes tree) *feeder {
 }
 
 func newFeeder(account *memory.Account, arguments *vector.Table, fn *function.Aggregate) *feeder {
-	var nestedBytes int64
-	for _, column := range arguments.Columns {
-		if column.Type().IsNested() {
-			nestedBytes += column.Bytes()
-		}
-	}
 	return &feeder{
 		accumulator: fn.New(account), arguments: arguments,
-		batchRows: vector.RowsPerGather(nestedBytes, arguments.Rows),
+		batchRows: vector.RowsPerGather(arguments.Columns, arguments.Rows),
 		groups:    make([]uint32, 0, vector.DefaultSize), members: make([]uint32, 0, vector.DefaultSize),
 		rows: arguments.NewBatch().ChargeTo(account), states: vector.NewBatch(fn.State).ChargeTo(account),
 	}

@@ -29,7 +29,9 @@ func chooseFilters(filtering *costing.Filtering, root logical.Node) *filterChoic
 
 // addStandbys adds the standby filters of n and of all below it. It reports whether n's size is in doubt, which that of
 // a whole table is not. doubted has the filters from above whose build sides are.
-func (c *filterChoice) addStandbys(filtering *costing.Filtering, n logical.Node, doubted map[logical.FilterID]bool) bool {
+func (c *filterChoice) addStandbys(
+	filtering *costing.Filtering, n logical.Node, doubted map[logical.FilterID]bool,
+) bool {
 	for _, use := range logical.UsesOf(n) {
 		rows := filtering.StandbyRows(n, use)
 		if doubted[use.ID] && rows > 0 {

@@ -63,7 +63,8 @@ func paysToInline(e *costing.Estimator, id logical.SharedID, definition, body lo
 	for _, share := range r.shares {
 		apart += cost.Under(share)
 	}
-	return apart < cost.Total()+costing.ShareCost(e.Rows(definition), e.Width(definition.Props().Output), len(r.shares))
+	sharing := costing.ShareCost(e.Rows(definition), e.Width(definition.Props().Output), len(r.shares))
+	return apart < cost.Total()+sharing
 }
 
 // readers is what the readers of a shared plan want of it.
