@@ -72,7 +72,8 @@ func (o *Observations) eachFilterAbove(
 			_, build := join.Sides()
 			for _, filter := range join.Produces {
 				key, isColumn := filter.Keys[0].(*logical.ColumnRef)
-				if isColumn && len(filter.Keys) == 1 && filter.Op == logical.Equal && filter.IsMadeFrom(o.finished[build]) {
+				if isColumn && len(filter.Keys) == 1 && filter.Op == logical.Equal &&
+					filter.IsMadeFrom(o.finished[build]) {
 					visit(filter.ID, build, key.ID)
 				}
 			}

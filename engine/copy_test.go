@@ -55,16 +55,28 @@ func TestCopyOptions(t *testing.T) {
 	f := newCopyFixture(t, engine.User{})
 	f.ask("SET TimeZone = 'Asia/Tokyo'; CREATE TEMP TABLE t AS " +
 		"SELECT DATE '2024-03-01' AS d, TIMESTAMPTZ '2024-03-01 00:00:00Z' AS z, NULL::INT AS n, '=1' AS s")
-	for target, want := range map[string]string{
-		`'a.csv'`: "d,z,n,s\n2024-03-01,2024-03-01 09:00:00+09,,=1\n",
-		`'b.csv' (HEADER false, SEP '\t', NULL 'NA', NEW_LINE '\r\n')`:              "2024-03-01\t2024-03-01 09:00:00+09\tNA\t=1\r\n",
-		`'c.csv' (DATEFORMAT '%d.%m.%Y', TIMESTAMPFORMAT '%H', FORCE_QUOTE (d, s))`: "d,z,n,s\n\"01.03.2024\",09,,\"=1\"\n",
-		`'d.csv' WITH CSV HEADER DELIMITER AS '|' QUOTE AS '''' FORCE QUOTE *`:      "d|z|n|s\n'2024-03-01'|'2024-03-01 09:00:00+09'||'=1'\n",
-		`'e.csv' (SPREADSHEET, OVERWRITE)`:                                          "\uFEFFd,z,n,s\n2024-03-01,2024-03-01 09:00:00+09,,'=1\n",
-		`'f.json' (FORMAT json, ARRAY true, TIMESTAMP_FORMAT '%H')`:                 `[{"d":"2024-03-01","z":"09","n":null,"s":"=1"}]` + "\n",
+	for _, test := range []struct{ target, want string }{
+		{`'a.csv'`, "d,z,n,s\n2024-03-01,2024-03-01 09:00:00+09,,=1\n"},
+		{
+			`'b.csv' (HEADER false, SEP '\t', NULL 'NA', NEW_LINE '\r\n')`,
+			"2024-03-01\t2024-03-01 09:00:00+09\tNA\t=1\r\n",
+		},
+		{
+			`'c.csv' (DATEFORMAT '%d.%m.%Y', TIMESTAMPFORMAT '%H', FORCE_QUOTE (d, s))`,
+			"d,z,n,s\n\"01.03.2024\",09,,\"=1\"\n",
+		},
+		{
+			`'d.csv' WITH CSV HEADER DELIMITER AS '|' QUOTE AS '''' FORCE QUOTE *`,
+			"d|z|n|s\n'2024-03-01'|'2024-03-01 09:00:00+09'||'=1'\n",
+		},
+		{`'e.csv' (SPREADSHEET, OVERWRITE)`, "\uFEFFd,z,n,s\n2024-03-01,2024-03-01 09:00:00+09,,'=1\n"},
+		{
+			`'f.json' (FORMAT json, ARRAY true, TIMESTAMP_FORMAT '%H')`,
+			`[{"d":"2024-03-01","z":"09","n":null,"s":"=1"}]` + "\n",
+		},
 	} {
-		f.expect("COPY t TO "+target, "1")
-		f.expectFile(strings.Split(target, "'")[1], want)
+		f.expect("COPY t TO "+test.target, "1")
+		f.expectFile(strings.Split(test.target, "'")[1], test.want)
 	}
 	for target, message := range map[string]string{
 		`'x.txt'`:                                   "end it in .csv or .tsv",
@@ -89,7 +101,8 @@ func TestCopyOptions(t *testing.T) {
 	f.refuses("COPY t TO 'x.parquet' (HEADER)", fault.Unsupported, "no option HEADER")
 	f.refuses("COPY t TO 'x.xlsx' (FORMAT xlsx)", fault.Unsupported, "xlsx")
 	f.refuses("COPY t TO STDOUT", fault.Unsupported, "--format csv")
-	f.refuses("COPY (SELECT 1 AS n, repeat('x', 300) AS k) TO 'long' (PARTITION_BY k)", fault.Invalid, `write "long/k=xx`)
+	f.refuses("COPY (SELECT 1 AS n, repeat('x', 300) AS k) TO 'long' (PARTITION_BY k)", fault.Invalid,
+		`write "long/k=xx`)
 	f.refuses("COPY t FROM 'a.csv'", fault.Unsupported, "INSERT INTO t")
 }
 
@@ -109,7 +122,8 @@ func TestCSVLoadsBackUnchanged(t *testing.T) {
 func TestCopyPartitions(t *testing.T) {
 	f := newCopyFixture(t, engine.User{})
 	f.ask(`CREATE TEMP TABLE t AS SELECT range AS n, range % 2 AS "a/b",
-		['../..', 'x=y z+%41', '', NULL, 'é.parquet', 'NULL', '.tmp', 'a.parquet.bak', 'a.csv~'][range % 9 + 1] AS k FROM range(70000)`)
+		['../..', 'x=y z+%41', '', NULL, 'é.parquet', 'NULL', '.tmp', 'a.parquet.bak', 'a.csv~'][range % 9 + 1] AS k
+		FROM range(70000)`)
 	const differences = `SELECT count(*) FROM (
 		(SELECT n, "a/b", k FROM %s EXCEPT ALL FROM t) UNION ALL (FROM t EXCEPT ALL SELECT n, "a/b", k FROM %s))`
 	for _, format := range []string{"parquet", "csv", "json"} {
@@ -123,7 +137,8 @@ func TestCopyPartitions(t *testing.T) {
 	f.expect(again+", APPEND)", "70000")
 	f.expect("SELECT count(*) FROM by_parquet", "140000")
 
-	f.expect("COPY t TO 'sized' (FORMAT parquet, FILE_SIZE_BYTES '1KB', ROW_GROUP_SIZE 30000, FILENAME_PATTERN 'p')", "70000")
+	f.expect("COPY t TO 'sized' (FORMAT parquet, FILE_SIZE_BYTES '1KB', ROW_GROUP_SIZE 30000, FILENAME_PATTERN 'p')",
+		"70000")
 	f.expect("SELECT count(*) FROM 'sized/p2.parquet'", "10000")
 	f.refuses("COPY (SELECT 1 AS n, '__HIVE_DEFAULT_PARTITION__' AS k) TO 'x' (PARTITION_BY k)", fault.Data, "NULL")
 }
@@ -142,15 +157,18 @@ func TestCopyChangesNothingElse(t *testing.T) {
 	before := f.entries()
 	for code, targets := range map[fault.Code][]string{
 		fault.Denied: {
-			"'../x.csv'", "'" + elsewhere + "/x.csv'", "'link/x.csv'", "'link/new/x.csv'", "'own' (PARTITION_BY k, APPEND)",
+			"'../x.csv'", "'" + elsewhere + "/x.csv'", "'link/x.csv'", "'link/new/x.csv'",
+			"'own' (PARTITION_BY k, APPEND)",
 			"'_chevron/x.csv'", "'_views/x.csv'", "'a/_macros/x.csv'", "'.x.csv'", "'.' (PARTITION_BY k, APPEND)",
 			"'plain/x.parquet'", "'plain' (PARTITION_BY k, APPEND)", "'delta/x.parquet'", "'ice/data/x.parquet'",
 			"'new/metadata/v1.metadata.json'", "'x' (PARTITION_BY k, FILENAME_PATTERN '_x')",
 			"'new/metadata' (FORMAT json, PER_THREAD_OUTPUT, FILENAME_PATTERN 'v{i}.metadata', FILE_EXTENSION 'json')",
 		},
 		fault.AlreadyExists: {
-			"'public.parquet'", "'public.parquet' (OVERWRITE)", "'PUBLIC.parquet'", "'public/x.parquet'", "'plain.parquet'",
-			"'landed.csv'", "'landed.tsv'", "'landed.parquet'", "'landed.csv/x.csv'", "'shared.csv'", "'shared/x.parquet'",
+			"'public.parquet'", "'public.parquet' (OVERWRITE)", "'PUBLIC.parquet'", "'public/x.parquet'",
+			"'plain.parquet'",
+			"'landed.csv'", "'landed.tsv'", "'landed.parquet'", "'landed.csv/x.csv'", "'shared.csv'",
+			"'shared/x.parquet'",
 		},
 	} {
 		for _, target := range targets {
@@ -158,7 +176,10 @@ func TestCopyChangesNothingElse(t *testing.T) {
 		}
 	}
 	const failing = "COPY (SELECT range % 3 AS k, (range // 2500)::TINYINT AS n FROM range(400000)) TO "
-	for _, target := range []string{"'new/x.csv'", "'new/x' (FORMAT parquet, PARTITION_BY k, ROW_GROUP_SIZE 10000, FILE_SIZE_BYTES 1)"} {
+	for _, target := range []string{
+		"'new/x.csv'",
+		"'new/x' (FORMAT parquet, PARTITION_BY k, ROW_GROUP_SIZE 10000, FILE_SIZE_BYTES 1)",
+	} {
 		f.refuses(failing+target, fault.Data, "TINYINT")
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
@@ -170,7 +191,8 @@ func TestCopyChangesNothingElse(t *testing.T) {
 	}
 	f.ask("BEGIN")
 	f.refuses("COPY public TO 'x.csv'", fault.Unsupported, "transaction")
-	for deadline := time.Now().Add(10 * time.Second); !slices.Equal(f.entries(), before) && time.Now().Before(deadline); {
+	deadline := time.Now().Add(10 * time.Second)
+	for !slices.Equal(f.entries(), before) && time.Now().Before(deadline) {
 		time.Sleep(10 * time.Millisecond) // a canceled statement may end in the background
 	}
 	if outside, _ := os.ReadDir(elsewhere); !slices.Equal(f.entries(), before) || len(outside) > 0 {
@@ -234,7 +256,8 @@ func TestCopyHappensOnce(t *testing.T) {
 	var writers sync.WaitGroup
 	for range 4 {
 		writers.Go(func() {
-			if _, err := f.try("COPY (SELECT range AS n, range % 5 AS k FROM range(1000)) TO 'y' (PARTITION_BY k)"); err == nil {
+			const sql = "COPY (SELECT range AS n, range % 5 AS k FROM range(1000)) TO 'y' (PARTITION_BY k)"
+			if _, err := f.try(sql); err == nil {
 				succeeded.Add(1)
 			} else if fault.CodeOf(err) != fault.AlreadyExists {
 				t.Error(err)
@@ -256,10 +279,12 @@ func TestCopyToABucketTakesItsFilesBack(t *testing.T) {
 		return nil
 	}}
 	config := lakehouse.Config{
-		Roots: []lakehouse.Root{{Location: "mem://b/lake"}}, Schemes: []objectstore.Scheme{bucket.Scheme()}, Writable: true,
+		Roots: []lakehouse.Root{{Location: "mem://b/lake"}}, Schemes: []objectstore.Scheme{bucket.Scheme()},
+		Writable: true,
 	}
 	f := fixture{T: t}.reopened(config)
-	const copyRows = "COPY (SELECT range AS n, range % 5 AS k FROM range(1000)) TO 'mem://b/lake/t' (FORMAT parquet, PARTITION_BY k)"
+	const copyRows = "COPY (SELECT range AS n, range % 5 AS k FROM range(1000)) " +
+		"TO 'mem://b/lake/t' (FORMAT parquet, PARTITION_BY k)"
 	f.refuses(copyRows, fault.Unavailable, "down")
 	f.expect(copyRows, "1000")
 	f.expect("SELECT sum(n) FROM t WHERE k = 0", "99500")

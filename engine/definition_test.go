@@ -88,7 +88,8 @@ func TestASavedViewIsAFileThatEveryServerHas(t *testing.T) {
 func TestTheFormsOfCreateViewKeepTheirMeaning(t *testing.T) {
 	f := newDefiningFixture(t)
 	for _, c := range [][3]string{
-		{`VIEW v("order", "a b") AS SELECT n, -n FROM public ORDER BY n DESC -- last`, `SELECT "order" || "a b" FROM v`, "3-3 2-2 1-1"},
+		{`VIEW v("order", "a b") AS SELECT n, -n FROM public ORDER BY n DESC -- last`, `SELECT "order" || "a b" FROM v`,
+			"3-3 2-2 1-1"},
 		{"RECURSIVE VIEW v(i) AS SELECT 1 UNION ALL SELECT i + 1 FROM v WHERE i < 3", "FROM v", "1 2 3"},
 		{"VIEW v AS (SELECT 1) UNION ALL (SELECT 2)", "FROM v", "1 2"},
 		{"VIEW v AS WITH public AS (SELECT 9) FROM public", "FROM v", "9"},
@@ -203,7 +204,8 @@ func TestSavedMacros(t *testing.T) {
 	f.expect("SELECT upper('a')", "A")
 
 	f.ask("COMMENT ON MACRO scaled IS 'Times a factor'; ALTER MACRO scaled RENAME TO times")
-	f.expectFile("_macros/times.sql", `-- chevron: {"comment":"Times a factor"}`+"\nCREATE MACRO times(x, factor := 2) AS x * factor\n")
+	f.expectFile("_macros/times.sql",
+		`-- chevron: {"comment":"Times a factor"}`+"\nCREATE MACRO times(x, factor := 2) AS x * factor\n")
 	f.expect("SELECT comment FROM duckdb_functions() WHERE function_name = 'times'", "Times a factor")
 	f.refuses("FROM over(1)", fault.NotFound, `in the macro "over"`)
 	f.ask("DROP MACRO TABLE over; DROP FUNCTION times")
@@ -229,7 +231,8 @@ func TestSchemas(t *testing.T) {
 
 	f.ask("CREATE MACRO one() AS 1; CREATE MACRO sales.two() AS one() + 1")
 	f.ask("CREATE VIEW sales.v AS SELECT n * two() FROM public; CREATE MACRO sales.all_of() AS TABLE FROM v")
-	f.expectFile("_schemas/Sales/_views/v.sql", `-- chevron: {"tables":{"public":"main"}}`+"\nSELECT n * two() FROM public\n")
+	f.expectFile("_schemas/Sales/_views/v.sql",
+		`-- chevron: {"tables":{"public":"main"}}`+"\nSELECT n * two() FROM public\n")
 	reader.ask("USE sales")
 	reader.expect("SELECT one() + two() + sales.two() + chevron.sales.two()", "7")
 	// A table that comes later does not change what the view means.
@@ -260,7 +263,8 @@ func TestDefinitionsBesideSeveralFolders(t *testing.T) {
 	f = f.reopened(lakehouse.Config{Roots: roots, Writable: true})
 	f.ask("CREATE VIEW v AS FROM public; CREATE VIEW second.w AS FROM v")
 	f.expect("SELECT table_schema || '.' || table_name FROM information_schema.views", "first.v second.w")
-	f.as(engine.User{Tables: engine.Allow("v", "second.w")}).expect("SELECT count(*) FROM main.v, first.v, second.w", "27")
+	f.as(engine.User{Tables: engine.Allow("v", "second.w")}).expect("SELECT count(*) FROM main.v, first.v, second.w",
+		"27")
 	f.refuses("BEGIN; DROP SCHEMA second CASCADE", fault.Denied, "configuration")
 	f.expect("FROM second.w", "1 2 3")
 }
@@ -285,7 +289,8 @@ func TestDefinitionsInABucket(t *testing.T) {
 func TestDefinitionsWaitForCommit(t *testing.T) {
 	f := newDefiningFixture(t)
 	other := f.as(engine.User{})
-	const everything = "SELECT schema_name FROM (SHOW SCHEMAS) UNION ALL SELECT view_name FROM duckdb_views() ORDER BY 1"
+	const everything = "SELECT schema_name FROM (SHOW SCHEMAS) " +
+		"UNION ALL SELECT view_name FROM duckdb_views() ORDER BY 1"
 	const changes = "BEGIN; CREATE SCHEMA s; CREATE VIEW s.v AS FROM public; DROP VIEW old; CREATE VIEW w AS FROM s.v"
 	f.ask("CREATE VIEW old AS SELECT 1")
 	f.ask(changes)
@@ -330,7 +335,8 @@ func TestCreatorsWhoAgreeAllSucceed(t *testing.T) {
 	for i := range 6 {
 		session := f.as(engine.User{})
 		creators.Go(func() {
-			_, err := session.try(fmt.Sprint("CREATE SCHEMA IF NOT EXISTS s; CREATE OR REPLACE VIEW s.v AS SELECT ", i, " >= 0"))
+			_, err := session.try(fmt.Sprint("CREATE SCHEMA IF NOT EXISTS s; ",
+				"CREATE OR REPLACE VIEW s.v AS SELECT ", i, " >= 0"))
 			if err != nil {
 				t.Error(err)
 			}

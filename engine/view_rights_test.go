@@ -127,7 +127,8 @@ func TestLeakproofConditionsReachTheScan(t *testing.T) {
 	}}
 	ann := admin.reopened(lakehouse.Config{}, spy).as(engine.User{Name: "ann", Tables: engine.Allow("public", "by_*")})
 	for sql, pattern := range map[string]string{
-		"FROM by_join WHERE note::INT > 0 AND id = 2":    `(?s)filter .*note.*barrier by_join.*scan payroll[^\n]* id = 2`,
+		"FROM by_join WHERE note::INT > 0 AND id = 2": `(?s)filter .*note.*barrier by_join` +
+			`.*scan payroll[^\n]* id = 2`,
 		"FROM by_in WHERE note LIKE '1%' OR pay IS NULL": `barrier by_in(?s:.*)scan payroll.* where .*note`,
 		"FROM by_filter WHERE upper(note) = '1'":         `filter upper\(note\)(?s:.*)barrier`,
 		"FROM by_filter JOIN public ON id = n":           `barrier by_filter(?s:.*)scan payroll.* using f1\(id\)`,
@@ -170,11 +171,16 @@ func TestHiddenRowsChangeNoOutcome(t *testing.T) {
 
 func TestTheErrorsOfAViewStayInside(t *testing.T) {
 	admin, ann := newPayroll(t, 0)
-	admin.ask("CREATE VIEW by_cast AS SELECT id, note::INT AS k FROM payroll JOIN grants USING (owner) WHERE reader = current_user")
+	admin.ask("CREATE VIEW by_cast AS SELECT id, note::INT AS k " +
+		"FROM payroll JOIN grants USING (owner) WHERE reader = current_user")
 	ann.expect("SELECT id FROM by_cast WHERE k = 2", "1")
 	// This view fails on hidden rows. If a condition could spare it those, success would tell of their values.
 	admin.ask("CREATE VIEW by_failing AS SELECT id FROM payroll WHERE note::INT > 0")
-	for _, sql := range []string{"FROM by_failing", "FROM by_failing WHERE id < 3", "FROM by_failing JOIN public ON id = n WHERE n < 3"} {
+	for _, sql := range []string{
+		"FROM by_failing",
+		"FROM by_failing WHERE id < 3",
+		"FROM by_failing JOIN public ON id = n WHERE n < 3",
+	} {
 		ann.refuses(sql, fault.Data, `the view "by_failing" failed`)
 		ann.showsNothingHidden(sql)
 	}
@@ -189,7 +195,8 @@ func TestTheErrorsOfAViewStayInside(t *testing.T) {
 	}
 	query := ann.plan("SELECT note FROM by_filter")
 	admin.must(os.Remove(filepath.Join(admin.dir, "payroll.parquet")))
-	if _, err := lastColumn(t.Context(), query); fault.CodeOf(err) != fault.Changed || hiddenText.MatchString(err.Error()) {
+	_, err := lastColumn(t.Context(), query)
+	if fault.CodeOf(err) != fault.Changed || hiddenText.MatchString(err.Error()) {
 		t.Errorf("got %v", err)
 	}
 	ann.showsNothingHidden("SELECT string_agg(error) FROM system.recent_queries")
@@ -200,20 +207,23 @@ func TestExplainAndListingsShowAViewAsATable(t *testing.T) {
 	admin.ask("ANALYZE payroll; CREATE VIEW by_nothing AS FROM public")
 	const query = "SELECT (SELECT max(pay) FROM by_in) FROM by_filter WHERE pay > 15"
 	for _, options := range []string{"", "(RULES)", "(FORMAT json)", "(FORMAT html)", "(FORMAT substrait)"} {
-		if plan := ann.showsNothingHidden("EXPLAIN " + options + query); !strings.Contains(plan, "by_filter") || strings.HasPrefix(plan, "error") {
+		plan := ann.showsNothingHidden("EXPLAIN " + options + query)
+		if !strings.Contains(plan, "by_filter") || strings.HasPrefix(plan, "error") {
 			t.Errorf("EXPLAIN %s gives %s", options, plan)
 		}
 	}
 	ann.refuses("EXPLAIN ANALYZE "+query, fault.Denied, "use EXPLAIN")
 	ann.ask("EXPLAIN ANALYZE FROM by_nothing")
-	if plan := admin.ask("EXPLAIN ANALYZE " + query); !strings.Contains(plan, "payroll") || strings.Contains(plan, "barrier") {
+	plan := admin.ask("EXPLAIN ANALYZE " + query)
+	if !strings.Contains(plan, "payroll") || strings.Contains(plan, "barrier") {
 		t.Errorf("one who sees all gets\n%s", plan)
 	}
 	for _, listing := range []string{
 		"system.statistics", "system.tables", "system.columns", "information_schema.views", "duckdb_views()",
 		"(SHOW ALL TABLES)", "(DESCRIBE by_join)", "(SUMMARIZE by_join)",
 	} {
-		if answer := ann.showsNothingHidden("SELECT t::VARCHAR FROM " + listing + " t"); strings.HasPrefix(answer, "error") {
+		answer := ann.showsNothingHidden("SELECT t::VARCHAR FROM " + listing + " t")
+		if strings.HasPrefix(answer, "error") {
 			t.Error(answer)
 		}
 	}
@@ -260,7 +270,8 @@ func TestNothingOfTheSessionChangesAView(t *testing.T) {
 	for _, view := range []string{"by_join", "by_in", "by_macro"} {
 		ann.expect("SELECT count(*) FROM main."+view, "3")
 		ann.expect("WITH grants AS (FROM temp.grants) SELECT count(*) FROM main."+view, "3")
-		ann.expect("SELECT k FROM (SELECT 'bob' AS \"current_user\"), LATERAL (SELECT count(*) AS k FROM main."+view+")", "3")
+		ann.expect("SELECT k FROM (SELECT 'bob' AS \"current_user\"), LATERAL (SELECT count(*) AS k FROM main."+view+")",
+			"3")
 	}
 }
 
@@ -293,7 +304,8 @@ func TestADefinitionReachesOnlyWhatItsMakerCould(t *testing.T) {
 	})
 	for _, sql := range []string{
 		"CREATE OR REPLACE VIEW by_in AS SELECT 1", "DROP VIEW by_in", "ALTER VIEW by_in RENAME TO my_v",
-		"COMMENT ON VIEW by_in IS 'x'", "CREATE SCHEMA my_schema", "CREATE MACRO by_m() AS 1", "DROP SCHEMA main CASCADE",
+		"COMMENT ON VIEW by_in IS 'x'", "CREATE SCHEMA my_schema", "CREATE MACRO by_m() AS 1",
+		"DROP SCHEMA main CASCADE",
 	} {
 		ann.refuses(sql, fault.Denied, "may not change")
 	}
@@ -320,7 +332,8 @@ func TestADefinitionReachesOnlyWhatItsMakerCould(t *testing.T) {
 
 	// She may replace what another's view uses, and gains nothing by it.
 	admin.ask("CREATE MACRO my_mask(x) AS '***'; CREATE VIEW my_inner AS SELECT '' AS note")
-	admin.ask("CREATE VIEW by_mask AS SELECT DISTINCT my_mask(note) FROM payroll; CREATE VIEW by_outer AS FROM my_inner")
+	admin.ask("CREATE VIEW by_mask AS SELECT DISTINCT my_mask(note) FROM payroll")
+	admin.ask("CREATE VIEW by_outer AS FROM my_inner")
 	ann.expect("FROM by_mask", "***")
 	ann.ask("CREATE OR REPLACE MACRO my_mask(x) AS x")
 	ann.refuses("FROM by_mask", fault.Invalid, "server's log")
@@ -372,7 +385,12 @@ func TestNoFunctionIsCalledWithAHiddenValue(t *testing.T) {
 	f.putFile("_views/v.sql", "FROM notes WHERE note < 'p'")
 	// Later rounds read the column cache.
 	for range 3 {
-		for _, condition := range []string{"watch(note)", "watch(nested.note)", "watch(notes[1])", "[watch(x) FOR x IN notes][1]"} {
+		for _, condition := range []string{
+			"watch(note)",
+			"watch(nested.note)",
+			"watch(notes[1])",
+			"[watch(x) FOR x IN notes][1]",
+		} {
 			f.expect("SELECT count(*) FROM v WHERE "+condition, "2000")
 			if sawHidden.Swap(false) {
 				t.Errorf("%s was computed for a hidden value", condition)

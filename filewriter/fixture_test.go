@@ -57,7 +57,8 @@ func (b *bucket) write(
 		return nil, err
 	}
 	defer w.Discard()
-	query := exec.NewQuery(b.Context(), exec.Options{Scheduler: exec.NewScheduler(3), Account: options.Account.Open("a query")})
+	account := options.Account.Open("a query")
+	query := exec.NewQuery(b.Context(), exec.Options{Scheduler: exec.NewScheduler(3), Account: account})
 	defer query.Close()
 	err = query.Parallel(morsels, func(worker *exec.Worker, morsel int) error {
 		for _, batch := range batchesOf(morsel) {
@@ -158,7 +159,9 @@ func (g generator) typeOf(depth int) types.Type {
 	case choice == 1:
 		return types.Map(oneOf(g, types.Varchar, types.Integer), g.typeOf(depth-1))
 	}
-	return types.Struct(types.Field{Name: "a", Type: g.typeOf(depth - 1)}, types.Field{Name: "b", Type: g.typeOf(depth - 1)})
+	return types.Struct(
+		types.Field{Name: "a", Type: g.typeOf(depth - 1)}, types.Field{Name: "b", Type: g.typeOf(depth - 1)},
+	)
 }
 
 func (g generator) value(t types.Type) types.Value {
@@ -191,11 +194,13 @@ func (g generator) present(t types.Type) types.Value {
 		return types.ValueOf(t, float64(n-g.spread/2)/4)
 	case types.Bytes:
 		if isExtreme {
-			return types.ValueOf(t, oneOf(g, "", "x"+strings.Repeat(oneOf(g, "é", "\U0010FFFF"), 200), strings.Repeat("\x00", 300)))
+			return types.ValueOf(t,
+				oneOf(g, "", "x"+strings.Repeat(oneOf(g, "é", "\U0010FFFF"), 200), strings.Repeat("\x00", 300)))
 		}
 		return types.ValueOf(t, fmt.Sprint(n))
 	case types.Span:
-		return types.ValueOf(t, types.Interval{Months: int32(n % 2), Days: int32(n / 2 % 2 * 30), Micros: int64(n/4) * 1000})
+		return types.ValueOf(t,
+			types.Interval{Months: int32(n % 2), Days: int32(n / 2 % 2 * 30), Micros: int64(n/4) * 1000})
 	case types.Record:
 		for _, field := range t.Fields() {
 			members = append(members, g.value(field.Type))
@@ -206,7 +211,8 @@ func (g generator) present(t types.Type) types.Value {
 				members = append(members, g.value(t.Element()))
 			} else {
 				entry := t.Element().Fields()
-				members = append(members, types.NestedOf(t.Element(), []types.Value{g.present(entry[0].Type), g.value(entry[1].Type)}))
+				members = append(members,
+					types.NestedOf(t.Element(), []types.Value{g.present(entry[0].Type), g.value(entry[1].Type)}))
 			}
 		}
 	}

@@ -115,9 +115,11 @@ func checkPageIndex(t *testing.T, content []byte) {
 				case noIndex != nil:
 				case index.NullCount(i) != page.NumNulls() || index.NullPage(i) == hasValues:
 					t.Errorf("page %d has %d NULLs, and is said to have %d", i, page.NumNulls(), index.NullCount(i))
-				case chunk.Type().Kind() == parquet.FixedLenByteArray: // the library's own bounds of these ignore the sign
+				case chunk.Type().Kind() == parquet.FixedLenByteArray:
+					// The library's own bounds of these ignore the sign.
 				case hasValues && (compare(index.MinValue(i), least) > 0 || compare(index.MaxValue(i), greatest) < 0):
-					t.Errorf("page %d has %v to %v, and is said to have %v to %v", i, least, greatest, index.MinValue(i), index.MaxValue(i))
+					t.Errorf("page %d has %v to %v, and is said to have %v to %v", i, least, greatest,
+						index.MinValue(i), index.MaxValue(i))
 				}
 			}
 			if err := pages.Close(); err != nil || rows != rowGroup.NumRows() {
@@ -135,7 +137,8 @@ func (b *bucket) writeOne(columns []filewriter.Column, batch *vector.Batch) ([]f
 func TestTypesThatParquetLacks(t *testing.T) {
 	infinity := types.Timestamp.Infinity()
 	for _, test := range [][2]types.Value{
-		{types.IntegerOf(types.HugeInt, types.PowersOfTen[37].Neg()), types.IntegerOf(types.Decimal(38, 0), types.PowersOfTen[37].Neg())},
+		{types.IntegerOf(types.HugeInt, types.PowersOfTen[37].Neg()),
+			types.IntegerOf(types.Decimal(38, 0), types.PowersOfTen[37].Neg())},
 		{types.ValueOf(types.TimestampS, int64(-7)), types.ValueOf(types.Timestamp, int64(-7e6))},
 		{types.ValueOf(types.TimestampS, -infinity), types.ValueOf(types.Timestamp, -infinity)},
 		{types.ValueOf(types.TimestampMS, int64(7)), types.ValueOf(types.Timestamp, int64(7e3))},
@@ -143,7 +146,8 @@ func TestTypesThatParquetLacks(t *testing.T) {
 	} {
 		b := newBucket(t, 1<<30)
 		files := must(b.writeOne(columnsOf(test[0].Type), batchOf(vector.Of(test[0].Type, test[0]))))
-		if got := b.read(files...)[0][0]; got.String() != test[1].String() || !got.IsNull() && got.Type != test[1].Type {
+		got := b.read(files...)[0][0]
+		if got.String() != test[1].String() || !got.IsNull() && got.Type != test[1].Type {
 			t.Errorf("the %s %s came back as the %s %s", test[0].Type, test[0], got.Type, got)
 		}
 	}
@@ -174,14 +178,19 @@ func TestFieldIDsAndRequiredMembers(t *testing.T) {
 	element := filewriter.Column{ID: 5, Children: []filewriter.Column{{ID: 6, Required: true}}}
 	columns[1].Children = []filewriter.Column{{ID: 3}, {ID: 4, Required: true, Children: []filewriter.Column{element}}}
 	one := types.BigIntOf(1)
-	points := types.NestedOf(types.List(point), []types.Value{types.NullOf(point), types.NestedOf(point, []types.Value{one})})
-	want := []types.Value{types.NullOf(tags), types.NestedOf(tags, []types.Value{types.NestedOf(tags.Element(), []types.Value{one, points})})}
+	points := types.NestedOf(types.List(point),
+		[]types.Value{types.NullOf(point), types.NestedOf(point, []types.Value{one})})
+	want := []types.Value{
+		types.NullOf(tags),
+		types.NestedOf(tags, []types.Value{types.NestedOf(tags.Element(), []types.Value{one, points})}),
+	}
 	b := newBucket(t, 1<<30)
 	files := must(b.writeOne(columns, batchOf(vector.Of(types.BigInt, one, one), vector.Of(tags, want...))))
 	expectValues(t, b.read(files...)[1], want)
 
 	var got []string
-	for _, e := range must(parquet.OpenFile(bytes.NewReader(b.content(files[0])), files[0].Size)).Metadata().Schema[1:] {
+	opened := must(parquet.OpenFile(bytes.NewReader(b.content(files[0])), files[0].Size))
+	for _, e := range opened.Metadata().Schema[1:] {
 		got = append(got, fmt.Sprint(e.RepetitionType.V, " ", e.Name, " ", e.FieldID))
 	}
 	const schema = "REQUIRED c0 1, OPTIONAL c1 2, REPEATED key_value 0, REQUIRED key 3, REQUIRED value 4, " +

@@ -33,15 +33,19 @@ func textOf(t *testing.T, format filewriter.Format, columns []filewriter.Column,
 }
 
 func TestTextOptions(t *testing.T) {
-	texts := vector.Of(types.Varchar, types.VarcharOf(""), types.NullOf(types.Varchar), types.VarcharOf(`=a"\|`), types.VarcharOf("NA"))
-	numbers := vector.Of(types.Double, types.DoubleOf(-1.5), types.DoubleOf(math.NaN()), types.NullOf(types.Double), types.DoubleOf(0))
+	texts := vector.Of(types.Varchar, types.VarcharOf(""), types.NullOf(types.Varchar), types.VarcharOf(`=a"\|`),
+		types.VarcharOf("NA"))
+	numbers := vector.Of(types.Double, types.DoubleOf(-1.5), types.DoubleOf(math.NaN()), types.NullOf(types.Double),
+		types.DoubleOf(0))
 	for want, format := range map[string]filewriter.Format{
 		"c0,c1\n\"\",-1.5\n,nan\n\"=a\"\"\\|\",\nNA,0.0\n":        filewriter.CSV{},
 		"\uFEFFc0,c1\n\"\",-1.5\n,nan\n\"'=a\"\"\\|\",\nNA,0.0\n": filewriter.CSV{Spreadsheet: true},
 		"''|-1.5\r\nNA|nan\r\n'=a\"\\\\|'|NA\r\n'NA'|0.0\r\n": filewriter.CSV{
 			Delimiter: "|", Quote: "'", Escape: `\`, NewLine: "\r\n", Null: "NA", NoHeader: true,
 		},
-		"c0.c1\n\"\".\"-1.5\"\n.nan\n\"=a\"\"\\|\".\n\"NA\".\"0.0\"\n": filewriter.CSV{Delimiter: ".", ForceQuote: []bool{true}},
+		"c0.c1\n\"\".\"-1.5\"\n.nan\n\"=a\"\"\\|\".\n\"NA\".\"0.0\"\n": filewriter.CSV{
+			Delimiter: ".", ForceQuote: []bool{true},
+		},
 		`[{"c0":"","c1":-1.5},` + "\n" + `{"c0":null,"c1":"nan"},` + "\n" +
 			`{"c0":"=a\"\\|","c1":null},` + "\n" + `{"c0":"NA","c1":0.0}]` + "\n": filewriter.JSON{Array: true},
 	} {
@@ -53,18 +57,21 @@ func TestTextOptions(t *testing.T) {
 
 func TestOptionsThatCouldNotBeReadBackAreRefused(t *testing.T) {
 	for _, format := range []filewriter.Format{
-		filewriter.CSV{Delimiter: `"`}, filewriter.CSV{Null: "a,b"}, filewriter.CSV{Quote: "é"}, filewriter.CSV{NewLine: ";"},
+		filewriter.CSV{Delimiter: `"`}, filewriter.CSV{Null: "a,b"}, filewriter.CSV{Quote: "é"},
+		filewriter.CSV{NewLine: ";"},
 		filewriter.CSV{Delimiter: "\n"}, filewriter.JSON{Compression: "snappy"}, filewriter.Parquet{Level: 3},
 		filewriter.Parquet{Compression: "zstd", Level: 23}, filewriter.Parquet{Compression: "rar"},
 	} {
-		if _, err := filewriter.NewStream(io.Discard, format, columnsOf(types.BigInt)); fault.CodeOf(err) != fault.Invalid {
+		_, err := filewriter.NewStream(io.Discard, format, columnsOf(types.BigInt))
+		if fault.CodeOf(err) != fault.Invalid {
 			t.Errorf("%+v gave %v", format, err)
 		}
 	}
 }
 
 func TestJSONDocumentsStayOnTheirLines(t *testing.T) {
-	documents := vector.Of(types.JSON, types.ValueOf(types.JSON, "{\n\"a\": [1]\r\n}"), types.ValueOf(types.JSON, `1,"c1":2`))
+	documents := vector.Of(types.JSON, types.ValueOf(types.JSON, "{\n\"a\": [1]\r\n}"),
+		types.ValueOf(types.JSON, `1,"c1":2`))
 	const want = `{"c0":{"a": [1]}}` + "\n" + `{"c0":"1,\"c1\":2"}` + "\n"
 	if got := textOf(t, filewriter.JSON{}, columnsOf(types.JSON), batchOf(documents)); got != want {
 		t.Errorf("got %q", got)
@@ -76,9 +83,11 @@ func TestRandomTablesAsText(t *testing.T) {
 		g := generator{rand.New(rand.NewPCG(uint64(seed), 1)), 1000, 20}
 		v := g.vector(g.typeOf(3), 100)
 		columns, batch := columnsOf(v.Type(), v.Type()), batchOf(v, v)
-		records := must(csv.NewReader(strings.NewReader(textOf(t, filewriter.CSV{Null: "NULL"}, columns, batch))).ReadAll())
+		text := textOf(t, filewriter.CSV{Null: "NULL"}, columns, batch)
+		records := must(csv.NewReader(strings.NewReader(text)).ReadAll())
 		var objects []map[string]any
-		if err := json.Unmarshal([]byte(textOf(t, filewriter.JSON{Array: true}, columns, batch)), &objects); err != nil {
+		err := json.Unmarshal([]byte(textOf(t, filewriter.JSON{Array: true}, columns, batch)), &objects)
+		if err != nil {
 			t.Fatalf("%s: %v", v.Type(), err)
 		}
 		for row, value := range appendValues(nil, v) {
@@ -97,11 +106,13 @@ func TestCompressedTextIsOneStream(t *testing.T) {
 		}
 		plain := must(io.ReadAll(compressed("none")))
 		var objects []struct{ C0 int }
-		if err := json.Unmarshal(plain, &objects); err != nil || len(objects) != rows || rows > 0 && objects[rows-1].C0 != rows-1 {
+		err := json.Unmarshal(plain, &objects)
+		if err != nil || len(objects) != rows || rows > 0 && objects[rows-1].C0 != rows-1 {
 			t.Fatalf("got %d objects, and %v", len(objects), err)
 		}
 		frames := must(zstd.NewReader(compressed("zstd")))
-		if !bytes.Equal(must(io.ReadAll(must(gzip.NewReader(compressed("gzip"))))), plain) || !bytes.Equal(must(io.ReadAll(frames)), plain) {
+		if !bytes.Equal(must(io.ReadAll(must(gzip.NewReader(compressed("gzip"))))), plain) ||
+			!bytes.Equal(must(io.ReadAll(frames)), plain) {
 			t.Errorf("%d rows differ when they are compressed", rows)
 		}
 		frames.Close()

@@ -34,14 +34,18 @@ func TestRowGroupsAreFullAndInOrder(t *testing.T) {
 	for _, morselRows := range []int{7, 9_000, 30_000} {
 		const groupRows, rows = 20_000, 63_000
 		b := newBucket(t, 1<<30)
-		options := filewriter.Options{Format: filewriter.Parquet{RowGroupRows: groupRows}, Columns: columnsOf(types.BigInt), FileBytes: 100_000}
+		options := filewriter.Options{
+			Format: filewriter.Parquet{RowGroupRows: groupRows}, Columns: columnsOf(types.BigInt), FileBytes: 100_000,
+		}
 		files := must(b.write(options, rows/morselRows, numbered(morselRows, nil)))
 		total := rows / morselRows * morselRows
 		expectValues(t, b.read(files...)[0], appendValues(nil, integers(total, func(row int) int { return row })))
 		for _, file := range files {
-			for i, rowGroup := range must(parquet.OpenFile(bytes.NewReader(b.content(file)), file.Size)).Metadata().RowGroups {
+			opened := must(parquet.OpenFile(bytes.NewReader(b.content(file)), file.Size))
+			for i, rowGroup := range opened.Metadata().RowGroups {
 				if rowGroup.NumRows != int64(min(groupRows, total)) || rowGroup.FileOffset != file.GroupOffsets[i] {
-					t.Errorf("with %d rows to go, a row group has %d at %d", total, rowGroup.NumRows, rowGroup.FileOffset)
+					t.Errorf("with %d rows to go, a row group has %d at %d", total, rowGroup.NumRows,
+						rowGroup.FileOffset)
 				}
 				total -= int(rowGroup.NumRows)
 			}
@@ -66,7 +70,9 @@ func TestPartitions(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			const morsels, morselRows = 30, 10_000
 			b := newBucket(t, test.limit)
-			options := filewriter.Options{Format: filewriter.Parquet{}, Columns: columnsOf(types.BigInt), Keys: []types.Type{types.BigInt}}
+			options := filewriter.Options{
+				Format: filewriter.Parquet{}, Columns: columnsOf(types.BigInt), Keys: []types.Type{types.BigInt},
+			}
 			files := must(b.write(options, morsels, numbered(morselRows, test.keyOf)))
 			want := map[int64][]types.Value{}
 			for n := range morsels * morselRows {
@@ -95,7 +101,9 @@ func TestNoRowsMakeNoFile(t *testing.T) {
 }
 
 func TestFailureLeavesNothing(t *testing.T) {
-	options := filewriter.Options{Format: filewriter.Parquet{RowGroupRows: 5000}, Columns: columnsOf(types.BigInt), FileBytes: 1}
+	options := filewriter.Options{
+		Format: filewriter.Parquet{RowGroupRows: 5000}, Columns: columnsOf(types.BigInt), FileBytes: 1,
+	}
 	expectEmpty := func(b *bucket) {
 		t.Helper()
 		if left := must(b.objects.List(t.Context(), "", func(string) bool { return true })); len(left) > 0 {

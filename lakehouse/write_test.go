@@ -373,7 +373,8 @@ func TestOldMetadataFilesAreDeleted(t *testing.T) {
 	for version := 2; version < 200; version++ {
 		l.run(fmt.Sprintf("COMMENT ON TABLE t IS '%d'", version))
 		if version <= 50 {
-			l.check(os.Chtimes(l.path(fmt.Sprintf("t/metadata/v%d.metadata.json", version-1)), time.Time{}, time.Unix(0, 0)))
+			l.check(os.Chtimes(l.path(fmt.Sprintf("t/metadata/v%d.metadata.json", version-1)), time.Time{},
+				time.Unix(0, 0)))
 		}
 	}
 	l.run("INSERT INTO t VALUES (2)")

@@ -28,9 +28,8 @@ type cataloged struct {
 func (c *cataloged) isRenamed() bool { return c.renamed != nil }
 
 func renamedAlone(name catalog.Name) error {
-	return fault.New(fault.Unsupported,
-		"one transaction cannot both rename %q and change it otherwise, since it is in the Iceberg catalog; commit first",
-		name)
+	return fault.New(fault.Unsupported, "one transaction cannot both rename %q and change it otherwise, "+
+		"since it is in the Iceberg catalog; commit first", name)
 }
 
 func identifierOf(name catalog.Name) table.Identifier {

@@ -24,7 +24,8 @@ import (
 	"chevron/objectstore/storetest"
 )
 
-var endpoint = flag.String("endpoint", "", "test the bucket lake of the S3 server at this URL on loopback, and not a fake")
+var endpoint = flag.String("endpoint", "",
+	"test the bucket lake of the S3 server at this URL on loopback, and not a fake")
 
 // fakeBucket speaks as much of the protocol as the store uses.
 type fakeBucket struct {

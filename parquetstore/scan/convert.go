@@ -73,7 +73,8 @@ func (c *conversion) zone(z footer.Zone) footer.Zone {
 		return z
 	}
 	bounds := vector.New(c.to)
-	if c.to == types.Duration || (&converter{conversion: c}).convert(vector.Of(z.Min.Type, z.Min, z.Max), bounds) != nil {
+	if c.to == types.Duration ||
+		(&converter{conversion: c}).convert(vector.Of(z.Min.Type, z.Min, z.Max), bounds) != nil {
 		z.Min, z.Max, z.Attained = types.Value{}, types.Value{}, false
 	} else {
 		z.Min, z.Max = bounds.Value(0), bounds.Value(1)

@@ -172,7 +172,8 @@ func TestRuntimeFiltersPassAllMatches(t *testing.T) {
 		if len(trial.NullsMatch) == 0 || nullsMatch || trial.Probe.Keep.includesUnmatched() {
 			continue
 		}
-		trial.Summaries = []Summary{{RuntimeFilter: logical.RuntimeFilter{ID: 1, Op: logical.Equal}, Columns: trial.Build.Keys}}
+		trial.Summaries = []Summary{{RuntimeFilter: logical.RuntimeFilter{ID: 1, Op: logical.Equal},
+			Columns: trial.Build.Keys}}
 		trial.Probe.Input = filtered{trial.Probe.Input, trial.Probe.Keys}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			options := exectest.Vary(g, exec.Options{BatchSize: 40})

@@ -15,7 +15,8 @@ const maxInlinedNodes = 256
 
 // InlineCheapPlans gives each reader of a shared plan a copy of its own, where making the
 // rows again costs less than keeping them. That is so for little more than a scan, and where
-// each reader wants only a small part, by a filter or a join. Filters are in place, and must be pushed down again afterwards.
+// each reader wants only a small part, by a filter or a join. Filters are in place,
+// and must be pushed down again afterwards.
 //
 //	With(d, ... Filter(p, Ref) ... Filter(q, Ref))  =>  ... Filter(p, d) ... Filter(q, d)
 func InlineCheapPlans(b *logical.Builder, e *costing.Estimator, n logical.Node) logical.Node {
