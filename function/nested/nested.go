@@ -18,7 +18,7 @@ import (
 var Families = []function.Family{
 	{Title: "Lists", Definitions: slices.Concat(
 		buildingFunctions, seriesFunctions, indexingFunctions, searchingFunctions, setFunctions, sortingFunctions,
-		lambdaFunctions, distanceFunctions,
+		lambdaFunctions, distanceFunctions, binningFunctions,
 	)},
 	{Title: "Aggregates of lists", Definitions: aggregatingFunctions()},
 	{Title: "Structs", Definitions: slices.Concat(structFunctions, retypingFunctions)},
