@@ -19,6 +19,10 @@ type Aggregate struct {
 	Empty types.Value
 	// State has the types of the columns that [Accumulator.Save] writes.
 	State []types.Type
+	// StateName, if set, is common to aggregates that have the same state for the same rows, as the variances do.
+	StateName string
+	// Whole is set for a result of [Aggregate.Partial] that is not the aggregate itself.
+	Whole *Aggregate
 	// Parts and Combine, if set, compute the same result from simpler aggregates
 	// of the same arguments, which other calls may share: avg from sum and count.
 	Parts   []*Aggregate

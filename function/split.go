@@ -18,7 +18,7 @@ func (a *Aggregate) Partial() *Aggregate {
 	}
 	partial := &Aggregate{
 		Name: "partial_" + a.Name, Variant: a.Variant, Params: a.Params, Result: a.stateType(), State: a.State,
-		Traits: a.Traits &^ NullOnlyIfEmpty,
+		Traits: a.Traits &^ NullOnlyIfEmpty, Whole: a,
 		New: func(account *memory.Account) Accumulator {
 			return &partialAccumulator{Accumulator: a.New(account), columns: len(a.State)}
 		},

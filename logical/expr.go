@@ -164,6 +164,14 @@ func (op CompareOp) Negated() CompareOp { return comparisons[op].negated }
 // SeesNulls reports whether op treats NULL as a value.
 func (op CompareOp) SeesNulls() bool { return op >= NotDistinct }
 
+// Holds reports whether op is true of two values, given the sign of their comparison.
+func (op CompareOp) Holds(order int) bool {
+	return [...]bool{
+		Equal: order == 0, NotEqual: order != 0, Less: order < 0, LessEqual: order <= 0,
+		Greater: order > 0, GreaterEqual: order >= 0, NotDistinct: order == 0, Distinct: order != 0,
+	}[op]
+}
+
 // IsOrdering reports whether op is <, <=, > or >=.
 func (op CompareOp) IsOrdering() bool { return Less <= op && op <= GreaterEqual }
 

@@ -32,6 +32,9 @@ func Default() Pipeline {
 		}
 	)
 	pipeline := slices.Concat(
+		// Views are matched with the plan as it was written, before any fact of a snapshot has shaped it.
+		Pipeline{{Name: "use_materialized_views", Rewrite: useMaterializedViews}},
+
 		// Subqueries become joins. Filters go down first, so that a correlated subquery has few outer rows to serve.
 		Pipeline{
 			{Name: "factor_disjunctions", Rewrite: EachExpr(factorDisjunctions)},

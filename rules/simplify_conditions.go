@@ -112,12 +112,7 @@ func withoutFailingDefault(e *logical.Compare) logical.Expr {
 	if !ok || fallback.Value.IsNull() {
 		return nil
 	}
-	order := fallback.Value.Compare(limit)
-	holds := [...]bool{
-		logical.Equal: order == 0, logical.NotEqual: order != 0, logical.Less: order < 0,
-		logical.LessEqual: order <= 0, logical.Greater: order > 0, logical.GreaterEqual: order >= 0,
-	}
-	if holds[e.Op] {
+	if e.Op.Holds(fallback.Value.Compare(limit)) {
 		return nil
 	}
 	return coalesce.Terms[0]

@@ -20,7 +20,7 @@ type fold[S any, R types.Element] struct {
 }
 
 // aggregate returns the aggregate that f describes.
-// Its saved state is the struct's bytes, which never leave the process.
+// Its saved state is the struct's bytes. Materialized views store those, and a test of theirs pins the layouts.
 func (f fold[S, R]) aggregate(
 	result types.Type, traits function.AggregateTrait, params ...types.Type,
 ) *function.Aggregate {

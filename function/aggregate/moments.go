@@ -101,7 +101,9 @@ func ofMoments(traits function.AggregateTrait, result func(*centralMoments) (flo
 		}
 	}
 	folded := fold[centralMoments, float64]{update, (*centralMoments).merge, result}
-	return fixed(folded.aggregate(types.Double, traits, types.Double))
+	fn := folded.aggregate(types.Double, traits, types.Double)
+	fn.StateName = "moments"
+	return fixed(fn)
 }
 
 // minRowsForTwoPasses is the size of a batch of one group from which it is summed up by itself, with
@@ -164,7 +166,9 @@ func ofPowers(result func(*powers) (float64, bool)) binder {
 			p[i] += sum
 		}
 	}
-	return fixed(fold[powers, float64]{update, merge, result}.aggregate(types.Double, 0, types.Double))
+	fn := fold[powers, float64]{update, merge, result}.aggregate(types.Double, 0, types.Double)
+	fn.StateName = "powers"
+	return fixed(fn)
 }
 
 // variance reports false if it is zero, or no more than the rounding errors in the sums.

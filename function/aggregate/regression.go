@@ -110,6 +110,7 @@ func ofPairs(name, summary string, result func(*pairs) (float64, bool)) function
 	}
 	folded := fold[pairs, float64]{addPairs, (*pairs).merge, unlessEmpty}
 	fn := folded.aggregate(types.Double, 0, types.Double, types.Double)
+	fn.StateName = "pairs"
 	return function.Definition{Name: name, Usage: name + "(y, x)", Summary: summary, BindAggregate: fixed(fn)}
 }
 

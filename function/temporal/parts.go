@@ -47,10 +47,7 @@ func partFunctions() []function.Definition {
 		if s == timezonePart {
 			continue // that function also converts between zones
 		}
-		names := s.functions
-		if names == nil {
-			names = s.names[:1]
-		}
+		names := s.functionNames()
 		definitions = append(definitions, function.Definition{
 			Name: names[0], Aliases: names[1:], Usage: names[0] + "(value)", Summary: s.summary,
 			Bind: func(call *function.Call) (*function.Scalar, error) { return call.Choose(s.extractions(call.Env)) },

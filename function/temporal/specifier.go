@@ -201,6 +201,14 @@ var specifiers = []*specifier{
 	},
 }
 
+// functionNames returns the names of the function that extracts the part. The main one is first.
+func (s *specifier) functionNames() []string {
+	if s.functions == nil {
+		return s.names[:1]
+	}
+	return s.functions
+}
+
 func findSpecifier(name string) (*specifier, error) {
 	var known []string
 	for _, s := range specifiers {

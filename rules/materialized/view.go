@@ -25,7 +25,8 @@ type View interface {
 
 // Coverage splits the rows of a core into those that are stored and those that must be computed.
 type Coverage struct {
-	// Rows has the [Core.Columns], and a name that no table of the lake has.
+	// Rows has the [Core.Columns], and a name that no table of the lake has. It is nil if nothing is stored.
+	// If no table is [Core.Appendable], it is in the order of [Core.Plan].
 	Rows catalog.Table
 	// Remainder has disjoint boxes that make up all that Rows lacks.
 	Remainder []Box
