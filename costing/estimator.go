@@ -96,7 +96,7 @@ type Estimator struct {
 
 	estimates    map[logical.Node]*Estimate
 	costs        map[logical.Node]Cost
-	tables       map[catalog.Name]knownTable
+	tables       map[tableKey]knownTable
 	expressions  map[fingerprint]*distribution
 	shapes       map[logical.Expr]shape
 	found        map[fingerprint]any
@@ -122,7 +122,7 @@ func New(ctx context.Context, builder *logical.Builder, statistics *Statistics) 
 		statistics:   statistics,
 		estimates:    map[logical.Node]*Estimate{},
 		costs:        map[logical.Node]Cost{},
-		tables:       map[catalog.Name]knownTable{},
+		tables:       map[tableKey]knownTable{},
 		expressions:  map[fingerprint]*distribution{},
 		shapes:       map[logical.Expr]shape{},
 		found:        map[fingerprint]any{},

@@ -29,11 +29,11 @@ type sampledScan struct {
 
 // whole describes a scan before its filters.
 func (e *Estimator) whole(n *logical.Scan) *sampledScan {
-	name := n.Table.Name()
-	if e.tables[name].table != n.Table {
-		e.tables[name] = knownTable{n.Table, e.statistics.ofTable(n.Table)}
+	key := keyOf(n.Table)
+	if e.tables[key].table != n.Table {
+		e.tables[key] = knownTable{n.Table, e.statistics.ofTable(n.Table)}
 	}
-	s := &sampledScan{Estimator: e, node: n, known: e.tables[name].known}
+	s := &sampledScan{Estimator: e, node: n, known: e.tables[key].known}
 	s.resolve = s.resolver(nil)
 	return s
 }

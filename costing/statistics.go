@@ -47,7 +47,7 @@ type Options struct {
 // Statistics is what a server remembers about its tables. It is safe for concurrent use.
 type Statistics struct {
 	options Options
-	tables  *lru.Cache[catalog.Name, *tableStatistics]
+	tables  *lru.Cache[tableKey, *tableStatistics]
 	// derived has what was worked out from samples, such as the rows that pass a condition.
 	derived *cache.Cache[fingerprint, any]
 	serial  atomic.Uint64
@@ -64,9 +64,25 @@ func NewStatistics(options Options) *Statistics {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Statistics{options: options, analyzing: make(chan struct{}, 1)}
-	s.tables, _ = lru.New[catalog.Name, *tableStatistics](rememberedTables) // only a size below 1 fails
+	s.tables, _ = lru.New[tableKey, *tableStatistics](rememberedTables) // only a size below 1 fails
 	s.derived = newDerivedCache(options.Budget)
 	return s
+}
+
+// tableKey tells a table from the subsets of its parts that materialized views leave to be scanned.
+type tableKey struct {
+	name catalog.Name
+	// subset is the number of its parts and the first of them, which is enough to keep those of one query apart.
+	subset int
+	first  catalog.Part
+}
+
+func keyOf(table catalog.Table) tableKey {
+	key := tableKey{name: table.Name()}
+	if subset, ok := table.(*catalog.Subset); ok && len(subset.Facts().Parts) > 0 {
+		key.subset, key.first = len(subset.Facts().Parts), subset.Facts().Parts[0]
+	}
+	return key
 }
 
 // tableStatistics is what is remembered of one version of a table.
@@ -100,9 +116,12 @@ func (s *Statistics) ofTable(table catalog.Table) *tableStatistics {
 	if s == nil || table.Facts().Parts == nil {
 		return nil
 	}
-	known, ok := s.tables.Get(table.Name())
+	known, ok := s.tables.Get(keyOf(table))
 	switch {
 	case !ok || !slices.Equal(known.fields, table.Columns()) || !known.written.Equal(s.written(table)):
+		if subset, ok := table.(*catalog.Subset); ok {
+			return s.learn(table, s.ofTable(subset.Whole()).analyzed)
+		}
 		return s.learn(table, newLastAnalysis(func() *statsfile.File { return s.load(table) }))
 	case !known.hasParts(table.Facts()):
 		return s.learn(table, known.analyzed)
@@ -123,7 +142,7 @@ func (s *Statistics) learn(table catalog.Table, analyzed *lastAnalysis) *tableSt
 		written: s.written(table), analyzed: analyzed, columns: map[int]*distribution{},
 		basis: sync.OnceValue(func() *basis { return analyzed.basisFor(table.Facts()) }),
 	}
-	s.tables.Add(table.Name(), known)
+	s.tables.Add(keyOf(table), known)
 	return known
 }
 
@@ -151,7 +170,7 @@ func (s *Statistics) written(table catalog.Table) time.Time {
 func (s *Statistics) load(table catalog.Table) *statsfile.File {
 	summary, err := s.read(s.tablePath(table), table)
 	if err != nil {
-		s.tables.Remove(table.Name())
+		s.tables.Remove(keyOf(table))
 	}
 	if summary == nil {
 		return nil

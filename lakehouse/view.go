@@ -88,6 +88,14 @@ func (l *Lake) defaultRoot() *place {
 	return nil
 }
 
+// DefaultObjects returns the store of the root in which bare names are looked up, or nil if the lake has no root.
+func (l *Lake) DefaultObjects() objectstore.Store {
+	if root := l.defaultRoot(); root != nil {
+		return root.objects
+	}
+	return nil
+}
+
 // DefaultSchema returns the schema of the root in which bare names are looked up.
 func (l *Lake) DefaultSchema() string {
 	if root := l.defaultRoot(); root != nil {

@@ -105,6 +105,7 @@ func (b *datasetBuilder) build(ctx context.Context, key string) (Manifest, error
 	}
 	manifest := Manifest{
 		Name: b.Name, Columns: b.index.layout.columns, Parts: parts, Objects: b.Objects, Bytes: b.index.footprint(kept),
+		Reading: b.reading(),
 	}
 	if digest != "" {
 		manifest.Version = objectstore.VersionOf(key + digest)
@@ -202,11 +203,15 @@ func (b *datasetBuilder) makeParts(files []stretch) (parts, added []*Part) {
 	parts = make([]*Part, 0, len(carried))
 	for _, s := range files {
 		zones := sync.OnceValue(func() []*footer.Zone { return b.index.layout.zonesOf(b.partitions[s.first.folder]) })
+		constants := sync.OnceValue(func() string { return describeConstants(b.index.layout.targets, zones()) })
 		for position := s.from; position < s.to; position++ {
 			file, part := b.index.records[position], carried[position]
 			if part == nil || !s.first.isRead() && part.Rows != b.rowsOf(file) {
 				described := catalog.Part{Path: b.relative(file.info), Version: file.info.Version, Rows: b.rowsOf(file)}
 				part = b.index.layout.newPart(described, file, zones())
+				if file.isLasting() {
+					part.Content = contentOf(file.info, constants())
+				}
 				added = append(added, part)
 			}
 			b.index.parts[position] = part

@@ -10,7 +10,7 @@ import (
 // These estimate the memory of what a snapshot holds, for the budget.
 const (
 	// partBytes is for a part, the function that opens it and its entries in a snapshot's lists.
-	partBytes = 256
+	partBytes = 288
 	// zoneBytes is for a zone with its bounds.
 	zoneBytes = 120
 	// recordBytes is for a file of a plain dataset: its record, its place in a listing, and its store's watch on it.

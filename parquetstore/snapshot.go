@@ -20,6 +20,8 @@ type Manifest struct {
 	Parts   []*Part
 	// Version is [catalog.Facts.Version].
 	Version string
+	// Reading describes all that decides which values a file gives to a column, besides the column's name and type.
+	Reading string
 	// Objects is where the files are, or most of them.
 	Objects objectstore.Store
 	// Prune, if set, drops parts in which no row passes a filter on one column, for reasons that zones cannot express.
@@ -44,6 +46,10 @@ type Part struct {
 	// Zones is nil, or has for each column what is known of it or nil. They count deleted rows too.
 	Zones []*footer.Zone
 	Open  func(ctx context.Context) (*scan.File, error)
+	// Content stands for the file, its partition values and its deletes. It is zero if those cannot be told.
+	Content catalog.Identity
+	// Locate is set for a file that could be overwritten without a change to Content. It finds the present version.
+	Locate func(ctx context.Context) (objectstore.Info, error)
 
 	// url, if set, says where a file is that is slow to open.
 	url string
@@ -93,7 +99,8 @@ type Snapshot struct {
 	doubted  []int
 	surveyed atomic.Pointer[surveyedSnapshot]
 	// outdated says that a scan has found a file changed.
-	outdated atomic.Bool
+	outdated   atomic.Bool
+	identities partIdentities
 }
 
 // NewSnapshot returns the table that a manifest describes. previous is nil, or an earlier state of the table.
@@ -190,16 +197,25 @@ func (t *Snapshot) Anticipate(ctx context.Context, request *catalog.ScanRequest)
 
 // LocalFiles implements [catalog.Stored].
 func (t *Snapshot) LocalFiles(ctx context.Context) ([]string, error) {
+	parts := make([]int, len(t.manifest.Parts))
+	for i := range parts {
+		parts[i] = i
+	}
+	return t.LocalFilesOf(ctx, parts)
+}
+
+// LocalFilesOf is [Snapshot.LocalFiles] for the parts at some positions.
+func (t *Snapshot) LocalFilesOf(ctx context.Context, parts []int) ([]string, error) {
 	if t.manifest.Objects.Remote() {
 		return nil, nil
 	}
-	paths := make([]string, len(t.manifest.Parts))
+	paths := make([]string, len(parts))
 	err := objectstore.ForEach(ctx, t.manifest.Objects, len(paths), func(ctx context.Context, i int) error {
-		paths[i] = t.manifest.Parts[i].url
+		paths[i] = t.manifest.Parts[parts[i]].url
 		if paths[i] != "" {
 			return nil
 		}
-		files, err := t.open(ctx, []uint32{uint32(i)})
+		files, err := t.open(ctx, []uint32{uint32(parts[i])})
 		if err == nil {
 			paths[i] = files[0].Footer.URL()
 		}

@@ -133,6 +133,7 @@ func (s *Store) textManifest(d Dataset, table *textfile.Table, files []*textfile
 		return Manifest{}, err
 	}
 	manifest := Manifest{Name: d.Name, Columns: columns, Objects: d.Objects, text: &textDataset{d, table, files}}
+	manifest.Reading = d.reading() + table.Signature()
 	targets := scan.TargetsOf(columns)
 	for i, file := range files {
 		part := &Part{Part: catalog.Part{Path: paths[i], Version: file.Info().Version}}
@@ -146,6 +147,9 @@ func (s *Store) textManifest(d Dataset, table *textfile.Table, files []*textfile
 		}
 		if d.FileName != "" {
 			part.Zones[fileName] = fileNameZone(file.Info())
+		}
+		if !file.Info().Fresh {
+			part.Content = contentOf(file.Info(), describeConstants(targets, part.Zones))
 		}
 		text := &textPart{store: s, objects: d.Objects, file: file, table: table, indexing: semaphore.NewWeighted(1)}
 		part.Open = func(ctx context.Context) (*scan.File, error) {

@@ -161,6 +161,7 @@ func (s *state) manifest(ctx context.Context) (parquetstore.Manifest, error) {
 		return parquetstore.Manifest{}, err
 	}
 	manifest := parquetstore.Manifest{Name: s.Name, Columns: scan.FieldsOf(schema.targets), Objects: s.Objects}
+	manifest.Reading = fmt.Sprintf("%q %s", s.metadata.PartitionColumns, parquetstore.DescribeTargets(schema.targets))
 	for _, id := range ids {
 		part, err := s.part(schema, id, trusted[id.path])
 		if err != nil {
@@ -189,6 +190,10 @@ func (s *state) part(schema *schema, id fileID, trusted []*footer.Zone) (*parque
 	if deleted != nil {
 		part.Rows = max(part.Rows-deleted.Cardinality, 0)
 	}
+	content := fmt.Appendf(nil, "%q %d %d %q", id.path, file.Size, part.Rows, id.deletionVector)
+	if deleted != nil {
+		content = fmt.Appendf(content, " %d %d", deleted.SizeInBytes, deleted.Cardinality)
+	}
 	for _, column := range schema.partitions {
 		text, t := partitionText(file.PartitionValues, schema.storedNames[column]), schema.targets[column].Type
 		value, ok := partitionValue(text, t)
@@ -196,6 +201,11 @@ func (s *state) part(schema *schema, id fileID, trusted []*footer.Zone) (*parque
 			return nil, s.Damaged("the partition value %q of %q is not a %s", text, id.path, t)
 		}
 		part.Zones[column] = parquetstore.ConstantZone(value)
+		content = fmt.Appendf(content, " %q", text)
+	}
+	part.Content = catalog.IdentityOf(content)
+	if !nativeName.MatchString(path.Base(id.path)) {
+		part.Locate = s.Locator(id.path)
 	}
 	table, paths := s.Table, s.paths // the part outlives the state
 	part.Open = func(ctx context.Context) (*scan.File, error) {

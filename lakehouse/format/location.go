@@ -50,6 +50,15 @@ func (t *Table) Find(ctx context.Context, location string) (file File, err error
 	return file, err
 }
 
+// Locator returns the [parquetstore.Part.Locate] of a file that was not written for the table, and so may be
+// overwritten by whoever wrote it.
+func (t *Table) Locator(location string) func(context.Context) (objectstore.Info, error) {
+	return func(ctx context.Context) (objectstore.Info, error) {
+		file, err := t.Find(ctx, location)
+		return file.Info, err
+	}
+}
+
 // stat looks up a key as it is written, and then with single slashes.
 // Some writers to S3 keep the two slashes of a path, and Hadoop stores the same path with one.
 func stat(ctx context.Context, objects objectstore.Store, key string) (objectstore.Info, error) {

@@ -71,6 +71,12 @@ func (t *Table) footerZones(ctx context.Context, file File, columns []scan.Targe
 	if err != nil {
 		return zones
 	}
+	return FileZones(bound, columns)
+}
+
+// FileZones returns what the footer of a file is trusted to say of each of the columns that it is bound to.
+func FileZones(bound *scan.File, columns []scan.Target) []*footer.Zone {
+	zones := make([]*footer.Zone, len(columns))
 	for i, column := range columns {
 		if column.Type.IsNested() {
 			continue
@@ -79,7 +85,7 @@ func (t *Table) footerZones(ctx context.Context, file File, columns []scan.Targe
 		if !facts.NullsExact {
 			facts.Nulls = footer.UnknownNulls
 		}
-		zones[i] = Zone(opened.Rows, facts.Nulls, facts.Min, facts.Max, false) // facts enclose NaN too
+		zones[i] = Zone(bound.Footer.Rows, facts.Nulls, facts.Min, facts.Max, false) // facts enclose NaN too
 	}
 	return zones
 }

@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -43,8 +44,9 @@ func (l *layout) newDataFile(listed *listedFile, manifest *manifestContent, with
 		url: listed.Path, sequence: listed.sequence, bytes: listed.Size, manifest: manifest, partition: within,
 	}
 	zones := within.constants
+	isNative := nativeName.MatchString(path.Base(listed.Path))
 	// Importing files gives a table a name mapping.
-	if l.hasMapping && len(listed.Lower)+len(listed.Nulls) > 0 && !nativeName.MatchString(path.Base(listed.Path)) {
+	if l.hasMapping && len(listed.Lower)+len(listed.Nulls) > 0 && !isNative {
 		file.listedZones = l.zones(listed, within.constants)
 	} else {
 		zones = l.zones(listed, within.constants)
@@ -53,10 +55,23 @@ func (l *layout) newDataFile(listed *listedFile, manifest *manifestContent, with
 		Path: l.relocate(listed.Path), Version: strconv.FormatInt(listed.Size, 10), Rows: listed.Rows,
 	}
 	file.part = &parquetstore.Part{Part: described, RowsExact: true, Zones: zones}
+	file.part.Content = catalog.IdentityOf(append(listed.describe(nil), within.key...))
+	if !isNative {
+		file.part.Locate = l.Locator(described.Path)
+	}
 	file.part.Open = func(ctx context.Context) (*scan.File, error) {
 		return l.OpenPart(ctx, file.part.Path, within.identities.asDefaults(l.columns))
 	}
 	return file, nil
+}
+
+// describe appends what tells a data file, a delete file or a deletion vector from all others.
+func (f *listedFile) describe(text []byte) []byte {
+	text = fmt.Appendf(text, "%d %q %d %d %v\n", f.Content, f.Path, f.Size, f.Rows, f.EqualityIDs)
+	if f.ContentOffset != nil {
+		text = fmt.Appendf(text, "at %d\n", *f.ContentOffset)
+	}
+	return text
 }
 
 func (l *layout) requireParquet(file *listedFile) error {
@@ -109,7 +124,10 @@ func (f *dataFile) zonesWith(trusted []*footer.Zone) []*footer.Zone {
 func (p *planner) partWith(file *dataFile, zones []*footer.Zone, deleted fileDeletes) (*parquetstore.Part, error) {
 	deleteFiles := slices.Concat(deleted.positions, deleted.keys)
 	part := &parquetstore.Part{Part: file.part.Part, RowsExact: len(deleteFiles) == 0, Zones: zones}
+	// The order of delete files means nothing, and changes when manifests are merged.
+	var described []string
 	if deleted.vector != nil {
+		described = append(described, string(deleted.vector.describe(nil)))
 		part.Rows -= deleted.vector.Rows
 		part.Version = objectstore.VersionOf(part.Version + deleted.vector.Path)
 	}
@@ -118,6 +136,12 @@ func (p *planner) partWith(file *dataFile, zones []*footer.Zone, deleted fileDel
 			return nil, err
 		}
 		part.Version = objectstore.VersionOf(part.Version + f.Path)
+		described = append(described, string(f.describe(nil)))
+	}
+	slices.Sort(described)
+	part.Content, part.Locate = file.part.Content, file.part.Locate
+	if described != nil {
+		part.Content = catalog.IdentityOf(fmt.Append(nil, part.Content, described))
 	}
 	deletes := p.deletes
 	part.Open = func(ctx context.Context) (*scan.File, error) {

@@ -106,6 +106,7 @@ func plan(
 	manifest := parquetstore.Manifest{
 		Name: f.Name, Columns: scan.FieldsOf(p.columns), Parts: p.parts, Objects: f.Objects,
 		Prune: index.prune, Carried: index, Bytes: p.derivedBytes + from.bytes,
+		Reading: loaded.Metadata().TableUUID().String() + parquetstore.DescribeTargets(p.columns),
 	}
 	for _, content := range p.manifests {
 		manifest.Bytes += content.bytes

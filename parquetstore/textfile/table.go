@@ -24,6 +24,9 @@ type Table struct {
 	signature string
 }
 
+// Signature differs between two tables that could read one file differently.
+func (t *Table) Signature() string { return fmt.Sprint(t.signature, t.isRecords) }
+
 // column is a column, or a part of a nested one.
 type column struct {
 	types.Field
