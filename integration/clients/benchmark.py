@@ -4,6 +4,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,12 +12,22 @@ from typing import Any
 
 import adbc_driver_flightsql.dbapi as adbc
 import duckdb
-from harness import HERE, JDBC_DRIVERS, Server, executable, java, serving
+import ibis
+from harness import (
+    HERE,
+    JDBC_DRIVERS,
+    Server,
+    executable,
+    install_client,
+    java,
+    serving,
+)
 from pyarrow import flight
 
 LOOKUP = "SELECT o_custkey, o_totalprice, o_orderdate FROM orders WHERE o_orderkey = ?"
 EXPORT = "SELECT * FROM lineitem"
 LATENCY_RUNS = 2000
+IBIS_RUNS = 50
 
 
 def milliseconds(action: Callable[..., object], *args: object) -> float:
@@ -77,6 +88,48 @@ def exports(server: Server, label: str, rows: int, runs: int) -> None:
         print(f"| Python ADBC, {label} | {times} | {peak_memory(server)} |")
 
 
+def ibis_queries(con: Any) -> dict[str, Any]:
+    orders, lineitem = con.table("orders"), con.table("lineitem")
+    joined = lineitem.join(orders, lineitem.l_orderkey == orders.o_orderkey)
+    return {
+        "One order": orders.filter(orders.o_orderkey == 1).select("o_custkey", "o_totalprice", "o_orderdate"),
+        "1,000 orders": orders.limit(1000),
+        "A join and an aggregation": joined.group_by("o_orderpriority").agg(
+            revenue=joined.l_extendedprice.sum(), parts=joined.l_partkey.nunique()
+        ),
+    }
+
+
+def ibis_overheads(server: Server) -> None:
+    """What the backend adds is its time, less that of compiling and that of the same SQL through the bare driver."""
+    con = ibis.chevron.connect(server.uri)
+    print("\n| Ibis, median ms | Compiling | The SQL through ADBC | Added for Arrow | Added for pandas |")
+    print("|---|--:|--:|--:|--:|")
+    for label, query in ibis_queries(con).items():
+        sql = con.compile(query)
+
+        def bare(sql: str = sql) -> None:
+            with con.con.cursor() as cursor:
+                cursor.execute(sql).fetch_arrow_table()
+
+        # The four take turns, so that a slow spell of the machine falls on them alike.
+        actions = query.compile, bare, query.to_pyarrow, query.to_pandas
+        rounds = [[milliseconds(action) for action in actions] for _ in range(IBIS_RUNS)]
+        compiling, driver, arrow, pandas = map(statistics.median, zip(*rounds, strict=True))
+        added = " | ".join(f"{whole - compiling - driver:.1f}" for whole in (arrow, pandas))
+        print(f"| {label} | {compiling:.1f} | {driver:.1f} | {added} |")
+    con.disconnect()
+
+
+def ibis_exports(server: Server, rows: int, runs: int) -> None:
+    con = ibis.chevron.connect(server.uri)
+    lineitem = con.table("lineitem")
+    print(f"| Ibis, as Arrow batches | {export(lineitem.to_pyarrow_batches, rows, runs)} | {peak_memory(server)} |")
+    for name, fetch in ("Polars", lineitem.to_polars), ("pandas", lineitem.to_pandas):
+        print(f"| Ibis, as one {name} frame | | {milliseconds(fetch):.0f} | {peak_memory(server)} |")
+    con.disconnect()
+
+
 def main(lake: Path, runs: int) -> None:
     duck = duckdb.connect()
     duck.execute("SET parquet_metadata_cache = true")
@@ -84,10 +137,12 @@ def main(lake: Path, runs: int) -> None:
     [(rows,)] = duck.sql("SELECT count(*) FROM lineitem").fetchall()
     with serving(lake) as server:
         latencies(server)
+        ibis_overheads(server)
         print(f"\n| `{EXPORT}` | First batch, ms | Last batch, ms | Server's peak memory, MB |\n|---|--:|--:|--:|")
         print(f"| DuckDB in process, streamed | {export(lambda: duck.sql(EXPORT).to_arrow_reader(122880), rows, runs)} | |")
         print(f"| DuckDB in process, as one table | {export(lambda: [duck.sql(EXPORT).to_arrow_table()], rows, runs)} | |")
         exports(server, "warm", rows, runs)
+        ibis_exports(server, rows, runs)
         print(f"| JDBC, every value by its getter | {jdbc(server, 'export', EXPORT)} | {peak_memory(server)} |")
         for name in "arrow", "csv":
             command = [executable(), "sql", server.uri, EXPORT, "--format", name]
@@ -98,4 +153,6 @@ def main(lake: Path, runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    with tempfile.TemporaryDirectory() as folder:
+        install_client(Path(folder))
+        main(Path(sys.argv[1]), int(sys.argv[2]))

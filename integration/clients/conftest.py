@@ -11,7 +11,7 @@ import adbc_driver_flightsql.dbapi as adbc
 import duckdb
 import pytest
 import trustme
-from harness import HOST, Server, chevron, serving
+from harness import HOST, Server, chevron, install_client, serving
 
 TABLES = {
     "customers": "SELECT i::INT AS id, 'Customer ' || i AS name, ['DK', 'JP', 'KE'][i % 3 + 1] AS country FROM range(30) t(i)",
@@ -55,6 +55,12 @@ def lake(duck: duckdb.DuckDBPyConnection, tmp_path_factory: pytest.TempPathFacto
 def server(lake: Path) -> Iterator[Server]:
     with serving(lake) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def python_client(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The wheel of clients/python, which is then installed."""
+    return install_client(tmp_path_factory.mktemp("python_client"))
 
 
 @pytest.fixture

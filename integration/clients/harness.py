@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -25,6 +26,24 @@ def chevron(*args: object, stdin: str = "", **env: str) -> subprocess.CompletedP
     """Runs a command to its end."""
     command = [executable(), *map(str, args)]
     return subprocess.run(command, input=stdin, env=os.environ | env, capture_output=True, text=True, timeout=60, check=False)
+
+
+def pip(*args: object, python: str | Path = sys.executable) -> None:
+    subprocess.run([python, "-m", "pip", "--quiet", "--disable-pip-version-check", *map(str, args)], check=True)
+
+
+def install_client(folder: Path) -> Path:
+    """Installs clients/python for this process and its children, and returns its wheel."""
+    from ibis.util import backend_entry_points
+
+    pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT / "clients/python")
+    [wheel] = folder.glob("*.whl")
+    site = str(folder / "site")
+    pip("install", "--no-deps", "--target", site, wheel)
+    sys.path.append(site)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), site]))
+    backend_entry_points.cache_clear()
+    return wheel
 
 
 def java_command(driver: Path, source: Path, zone: str = "UTC") -> list[str]:

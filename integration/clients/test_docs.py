@@ -19,7 +19,7 @@ SNIPPETS = [
 
 
 @pytest.fixture(scope="module")
-def demo():
+def demo(python_client):
     with running("demo", "--port", 0) as started:
         yield started
 

@@ -1,13 +1,15 @@
-"""The two ways to install the executable, from a fresh clone of the last commit that is gone by the time they run."""
+"""The ways to install the executable and the Python package, from the last commit and outside the checkout."""
 
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
 
 import pytest
-from harness import ROOT, running
+from harness import ROOT, pip, running
 
 VERSION = "v9.9.9-test"
 
@@ -53,3 +55,29 @@ def test_completion(installed):
     assert {file.name for file in (installed / "archive/completions").iterdir()} == {"chevron.bash", "_chevron", "chevron.fish"}
     assert "__start_chevron" in output("bash", "-c", "source archive/completions/chevron.bash; complete -p chevron", cwd=installed)
     assert output(installed / "archive/chevron", "__complete", "serve", "--signing").startswith("--signing-key-file")
+
+
+# The extra does not install DuckDB, so the backend must not import it.
+USE_THE_PACKAGE = """
+import importlib.util, sys
+sys.modules["duckdb"] = None
+import ibis
+print(ibis.connect(sys.argv[1]).table("orders").join(ibis.memtable({"id": [1, 2]}), "id").total.sum().execute())
+for package in "ibis_chevron", "pyspark_chevron":
+    print(importlib.util.find_spec(package).origin.startswith(sys.prefix))
+"""
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_the_python_package(python_client, server, tmp_path, monkeypatch, way):
+    """The new environment finds the dependencies among those of the tests, which saves minutes of unpacking."""
+    monkeypatch.delenv("PYTHONPATH")
+    monkeypatch.chdir(tmp_path)
+    venv.create(tmp_path / "venv")
+    [site] = tmp_path.glob("venv/lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    python = tmp_path / "venv/bin/python"
+    # An older pip refuses a git URL that has no host.
+    url = python_client.as_uri() if way == "wheel" else f"git+file://localhost{ROOT}#subdirectory=clients/python"
+    pip("install", f"pyspark-chevron[ibis] @ {url}", python=python)
+    assert output(python, "-c", USE_THE_PACKAGE, f"chevron://127.0.0.1:{server.port}") == "3.75\nTrue\nTrue\n"
