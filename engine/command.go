@@ -62,6 +62,8 @@ func (s *Session) carryOut(ctx context.Context, command sqlfront.Command, input 
 		return 0, s.Set(ctx, "schema", command.Schema)
 	case sqlfront.DefinitionCommand:
 		return 0, s.changeDefinition(ctx, command)
+	case *sqlfront.RefreshView:
+		return s.refreshView(ctx, v, command.Name)
 	case *sqlfront.SetVariable:
 		return 0, s.setVariable(ctx, v, command, input)
 	case sqlfront.TableCommand:

@@ -87,7 +87,7 @@ func (s *Session) saveDefinition(ctx context.Context, v *view, command *sqlfront
 	case old != nil && command.OnConflict == sqlfront.FailIfExists:
 		return nameTaken(old)
 	}
-	header := definitionHeader{Rights: v.user.Tables.texts()}
+	header := definitionHeader{Rights: v.user.Tables.texts(), Materialized: v.materializedBy(command)}
 	body := definition.Text
 	definition.Text = header.before(body)
 	v.creating = &saved{Definition: &definition, header: header}
@@ -95,7 +95,17 @@ func (s *Session) saveDefinition(ctx context.Context, v *view, command *sqlfront
 		return err
 	}
 	definition.Text = v.creating.header.before(body)
-	return s.changeLake(ctx, func(t catalog.Transaction) error { return t.SaveDefinition(ctx, &definition, old) })
+	save := func() error {
+		return s.changeLake(ctx, func(t catalog.Transaction) error { return t.SaveDefinition(ctx, &definition, old) })
+	}
+	if command.Materialized {
+		return s.createMaterialized(ctx, v, v.creating, save)
+	}
+	if err := save(); err != nil {
+		return err
+	}
+	s.dropStoredRows(ctx, old)
+	return nil
 }
 
 func nameTaken(by *catalog.Definition) error {
@@ -198,6 +208,9 @@ func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfron
 	var stored []*catalog.Definition
 	for _, name := range command.Names {
 		object, err := v.temporaryDefinition(command.Kind, name)
+		if object != nil && command.Materialized {
+			return notMaterialized(name)
+		}
 		if object != nil {
 			temporaries = append(temporaries, keyOf(object.kind, object.name))
 			continue
@@ -210,6 +223,8 @@ func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfron
 		case fault.CodeOf(err) == fault.NotFound && command.IfExists:
 		case err != nil:
 			return err
+		case command.Materialized && found.broken == nil && !found.isMaterialized():
+			return notMaterialized(found.Name)
 		case !slices.ContainsFunc(stored, func(d *catalog.Definition) bool { return d.Name == found.Name }):
 			stored = append(stored, found.Definition)
 		}
@@ -218,6 +233,9 @@ func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfron
 		if err := s.changeLake(ctx, func(t catalog.Transaction) error { return dropAll(ctx, t, stored) }); err != nil {
 			return err
 		}
+	}
+	for _, definition := range stored {
+		s.dropStoredRows(ctx, definition)
 	}
 	return s.forget(temporaries...)
 }
@@ -297,9 +315,13 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 		}
 		renamed.Text = old.header.before(macro.Renamed(command.To))
 	}
-	return s.changeLake(ctx, func(t catalog.Transaction) error {
+	err = s.changeLake(ctx, func(t catalog.Transaction) error {
 		return moveDefinition(ctx, t, old.Definition, &renamed)
 	})
+	if err == nil {
+		s.engine.renameStoredRows(ctx, old, renamed.Name)
+	}
+	return err
 }
 
 // mayRename refuses a user who could not have made a definition. Under another name it would take the place of

@@ -22,6 +22,8 @@ type definitionHeader struct {
 	// So no table that is made or dropped later changes which one is meant.
 	Tables map[string]string `json:"tables,omitempty"`
 	Macros map[string]string `json:"macros,omitempty"`
+	// Materialized is nil for a view that stores no rows.
+	Materialized *materializedHeader `json:"materialized,omitempty"`
 }
 
 var headerLine = regexp.MustCompile(`(?m)^--[ \t]*chevron:(.*)\n?`)

@@ -82,6 +82,8 @@ type Engine struct {
 	monitor    *monitor
 	sessions   *sessionList
 	shares     shares
+	// materialized is nil unless there is a lake with a folder.
+	materialized *materializedViews
 }
 
 // New returns an engine over any catalog. [OpenSources] takes sources that offer more.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"chevron/catalog"
+	"chevron/engine/viewstore"
 	"chevron/fault"
 	"chevron/lakehouse"
 	"chevron/parquetstore"
@@ -36,6 +37,9 @@ func OpenLake(
 		store.Close()
 		e.Close()
 		return nil, err
+	}
+	if objects := lake.DefaultObjects(); objects != nil {
+		e.materialized = newMaterializedViews(viewstore.New(objects, store), e.budget)
 	}
 	source := lake.Source()
 	source.Close = sync.OnceFunc(func() {

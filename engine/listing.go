@@ -156,6 +156,9 @@ func (v *view) complete(ctx context.Context, info *TableInfo) error {
 	h, isSaved := relation.View.Home().(*home)
 	if !isSaved || v.user.hasRightsOf(h.header.maker()) || err == nil && !h.conceals {
 		info.SQL = relation.View.SQL
+		if isSaved && h.isMaterialized() {
+			info.SQL = strings.Replace(info.SQL, "CREATE VIEW", "CREATE MATERIALIZED VIEW", 1)
+		}
 	}
 	return err
 }

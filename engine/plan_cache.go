@@ -17,8 +17,8 @@ import (
 
 // A dashboard sends the same queries again and again, and planning is a third of the time of a short one. So the plan
 // of a text that comes again is kept. It is used only if planning would start from the very same things: the user and
-// their rights, the settings, the text of each saved view and macro, and each table's snapshot and statistics. The plan
-// then runs as any other; no row is kept.
+// their rights, the settings, the text of each saved view and macro, each table's snapshot and statistics, and the
+// stored rows of the materialized views over them. The plan then runs as any other; no row is kept.
 //
 // A plan that took anything else, such as the time or a listing of tables, is not kept; see [view.isRepeatable].
 type planCache struct {
@@ -45,9 +45,10 @@ type keptPlan struct {
 	columns []types.Field
 	result  result
 	tables  map[catalog.Name]plannedTable
-	// missing and definitions are those of the view.
+	// missing, definitions and basis are those of the view.
 	missing     []catalog.Name
 	definitions map[definitionKey]*saved
+	basis       viewBasis
 }
 
 type plannedTable struct {
@@ -110,7 +111,8 @@ func (v *view) stillHolds(ctx context.Context, kept *keptPlan) bool {
 			return false
 		}
 	}
-	return true
+	use := kept.result.viewUse
+	return (use == nil || !use.hasFailed.Load()) && kept.basis.holds(ctx, v.Engine)
 }
 
 // isVersioned reports whether a table is a snapshot that can be told from any other.
@@ -139,7 +141,7 @@ func (v *view) keep(key planKey, query *Query) {
 	size := planBytes + bytesPerCharacter*int64(len(key.sql)) + v.plannedBytes.Load()
 	kept := &keptPlan{
 		columns: slices.Clone(query.Columns), result: query.result,
-		tables: map[catalog.Name]plannedTable{}, missing: v.missing, definitions: v.definitions,
+		tables: map[catalog.Name]plannedTable{}, missing: v.missing, definitions: v.definitions, basis: v.basis,
 	}
 	for _, definition := range v.definitions {
 		if definition != nil {

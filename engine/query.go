@@ -49,6 +49,8 @@ type result struct {
 	answer func(ctx context.Context) ([]types.Value, error)
 	// origin is nil if the plan must run as it is.
 	origin *replan.Origin
+	// viewUse is nil unless the plan reads the rows of materialized views.
+	viewUse *viewUse
 	// hasPriority says that the plan is tried without waiting for anything.
 	hasPriority bool
 	// short reports whether the plan is worth a try in the express lane.
@@ -255,8 +257,16 @@ func (q *Query) runAdmitted(
 	return q.runPlan(ctx, a, options, sink)
 }
 
-// runPlan is the one way in which a plan runs. It completes the options.
+// runPlan is the one way in which a plan runs.
 func (q *Query) runPlan(ctx context.Context, a *activity, options exec.Options, sink exec.Sink) error {
+	if q.viewUse != nil {
+		return q.runWithViews(ctx, a, options, sink)
+	}
+	return q.runOwnPlan(ctx, a, options, sink)
+}
+
+// runOwnPlan completes the options.
+func (q *Query) runOwnPlan(ctx context.Context, a *activity, options exec.Options, sink exec.Sink) error {
 	release, err := q.retainTemporaries()
 	if err != nil {
 		return err
@@ -264,6 +274,9 @@ func (q *Query) runPlan(ctx context.Context, a *activity, options exec.Options, 
 	defer release()
 	options.Scheduler = cmp.Or(options.Scheduler, q.engine.scheduler)
 	options.MaxWorkers = queryWorkers(q.engine.budget.Limit(), q.engine.scheduler.Workers())
+	if q.settings.isBackground {
+		options.MaxWorkers = 1
+	}
 	options.BatchSize = q.settings.batchSize
 	options.Thresholds = q.settings.thresholds
 	options.Account = a.account.Open("the query")

@@ -38,6 +38,8 @@ type settings struct {
 	partitions     int
 	disabledRules  string
 	rules          rules.Pipeline
+	// isBackground is for the engine's own work, which gives way to queries. SET cannot change it.
+	isBackground bool
 }
 
 func (e *Engine) defaultSettings() settings {

@@ -192,8 +192,8 @@ func (s *Session) planIn(ctx context.Context, v *view, step step, parameters []t
 	return s.planCommand(ctx, v, env.Builder, command)
 }
 
-// optimize takes a bound plan, from any front end, through the session's rules.
-func (v *view) optimize(
+// runRules is [view.optimize] with only those materialized views that the context has.
+func (v *view) runRules(
 	ctx context.Context, b *logical.Builder, bound *logical.Plan, trace func(rules.Step),
 ) (*Query, error) {
 	estimator := costing.New(ctx, b, v.statistics)

@@ -52,6 +52,8 @@ func findSystemTable(name string) (table systemTable, found bool) {
 		return systemTable{
 			textColumns("catalog_name", "schema_name", "macro_name", "macro_type", "sql", "comment"), macroRows,
 		}, true
+	case "materialized_views":
+		return systemTable{materializedViewColumns, materializedViewRows}, true
 	case "settings":
 		return systemTable{textColumns("name", "value", "description", "input_type", "scope"), settingRows}, true
 	case "functions":

@@ -13,6 +13,7 @@ import (
 	"chevron/fault"
 	"chevron/function"
 	"chevron/logical"
+	"chevron/rules/materialized"
 	"chevron/sqlfront"
 	"chevron/types"
 	"chevron/vector"
@@ -56,6 +57,11 @@ type view struct {
 	usesMoment atomic.Bool
 	// plannedBytes is the size of the constants and the samples that planning has computed for it.
 	plannedBytes atomic.Int64
+	// ignoresViews keeps its plans from reading the rows of materialized views. Otherwise basis has what they have
+	// seen of those, and outcomes what the last plan has made of them.
+	ignoresViews bool
+	basis        viewBasis
+	outcomes     []materialized.Outcome
 }
 
 // newView returns a view, which must be closed.

@@ -47,8 +47,9 @@ type CreateMacro struct {
 // takes. That is not bound yet, since its names mean what they do in its [Home].
 type SaveDefinition struct {
 	definitionCommand
-	Definition catalog.Definition
-	OnConflict Conflict
+	Definition   catalog.Definition
+	OnConflict   Conflict
+	Materialized bool
 }
 
 // CreateSchema adds a schema to the lake.
@@ -64,6 +65,8 @@ type DropDefinitions struct {
 	Kind              catalog.DefinitionKind
 	Names             []catalog.Name
 	IfExists, Cascade bool
+	// Materialized says that the views must be so.
+	Materialized bool
 }
 
 // RenameDefinition gives a view, a macro or a schema another name.
@@ -131,11 +134,17 @@ func (b *binder) changeDefinition(tree ast.Stmt) (_ Command, isDefinition bool) 
 		command := b.createDefinition(n.Info)
 		return command, command != nil
 	case *ast.DropStatement:
+		options := b.statement.tokenOptions
+		if options.refreshes {
+			return &RefreshView{b.qualifiedName(n.Names[0])}, true
+		}
 		if kind := definitionKinds[string(n.DropType)]; kind != "" {
 			names := slice.Map(n.Names, func(name ast.QualifiedName) catalog.Name {
 				return b.definitionName(kind, name)
 			})
-			return &DropDefinitions{Kind: kind, Names: names, IfExists: n.IfExists, Cascade: n.Cascade}, true
+			return &DropDefinitions{
+				Kind: kind, Names: names, IfExists: n.IfExists, Cascade: n.Cascade, Materialized: options.materialized,
+			}, true
 		}
 	case *ast.AlterStatement:
 		if kind := definitionKinds[string(n.Entity)]; kind != "" {
@@ -190,9 +199,10 @@ func (b *binder) definitionName(kind catalog.DefinitionKind, name ast.QualifiedN
 func (b *binder) createDefinition(info ast.CreateInfo) Command {
 	base := info.Base()
 	name := ast.QualifiedName{Catalog: base.Catalog, Schema: base.Schema, Name: base.Name}
+	isMaterialized := b.statement.tokenOptions.materialized
 	save := func(kind catalog.DefinitionKind, text string) Command {
 		definition := catalog.Definition{Kind: kind, Name: b.definitionName(kind, name), Text: text}
-		return &SaveDefinition{Definition: definition, OnConflict: conflictOf(base)}
+		return &SaveDefinition{Definition: definition, OnConflict: conflictOf(base), Materialized: isMaterialized}
 	}
 	switch n := info.(type) {
 	case *ast.CreateViewInfo:
@@ -202,6 +212,9 @@ func (b *binder) createDefinition(info ast.CreateInfo) Command {
 		}
 		if b.createdName(base).Schema != TemporarySchema {
 			return save(catalog.ViewDefinition, savedQuery(b.statement.Text, n))
+		}
+		if isMaterialized {
+			b.refuse("a temporary materialized view")
 		}
 		view := viewOf(n)
 		view.SQL = b.statement.Text

@@ -2,7 +2,6 @@ package sqlfront
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -44,13 +43,10 @@ func (x *tokenOptions) readMaintenance(text string, tokens []token.Token) (strin
 	if nameEnd > len(tokens) {
 		return "", maintenanceUsage()
 	}
-	replace := func(t token.Token, with string) {
-		text = text[:t.Span.Start] + with + strings.Repeat(" ", len(t.Text)-len(with)) + text[t.Span.Start+len(t.Text):]
-	}
-	replace(tokens[0], "FROM")
+	text = overwrite(text, tokens[0], "FROM")
 	switch rest := tokens[nameEnd:]; {
 	case x.maintenance == "VACUUM" && len(rest) > 1 && startsWith(rest, "RETAIN"):
-		replace(rest[0], "SELECT")
+		text = overwrite(text, rest[0], "SELECT")
 	case slices.ContainsFunc(rest, func(t token.Token) bool { return t.Text != ";" && t.Text != "" }):
 		return "", fault.At(rest[0].Span.Start, maintenanceUsage())
 	}

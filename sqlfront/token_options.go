@@ -22,10 +22,16 @@ type tokenOptions struct {
 	altered catalog.DefinitionKind
 	// maintenance is empty, or the first word of a statement that [tokenOptions.readMaintenance] has read.
 	maintenance string
+	// materialized marks a statement about a MATERIALIZED VIEW, and refreshes one whose tree is that of DROP VIEW.
+	materialized, refreshes bool
 }
 
 // read fills x from a statement's tokens. It returns the text for the parser, in which every position is unchanged.
 func (x *tokenOptions) read(text string, tokens []token.Token) (string, error) {
+	text, err := x.readMaterialized(text, tokens)
+	if err != nil {
+		return "", err
+	}
 	switch word(tokens[0]) {
 	case "EXPLAIN":
 		return text, x.readExplain(tokens[1:])

@@ -35,6 +35,7 @@ type serveFlags struct {
 	listen, metrics, pprof, logFormat       string
 	logQueries                              bool
 	idleTimeout, stallTimeout, drainTimeout time.Duration
+	refreshInterval                         time.Duration
 	maxUserConnections                      int
 }
 
@@ -55,6 +56,8 @@ func newServeCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&f.listen, "listen", loopback(defaultPort), "address to listen on; port 0 takes any that is free")
 	f.registerWritable(flags)
+	flags.DurationVar(&f.refreshInterval, "refresh-interval", engine.DefaultCatchUpInterval,
+		"how often a writable server brings materialized views up to date; 0 is never")
 	f.engineFlags.register(flags)
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", flightsvc.DefaultIdleTimeout, "how long an unused session lasts")
 	flags.Uint16Var(&f.maxRunning, "max-running", 0, "long queries that run at once (default as many as fit in memory)")
@@ -121,6 +124,7 @@ func (f *serveFlags) serve(ctx context.Context, dirs []string) error {
 	}
 	defer closeIfIdle(e)
 	defer e.Preload(ctx)()
+	defer e.CatchUp(ctx, f.refreshInterval)()
 	warnOfUnmatchedPatterns(ctx, e, options.Auth)
 	readyMemory(e, f.cacheSizeWithin(e.Budget().Limit()))
 	if err := warmUp(ctx, e); err != nil {

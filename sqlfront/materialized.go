@@ -1,0 +1,68 @@
+package sqlfront
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/token"
+
+	"chevron/catalog"
+	"chevron/fault"
+	"chevron/logical"
+)
+
+// RefreshView brings the stored rows of a materialized view up to date.
+type RefreshView struct{ Name catalog.Name }
+
+func (*RefreshView) command() {}
+
+// readMaterialized takes the word MATERIALIZED out of a statement about such a view, since the parser knows only
+// plain ones. REFRESH is read as DROP, which has the same form.
+func (x *tokenOptions) readMaterialized(text string, tokens []token.Token) (string, error) {
+	verb := word(tokens[0])
+	rest := tokens[1:]
+	switch verb {
+	case "CREATE":
+		for len(rest) > 0 && slices.Contains([]string{"OR", "REPLACE", "TEMP", "TEMPORARY", "LOCAL"}, word(rest[0])) {
+			rest = rest[1:]
+		}
+	case "COMMENT":
+		rest = rest[min(1, len(rest)):]
+	case "ALTER", "DROP", "REFRESH":
+	default:
+		return text, nil
+	}
+	x.materialized = startsWith(rest, "MATERIALIZED", "VIEW")
+	if verb == "REFRESH" {
+		const nameStart = 2
+		nameEnd := nameStart + 1
+		for nameEnd < len(rest) && rest[nameEnd].Text == "." {
+			nameEnd += 2
+		}
+		if !x.materialized || nameEnd != len(rest) {
+			return "", fault.New(fault.Syntax, "write it as REFRESH MATERIALIZED VIEW name")
+		}
+		x.refreshes = true
+		text = overwrite(text, tokens[0], "DROP")
+	}
+	if x.materialized {
+		text = overwrite(text, rest[0], "")
+	}
+	return text, nil
+}
+
+// overwrite puts a word that is no longer in the place of a token, so that no position changes.
+func overwrite(text string, t token.Token, with string) string {
+	return text[:t.Span.Start] + with + strings.Repeat(" ", len(t.Text)-len(with)) + text[t.Span.Start+len(t.Text):]
+}
+
+// PlanOf binds a view by itself.
+func (env *Environment) PlanOf(ctx context.Context, view *View) (plan *logical.Plan, _ error) {
+	err := env.bindAlone(ctx, func(b *binder) {
+		if r := b.view(view); b.err == nil {
+			plan = r.plan()
+		}
+	})
+	return plan, err
+}
