@@ -93,6 +93,7 @@ var sessionColumns = slices.Concat(
 	columnsOf(types.TimestampTZ, []string{"started", "last_statement"}),
 	bigIntColumns("active_queries", "memory_bytes"),
 	bigIntColumns("temporary_objects", "temporary_memory_bytes", "temporary_disk_bytes"),
+	columnsOf(types.Boolean, []string{"in_transaction"}),
 )
 
 func sessionRows(_ context.Context, v *view) (rows [][]types.Value, _ error) {
@@ -110,6 +111,7 @@ func sessionRows(_ context.Context, v *view) (rows [][]types.Value, _ error) {
 			types.ValueOf(types.TimestampTZ, s.lastStatement.Load()),
 			types.BigIntOf(queries[s.id]), types.BigIntOf(queryBytes[s.id] + held.memory),
 			types.BigIntOf(objects), types.BigIntOf(held.memory), types.BigIntOf(held.disk),
+			types.BoolOf(s.InTransaction()),
 		})
 	}
 	return rows, nil

@@ -82,6 +82,8 @@ func TestSessionsAreSeenAndEndedByTheirUserOrAnAdmin(t *testing.T) {
 	annAgain := admin.as(engine.User{Name: "ann"})
 	admin.expect("SELECT user_name FROM system.sessions", "admin ann bob ann")
 	ann.expect("SELECT is_current FROM system.sessions", "true false")
+	ann.expect("BEGIN; SELECT in_transaction FROM system.sessions", "true false")
+	ann.expect("ROLLBACK; SELECT in_transaction FROM system.sessions", "false false")
 	ann.refuses("FROM sessions", fault.NotFound, "no table")
 	end := func(f fixture) string { return fmt.Sprintf("CALL end_session(%d)", f.ID()) }
 	ann.refuses(end(bob), fault.NotFound, "there is no session")

@@ -178,6 +178,7 @@ def test_sql(con):
     first = con.sql("SELECT id, substr(name, 1, 4) FROM customers WHERE id < 2; -- two rows")
     assert rows(first.select(first.columns[1]).distinct()) == [("Cust",)]
     assert rows(con.sql("SELECT TOP 1 id FROM customers ORDER BY id DESC", dialect="tsql")) == [(29,)]
+    assert con.sql("(SELECT NULL AS a, {'NULL': []} AS b)").to_pyarrow().to_pylist() == [{"a": None, "b": {"NULL": []}}]
     local = con.table("customers").join(ibis.memtable({"id": [3]}), "id")
     assert rows(local.alias("picked").sql("SELECT name FROM picked")) == [("Customer 3",)]
     with pytest.raises(errors.IbisInputError, match="single SELECT"):
@@ -304,6 +305,8 @@ def test_a_memtable_of_every_type(con):
     assert con.to_pyarrow(ibis.memtable(arrow)) == arrow
     assert con.to_pyarrow(ibis.memtable(arrow.slice(0, 0))) == arrow.slice(0, 0)
     assert con.create_table("typed", arrow, schema=kinds.schema(), temp=True).schema() == kinds.schema()
+    objects = kinds.select("price", "uuid")
+    assert con.to_pyarrow(ibis.memtable(objects.to_pandas(), schema=objects.schema())) == objects.to_pyarrow()
     waits = pd.DataFrame({"wait": pd.to_timedelta(["1 day 00:00:00.5", None])})
     assert con.execute(ibis.memtable(waits)).equals(waits)
 
@@ -393,6 +396,8 @@ def test_what_cannot_work_is_refused_by_name(con):
         orders.rowid().execute()
     with pytest.raises(errors.UnsupportedBackendType, match="inet"):
         orders.note.cast("inet").execute()
+    with pytest.raises(errors.UnsupportedOperationError, match="'ID' differs from another only in letter case"):
+        orders.mutate(ID=-_.id).limit(1).ID.execute()
     assert con.has_operation(ibis.expr.operations.Hash) and not con.has_operation(ibis.expr.operations.GeoArea)
     with pytest.raises(adbc.ProgrammingError, match="--writable"):
         con.create_table("copy", orders)
@@ -440,11 +445,25 @@ def test_a_write_that_fails_loses_nothing(writer, temp, number):
     assert (replaced.schema(), rows(replaced), writer.list_tables()) == (schema, [(2, "two")], ["t"])
 
 
+def test_a_write_stays_in_the_transaction_of_the_user(writer):
+    writer.raw_sql("BEGIN").close()
+    writer.create_table("t", {"n": [1]})
+    with pytest.raises(adbc.Error, match="NULL"):
+        writer.create_table("t", {"n": [None]}, schema={"n": "!int"}, overwrite=True)
+    local = ibis.memtable({"n": [2]})
+    assert rows(writer.create_table("u", local.union(writer.table("t")), schema={"n": "!int"})) == [(1,), (2,)]
+    writer.raw_sql("ROLLBACK").close()
+    assert writer.list_tables() == []
+    with pytest.raises(adbc.ProgrammingError, match="memtable"):
+        writer.execute(local)
+    assert writer.execute(local.n.sum()) == 2
+
+
 def test_bad_arguments_of_a_write(writer):
     with pytest.raises(ValueError, match="obj, schema or both"):
         writer.create_table("t")
-    with pytest.raises(errors.IbisTypeError, match="give a schema"):
-        writer.create_table("t", {"n": [None]})
+    with pytest.raises(errors.IbisTypeError, match="'n', 'list'.*give a schema"):
+        writer.create_table("t", {"n": [None], "list": [[]]})
     with pytest.raises(errors.UnsupportedArgumentError, match="leave out database"):
         writer.create_table("t", {"n": [1]}, database="main", temp=True)
     assert rows(writer.create_table("t", {"n": [None]}, schema={"n": "date", "m": "int"})) == [(None, None)]

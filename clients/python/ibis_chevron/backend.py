@@ -34,9 +34,9 @@ from ibis.common.exceptions import (
 
 from . import results, statements
 from .address import DEFAULT_URL, Address
-from .compiler import ChevronCompiler
+from .compiler import ChevronCompiler, is_untyped
 from .session import Session, is_not_found
-from .statements import Database, literal, qualified, quote
+from .statements import TEMP, Database, literal, qualified, quote
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,7 +45,6 @@ Params = Mapping[ir.Scalar, Any] | None
 Limit = int | str | None
 Paths = str | Path | Iterable[str | Path]
 
-TEMP = ("temp", "main")
 # Ibis's default for a chunk of a result.
 CHUNK_ROWS = 1_000_000
 
@@ -185,7 +184,7 @@ class Backend(
         found = [statement for statement in parsed if statement and not isinstance(statement, sge.Semicolon)]
         if len(found) != 1 or not isinstance(found[0], sge.Query):
             raise IbisInputError("sql takes a single SELECT; run other statements with raw_sql")
-        return found[0].sql(self.dialect)
+        return found[0].unnest().sql(self.dialect)
 
     def _get_schema_using_query(self, query: str) -> ibis.Schema:
         return self._describe(f"SELECT * FROM ({query})")
@@ -336,8 +335,8 @@ class Backend(
     def _create_table(
         self, name: str, database: Database, schema: ibis.Schema, source: ir.Table | None, overwrite: bool
     ) -> None:
-        if schema.null_fields:
-            raise IbisTypeError(f"the columns {schema.null_fields} have only NULLs and no type; give a schema")
+        if untyped := [column for column, dtype in schema.items() if is_untyped(dtype)]:
+            raise IbisTypeError(f"the columns {untyped} hold only NULLs or empty lists, and so no type; give a schema")
         query = None if source is None else self._sql_of(source)
         target = qualified(database, name)
         self._session.run(*statements.create_table(target, schema, query, temp=database == TEMP, overwrite=overwrite))

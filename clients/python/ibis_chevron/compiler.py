@@ -1,12 +1,16 @@
 """Ibis's compiler for DuckDB, less what a Chevron server cannot do, and corrected where its SQL gives wrong answers."""
 
+import re
+from collections import Counter
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import ibis.expr.datatypes as dt
 import ibis.expr.operations as ops
 import sqlglot
 import sqlglot.expressions as sge
+from ibis import Schema
 from ibis.backends.sql.compilers.base import ALL_OPERATIONS, STAR
 from ibis.backends.sql.compilers.duckdb import DuckDBCompiler
 from ibis.backends.sql.datatypes import DuckDBType
@@ -20,6 +24,11 @@ ASSOCIATIVE = ops.Add, ops.Multiply, ops.And, ops.Or, ops.BitwiseAnd, ops.Bitwis
 
 
 class ChevronType(DuckDBType):
+    @classmethod
+    def from_string(cls, text: str, nullable: bool | None = None) -> dt.DataType:
+        """The type of an untyped NULL comes in quotes, as a field of that name does, but with no space after it."""
+        return super().from_string(re.sub(r'(?<!")"NULL"(?![ "])', "NULL", text), nullable)
+
     @classmethod
     def from_ibis(cls, dtype: dt.DataType) -> sge.DataType:
         if dtype.is_geospatial() or dtype.is_inet() or dtype.is_macaddr():
@@ -41,6 +50,14 @@ class ChevronCompiler(DuckDBCompiler):
             for name in ["right"] if is_chain else arguments:
                 arguments[name] = parenthesize(arguments[name])
         return super().visit_node(op, **arguments)
+
+    def visit_Field(self, op: ops.Field, *, rel: sge.Expression, name: str) -> sge.Expression:
+        if name.lower() in ambiguous_names(op.rel.schema):
+            raise UnsupportedOperationError(
+                f"the name of the column {name!r} differs from another only in letter case, which SQL ignores; "
+                "give one of them another name"
+            )
+        return super().visit_Field(op, rel=rel, name=name)
 
     def visit_ScalarUDF(self, op: ops.ScalarUDF, **arguments: Any) -> sge.Expression:
         if op.__input_type__ != InputType.BUILTIN:
@@ -79,10 +96,20 @@ class ChevronCompiler(DuckDBCompiler):
         return super().visit_Limit(op, parent=parent, **bounds)
 
 
+def is_untyped(dtype: dt.DataType) -> bool:
+    """Whether a type, or one inside it, is that of a bare NULL."""
+    return any(part.this == sge.DataType.Type.NULL for part in ChevronType.from_ibis(dtype).find_all(sge.DataType))
+
+
 def parenthesize(argument: Any) -> Any:
     if isinstance(argument, tuple):
         return tuple(map(parenthesize, argument))
     return sge.Paren(this=argument) if isinstance(argument, OPERATORS) else argument
+
+
+@lru_cache
+def ambiguous_names(schema: Schema) -> set[str]:
+    return {name for name, uses in Counter(map(str.lower, schema.names)).items() if uses > 1}
 
 
 def exact_type(value: Decimal) -> dt.Decimal:

@@ -9,7 +9,7 @@ import ibis.expr.operations as ops
 import pyarrow as pa
 from adbc_driver_manager import AdbcStatusCode, dbapi
 
-from .statements import quote
+from .statements import TEMP, drop, qualified, quote
 from .upload import batches_of
 
 # How the server's error begins when it has lost a session's settings and temporary objects.
@@ -41,8 +41,13 @@ class Session:
             return cursor.fetch_arrow_table()
 
     def run(self, *statements: str) -> None:
-        """Sends statements as one script."""
+        """Runs statements in one transaction, which is the user's if they have begun one."""
+        if len(statements) > 1 and not self._in_transaction():
+            statements = ("BEGIN", *statements, "COMMIT")
         self.execute(";\n".join(statements)).close()
+
+    def _in_transaction(self) -> bool:
+        return any(self.fetch("SELECT in_transaction FROM system.sessions WHERE is_current").column(0).to_pylist())
 
     def upload(self, memtable: ops.InMemoryTable) -> None:
         if memtable in self._uploaded:
@@ -60,7 +65,7 @@ class Session:
         names = {self._unused.popleft() for _ in range(len(self._unused))}
         if names:
             self._uploaded -= {memtable for memtable in self._uploaded if memtable.name in names}
-            self.run(*(f"DROP TABLE IF EXISTS temp.main.{quote(name)}" for name in names))
+            self.run(drop("TABLE", ", ".join(qualified(TEMP, name) for name in names), force=True))
 
     @contextmanager
     def _ready(self) -> Iterator[None]:

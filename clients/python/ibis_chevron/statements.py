@@ -14,6 +14,7 @@ from .compiler import ChevronType
 
 # Ibis's "database" is a schema: "schema", "catalog.schema", or a tuple of those names.
 Database = str | Sequence[str | None] | None
+TEMP = ("temp", "main")
 
 
 def quote(name: str) -> str:
@@ -56,7 +57,7 @@ def drop(kind: str, target: str, *, force: bool) -> str:
 
 
 def create_table(target: str, schema: Schema, query: str | None, *, temp: bool, overwrite: bool) -> list[str]:
-    """Returns a script that happens whole or not at all. The query has the schema's names, and may read the target."""
+    """Returns one statement or several. The query has the schema's names, and may read the target."""
     head = create("TABLE", target, temp=temp, overwrite=overwrite)
     types = {name: ChevronType.to_string(dtype) for name, dtype in schema.items()}
     columns = ", ".join(f"{quote(name)} {types[name]}{'' if schema[name].nullable else ' NOT NULL'}" for name in types)
@@ -67,15 +68,14 @@ def create_table(target: str, schema: Schema, query: str | None, *, temp: bool, 
     if all(dtype.nullable for dtype in schema.types):
         return [f"{head} AS {rows}"]
 
-    # CREATE TABLE AS cannot declare NOT NULL. The rows are read first, while the name still means what it did.
-    staged = qualified(("temp", "main"), gen_name("staged"))
+    # CREATE TABLE AS cannot declare NOT NULL. The rows are read and checked before the target is replaced.
+    staged = qualified(TEMP, gen_name("staged"))
     return [
-        "BEGIN",
-        f"CREATE TEMP TABLE {staged} AS {rows}",
+        f"CREATE TEMP TABLE {staged} ({columns})",
+        f"INSERT INTO {staged} {rows}",
         f"{head} ({columns})",
         f"INSERT INTO {target} FROM {staged}",
         f"DROP TABLE {staged}",
-        "COMMIT",
     ]
 
 

@@ -1,9 +1,13 @@
 """Cuts a memtable into the record batches that are sent to the server."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
 import ibis.expr.operations as ops
+import pandas as pd
 import pyarrow as pa
+from ibis import Schema
+from ibis.formats.pandas import PandasDataFrameProxy
 from ibis.formats.pyarrow import PyArrowDatasetProxy
 
 # A batch is one message, which both ends hold whole. Larger ones are no faster.
@@ -17,6 +21,8 @@ def batches_of(memtable: ops.InMemoryTable) -> pa.RecordBatchReader:
     schema = memtable.schema.to_pyarrow()
     if isinstance(memtable.data, PyArrowDatasetProxy):
         source = memtable.data.to_pyarrow_dataset(memtable.schema).scanner(batch_size=MAX_BATCH_ROWS).to_reader()
+    elif isinstance(memtable.data, PandasDataFrameProxy):
+        source = from_pandas(memtable.data.to_frame(), memtable.schema).to_reader(MAX_BATCH_ROWS)
     else:
         source = memtable.data.to_pyarrow(memtable.schema).to_reader(MAX_BATCH_ROWS)
     by_name = set(schema.names) <= set(source.schema.names)
@@ -29,6 +35,21 @@ def batches_of(memtable: ops.InMemoryTable) -> pa.RecordBatchReader:
             yield from halves(named.cast(schema))
 
     return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def from_pandas(frame: pd.DataFrame, schema: Schema) -> pa.Table:
+    """Ibis's own conversion fails on a missing decimal and on a UUID, both of which its results may hold."""
+    converted = {
+        name: frame[name].astype(object).map(to_decimal if dtype.is_decimal() else str, na_action="ignore")
+        for name, dtype in schema.items()
+        if dtype.is_decimal() or dtype.is_uuid()
+    }
+    return pa.Table.from_pandas(frame.assign(**converted), schema.to_pyarrow())
+
+
+def to_decimal(number: object) -> Decimal:
+    """Goes through text, so that a float is the decimal that it prints as."""
+    return Decimal(str(number))
 
 
 def halves(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
