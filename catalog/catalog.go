@@ -72,6 +72,12 @@ type Stored interface {
 	LocalFiles(ctx context.Context) ([]string, error)
 }
 
+// Filed is a [Table] whose parts are files, and whose scans take the column [FileName].
+type Filed interface {
+	// PathOf returns the value of that column for a position in [Facts.Parts].
+	PathOf(part int) string
+}
+
 // Facts is what is certain about a snapshot, and so may decide an answer.
 type Facts struct {
 	// Rows is the number of rows if RowsExact, and otherwise a guess.

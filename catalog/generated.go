@@ -56,7 +56,9 @@ type generatedScan struct {
 
 func (s *generatedScan) Morsels() int { return int((s.table.Known.Rows-1)/int64(s.morselRows) + 1) }
 
-func (s *generatedScan) NewReader() Reader {
+func (s *generatedScan) NewReader() Reader { return s.newReader() }
+
+func (s *generatedScan) newReader() *generatedReader {
 	r := &generatedReader{generatedScan: s}
 	var columnTypes []types.Type
 	for _, column := range s.request.Columns {
@@ -73,6 +75,8 @@ type generatedReader struct {
 	whole  []*vector.Vector // each column before its path is followed
 	read   *vector.Batch
 	filter *BatchFilter
+	// firstRowID is 0 unless the table is a piece of another.
+	firstRowID int64
 }
 
 func (r *generatedReader) Read(ctx context.Context, morsel int, emit func(*vector.Batch) error) (int64, error) {
@@ -102,7 +106,7 @@ func (r *generatedReader) fill(from, to int) error {
 		if column.Index == RowID {
 			ids := r.read.Columns[i].ResetNarrow(to - from)
 			for row := range ids {
-				ids[row] = int64(from + row)
+				ids[row] = r.firstRowID + int64(from+row)
 			}
 			continue
 		}

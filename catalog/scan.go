@@ -12,18 +12,27 @@ import (
 // RowID is the [Column.Index] of a BIGINT that numbers the rows of a snapshot, rising in scan order.
 const RowID = -1
 
+// FileName is the [Column.Index] of a VARCHAR with the path of each row's file. Only a table that is [Filed] has it.
+const FileName = -2
+
 // Column is a column to read.
 type Column struct {
-	// Index is its position in [Table.Columns], or [RowID].
+	// Index is its position in [Table.Columns], [RowID] or [FileName].
 	Index int
 	// Path picks a member of a struct, a member of that, and so on. It is NULL where any struct on the way is.
 	Path []int
 }
 
+// IsDeclared reports whether the column is the whole of one in [Table.Columns], which facts and statistics are about.
+func (c Column) IsDeclared() bool { return c.Index >= 0 && c.Path == nil }
+
 // Type returns the type of the column in a table.
 func (c Column) Type(table Table) types.Type {
-	if c.Index == RowID {
+	switch c.Index {
+	case RowID:
 		return types.BigInt
+	case FileName:
+		return types.Varchar
 	}
 	t := table.Columns()[c.Index].Type
 	for _, member := range c.Path {
@@ -59,6 +68,8 @@ type ScanRequest struct {
 	Thresholds threshold.Scale
 	// Account is charged with the memory that the scan holds.
 	Account *function.Account
+	// Tally, if not nil, is told what the scan touches of its files.
+	Tally *Tally
 }
 
 // Scan is a planned read, cut into morsels that are numbered in table order.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
-	"chevron/catalog"
 	"chevron/internal/slice"
 	"chevron/logical"
 	"chevron/statsfile"
@@ -72,7 +71,7 @@ func (s *sampledScan) tableRows() float64 { return float64(s.node.Table.Facts().
 // indexOf returns the position of a column in the table, or -1 if it is not a whole column of it.
 func (s *sampledScan) indexOf(id logical.ColumnID) int {
 	for _, c := range s.node.Columns {
-		if c.ID == id && c.Index != catalog.RowID && c.Path == nil {
+		if c.ID == id && c.IsDeclared() {
 			return c.Index
 		}
 	}

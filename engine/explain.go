@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,7 +36,7 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 		return v.exportSubstrait(ctx, b, command)
 	}
 	render := explainFormats[command.Format]
-	report, printer := &explain.Report{}, logical.Printer{Builder: b}
+	report, printer := &explain.Report{SQL: strings.TrimSpace(command.SQL)}, logical.Printer{Builder: b}
 	var trace func(rules.Step)
 	if command.Rules {
 		report.Bound = printer.Plan(command.Plan.Root)

@@ -169,7 +169,7 @@ func (o origins) add(n logical.Node) bool {
 		// A table with no parts is generated, and may be endless.
 		isFinite := n.Table.Facts().Parts != nil || n.Table.Name().Schema == sqlfront.TemporarySchema
 		for _, column := range n.Columns {
-			if isFinite && column.Index != catalog.RowID && column.Path == nil {
+			if isFinite && column.IsDeclared() {
 				o.stored[column.ID] = storedColumn{n.Table, column.Index}
 			}
 		}

@@ -21,10 +21,17 @@ type Builder struct {
 	// It is for a plan that another engine runs, which does not know the partial states.
 	WholeAggregates bool
 
-	columns []types.Field
+	columns []column
+	aliases []alias
 	shared  SharedID
 	cutoffs CutoffID
 	watched context.Context
+}
+
+// column is what a builder knows of an id. original is the column that it is a copy of, or 0.
+type column struct {
+	types.Field
+	original ColumnID
 }
 
 // Fork returns a builder that knows the ids so far, and goes on from them by itself. So several goroutines may each
@@ -32,7 +39,7 @@ type Builder struct {
 func (b *Builder) Fork() *Builder {
 	return &Builder{
 		Functions: b.Functions, Evaluate: b.Evaluate, WholeAggregates: b.WholeAggregates,
-		columns: slices.Clip(b.columns), shared: b.shared, cutoffs: b.cutoffs,
+		columns: slices.Clip(b.columns), aliases: slices.Clip(b.aliases), shared: b.shared, cutoffs: b.cutoffs,
 	}
 }
 
@@ -62,8 +69,15 @@ func (b *Builder) MapInputs(n Node, f func(Node) Node) Node {
 // NewColumn returns a new id. The name is only for printing.
 func (b *Builder) NewColumn(name string, t types.Type) ColumnID {
 	b.AbortIfCanceled()
-	b.columns = append(b.columns, types.Field{Name: name, Type: t})
+	b.columns = append(b.columns, column{Field: types.Field{Name: name, Type: t}})
 	return ColumnID(len(b.columns))
+}
+
+// NewColumnLike returns a new id that has the type of another, and is printed as that is.
+func (b *Builder) NewColumnLike(original ColumnID) ColumnID {
+	id := b.NewColumn(b.NameOf(original), b.TypeOf(original))
+	b.columns[id-1].original = original
+	return id
 }
 
 // NewShared returns a new id for a With or a Recursive.

@@ -8,7 +8,7 @@ import (
 // Plan returns a node and all below it, a line each, with inputs indented.
 func (p Printer) Plan(n Node) string {
 	var text strings.Builder
-	p.tree(&text, n, "")
+	p.For(n).tree(&text, n, "")
 	return text.String()
 }
 
@@ -17,15 +17,23 @@ func (p Printer) tree(text *strings.Builder, n Node, indent string) {
 	for _, input := range n.Inputs() {
 		p.tree(text, input, indent+"  ")
 	}
+	for _, plan := range subplansOf(n) {
+		fmt.Fprintf(text, "%s  subquery\n", indent)
+		p.tree(text, plan, indent+"    ")
+	}
+}
+
+// subplansOf returns the plans of the subqueries in a node's expressions.
+func subplansOf(n Node) (plans []Node) {
 	for _, e := range ExprsOf(n) {
 		Contains(e, func(e Expr) bool {
 			if subquery, ok := e.(*Subquery); ok {
-				fmt.Fprintf(text, "%s  subquery\n", indent)
-				p.tree(text, subquery.Plan, indent+"    ")
+				plans = append(plans, subquery.Plan)
 			}
 			return false
 		})
 	}
+	return plans
 }
 
 // clause returns " keyword text", or nothing for an empty text.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"chevron/catalog"
 	"chevron/function"
 	"chevron/types"
 )
@@ -157,7 +156,7 @@ func columnMagnitude(column *ColumnRef, n Node, steps *int) float64 {
 	case *Scan:
 		facts := n.Table.Facts().Columns
 		for _, c := range n.Columns {
-			if c.ID != column.ID || c.Index == catalog.RowID || c.Path != nil || facts == nil {
+			if c.ID != column.ID || !c.IsDeclared() || facts == nil {
 				continue
 			}
 			if known := &facts[c.Index]; !known.Min.IsNull() && !known.Max.IsNull() {

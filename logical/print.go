@@ -16,6 +16,8 @@ type Printer struct {
 	*Builder
 	// IDs adds its id to the name of each column, which tells equal names apart.
 	IDs bool
+	// qualifiers has the alias to write before each column whose name is ambiguous.
+	qualifiers map[ColumnID]string
 }
 
 func list[T any](items []T, separator string, format func(T) string) string {
@@ -30,6 +32,9 @@ func list[T any](items []T, separator string, format func(T) string) string {
 func (p Printer) Column(id ColumnID) string {
 	if p.IDs {
 		return fmt.Sprintf("%s#%d", p.NameOf(id), id)
+	}
+	if qualifier := p.qualifiers[id]; qualifier != "" {
+		return qualifier + "." + p.NameOf(id)
 	}
 	return p.NameOf(id)
 }

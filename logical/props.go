@@ -68,7 +68,7 @@ func (n *Scan) NeverNullInTable() ColSet {
 	facts := n.Table.Facts().Columns
 	notNull := make([]ColumnID, 0, 32)
 	for _, c := range n.Columns {
-		hasFacts := facts != nil && c.Index != catalog.RowID && c.Path == nil
+		hasFacts := facts != nil && c.IsDeclared()
 		if c.Index == catalog.RowID || hasFacts && facts[c.Index].NullsExact && facts[c.Index].Nulls == 0 {
 			notNull = append(notNull, c.ID)
 		}

@@ -29,7 +29,7 @@ func (b *Builder) Conform(branch Branch, to []types.Type) (Branch, error) {
 func (b *Builder) NewColumnsLike(ids []ColumnID) []ColumnID {
 	columns := make([]ColumnID, len(ids))
 	for i, id := range ids {
-		columns[i] = b.NewColumn(b.NameOf(id), b.TypeOf(id))
+		columns[i] = b.NewColumnLike(id)
 	}
 	return columns
 }

@@ -188,7 +188,7 @@ func (b *Builder) Copy(n Node) (Node, Renaming) {
 	defineIn = func(e Expr) Expr { return e.rebuild(&mapper{onNode: define, onExpr: defineIn}) }
 	define = func(n Node) Node {
 		for id := range Defines(n).All() {
-			r.Columns[id] = b.NewColumn(b.NameOf(id), b.TypeOf(id))
+			r.Columns[id] = b.NewColumnLike(id)
 		}
 		switch n := n.(type) {
 		case *With:

@@ -63,10 +63,11 @@ func (s *Store) cachedPart(part *Part) *scan.File {
 	return file
 }
 
-// numbered returns the file of a part with the row ids that it has in this snapshot.
+// numbered returns the file of a part with the row ids and the name that it has in this snapshot.
 func (t *Snapshot) numbered(position uint32, file *scan.File) *scan.File {
 	numbered := *file
 	numbered.FirstRowID = t.firstRowIDs[position]
+	numbered.Name = t.PathOf(int(position))
 	return &numbered
 }
 

@@ -68,6 +68,9 @@ func (t *Snapshot) prune(request *catalog.ScanRequest) []uint32 {
 		if isOnRowID && filter.Within != nil {
 			parts = t.pruneByRowID(parts, filter.Within)
 		}
+		if len(filter.Columns) == 1 && request.Columns[filter.Columns[0]].Index == catalog.FileName {
+			parts = t.pruneByFileName(parts, filter, request.BatchSize)
+		}
 		known := t.zonesFor(request, filter)
 		if known == nil {
 			continue
@@ -90,7 +93,7 @@ func (t *Snapshot) prune(request *catalog.ScanRequest) []uint32 {
 func (t *Snapshot) zonesFor(request *catalog.ScanRequest, filter *catalog.Filter) (known []*columnZones) {
 	for _, c := range filter.Columns {
 		column := request.Columns[c]
-		if column.Index == catalog.RowID || len(column.Path) > 0 {
+		if column.Index < 0 || len(column.Path) > 0 {
 			return nil
 		}
 		known = append(known, t.columnZones[column.Index]())

@@ -24,6 +24,10 @@ type Manifest struct {
 	Reading string
 	// Objects is where the files are, or most of them.
 	Objects objectstore.Store
+	// Folder is where in Objects the relative paths of a table format's parts start.
+	Folder string
+	// History, if set, is [catalog.Versioned.History].
+	History func(ctx context.Context) ([]catalog.Commit, error)
 	// Prune, if set, drops parts in which no row passes a filter on one column, for reasons that zones cannot express.
 	Prune func(parts []uint32, column int, filter *catalog.Filter) []uint32
 	// Design is nil unless the table can be written.
@@ -134,6 +138,14 @@ func (t *Snapshot) Columns() []types.Field { return t.manifest.Columns }
 // Design implements [catalog.Designed].
 func (t *Snapshot) Design() *catalog.TableDesign { return t.manifest.Design }
 
+// History implements [catalog.Versioned].
+func (t *Snapshot) History(ctx context.Context) ([]catalog.Commit, error) {
+	if t.manifest.History == nil {
+		return nil, catalog.NoHistory(t.Name())
+	}
+	return t.manifest.History(ctx)
+}
+
 // LocateRow returns the position of the part that a [catalog.RowID] is in, or -1, and the row's number in its file.
 func (t *Snapshot) LocateRow(id int64) (part int, row int64) {
 	after, _ := slices.BinarySearch(t.firstRowIDs, id+1)
@@ -149,6 +161,7 @@ func (t *Snapshot) Facts() *catalog.Facts { return &t.facts }
 // Scan implements [catalog.Table].
 func (t *Snapshot) Scan(ctx context.Context, request *catalog.ScanRequest) (catalog.Scan, error) {
 	parts := t.prune(request)
+	request.Tally.PruneFiles(len(t.manifest.Parts) - len(parts))
 	if err := t.requireReadable(ctx, parts, request); err != nil {
 		return nil, err
 	}

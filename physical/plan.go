@@ -16,6 +16,7 @@ import (
 	"context"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"chevron/fault"
@@ -41,7 +42,7 @@ type Plan struct {
 // It ends early if the context of [logical.Builder.Watch] does.
 func Lower(builder *logical.Builder, plan *logical.Plan, estimate func(logical.Node) float64) (_ *Plan, err error) {
 	defer fault.Catch(&err)
-	l := newLowerer(builder, estimate)
+	l := newLowerer(builder, plan.Root, estimate)
 	root := l.part(plan.Root, plan.Output)
 	if l.err != nil {
 		return nil, l.err
@@ -69,6 +70,7 @@ func (p *Plan) Run(ctx context.Context, options exec.Options, replanner Replanne
 type lowerer struct {
 	*logical.Builder
 	estimate func(logical.Node) float64
+	printer  func() logical.Printer
 	scans    []*scan
 	// ranges has the known bounds of the integer columns of scans.
 	ranges map[logical.ColumnID]vector.Bounds
@@ -87,10 +89,11 @@ type lowerer struct {
 	err error
 }
 
-func newLowerer(builder *logical.Builder, estimate func(logical.Node) float64) *lowerer {
+func newLowerer(builder *logical.Builder, root logical.Node, estimate func(logical.Node) float64) *lowerer {
 	return &lowerer{
 		Builder:  builder,
 		estimate: estimate,
+		printer:  sync.OnceValue(func() logical.Printer { return logical.Printer{Builder: builder}.For(root) }),
 		ranges:   map[logical.ColumnID]vector.Bounds{},
 		offsets:  map[logical.Node]int64{},
 		tested:   map[logical.FilterID]int64{},
@@ -157,7 +160,7 @@ func (l *lowerer) profiled(
 	profile := &exec.Profile{
 		Kind:     kind,
 		Estimate: func() float64 { return l.estimate(n) },
-		Describe: func() string { return logical.Printer{Builder: l.Builder}.Node(n) },
+		Describe: func() string { return l.printer().Node(n) },
 	}
 	for _, input := range inputs {
 		profile.Children = append(profile.Children, input.profile)

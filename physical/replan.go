@@ -255,7 +255,7 @@ func (a *attempt) ask(q *exec.Query, progress *Progress) (t turn, err error) {
 		a.estimate = revision.Estimate
 		return t, nil
 	}
-	l, old := newLowerer(revision.Builder, revision.Estimate), a.part.lowerer
+	l, old := newLowerer(revision.Builder, revision.Root, revision.Estimate), a.part.lowerer
 	defer l.Watch(q.Context)()
 	l.ranges, l.shared = maps.Clone(old.ranges), maps.Clone(old.shared)
 	l.kept = map[logical.SharedID]*exec.Profile{}

@@ -36,7 +36,7 @@ func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
 	for _, id := range columns {
 		c := sources[id]
 		s.columns = append(s.columns, c)
-		if facts.Columns == nil || c.Index == catalog.RowID || c.Path != nil || l.TypeOf(id).Layout() != types.Int {
+		if facts.Columns == nil || !c.IsDeclared() || l.TypeOf(id).Layout() != types.Int {
 			continue
 		}
 		if known := &facts.Columns[c.Index]; !known.Min.IsNull() && !known.Max.IsNull() {
@@ -86,6 +86,11 @@ func (s *scan) Run(q *exec.Query, out exec.Sink) error {
 	request.Parallel = func(tasks int, task func(int) error) error {
 		return q.Parallel(tasks, func(_ *exec.Worker, i int) error { return task(i) })
 	}
+	profile := q.Profile()
+	if q.Timed {
+		request.Tally = new(catalog.Tally)
+		defer func() { profile.Scanned.Add(request.Tally.Counts()) }()
+	}
 	planned, err := s.table.Scan(q.Context, request)
 	if err != nil {
 		return err
@@ -96,7 +101,6 @@ func (s *scan) Run(q *exec.Query, out exec.Sink) error {
 			(*reader).Close()
 		}
 	}()
-	profile := q.Profile()
 	first, out := s.skip(planned, out)
 	return q.Parallel(planned.Morsels()-first, func(w *exec.Worker, morsel int) error {
 		emit := func(batch *vector.Batch) error { return out(w, batch) }

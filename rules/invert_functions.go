@@ -45,7 +45,7 @@ func columnFacts(root logical.Node) map[logical.ColumnID]*catalog.ColumnFacts {
 		if scan, ok := n.(*logical.Scan); ok {
 			known := scan.Table.Facts().Columns
 			for _, column := range scan.Columns {
-				if known != nil && column.Index != catalog.RowID && column.Path == nil {
+				if known != nil && column.IsDeclared() {
 					facts[column.ID] = &known[column.Index]
 				}
 			}

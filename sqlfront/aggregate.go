@@ -85,7 +85,7 @@ func (s *scope) owner(columns logical.ColSet) *scope {
 		switch {
 		case level.block != nil && columns.Intersects(level.block.beforeGrouping.Union(level.block.afterGrouping)):
 			return level
-		case level.from != nil && columns.Intersects(logical.SetOf(level.from.ids()...)):
+		case level.from != nil && columns.Intersects(level.from.visible()):
 			return level
 		}
 	}

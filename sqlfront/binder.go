@@ -33,6 +33,9 @@ type binder struct {
 	relations    map[catalog.Name]Relation
 	defaults     map[string]ast.Expr // by their text
 	steps, depth int                 // the nodes bound so far, and how many of them are unfinished
+
+	// hasFileNames says that scans get the hidden column, and lacksFileName that a name was not found without it.
+	hasFileNames, lacksFileName bool
 }
 
 // column is a named column of a query or of the tables in FROM.

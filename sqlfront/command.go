@@ -27,6 +27,8 @@ type Explain struct {
 	// Analyze runs the query, and Rules shows the plan after each rule that changed it.
 	Analyze, Rules bool
 	Format         ExplainFormat
+	// SQL is the text of the statement, if it has one.
+	SQL string
 }
 
 // ExplainFormat is the form of the answer to EXPLAIN.

@@ -70,6 +70,9 @@ func (b *binder) named(r relation, name string, aliases []string) *namespace {
 	for i := range r.columns {
 		r.columns[i].table = table
 	}
+	if name != unnamedSubquery && name != "" {
+		b.NoteAlias(name, r.ids())
+	}
 	return &namespace{r, []*rangeVariable{table}}
 }
 
@@ -147,6 +150,9 @@ func (b *binder) namedTable(s *scope, n *ast.BaseTableRef) *namespace {
 	from := b.named(r, cmp.Or(n.Alias, ownName.Table), n.ColumnNameAlias)
 	if n.Alias == "" {
 		from.tables[0].schema = ownName.Schema
+	}
+	if found.Table != nil {
+		b.addFileName(from)
 	}
 	return from
 }

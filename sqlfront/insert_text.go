@@ -33,7 +33,7 @@ func (b *binder) readForTarget(source relation, t target, positions []int) relat
 	}
 	wanted := map[int]types.Type{}
 	for _, c := range scan.Columns {
-		if to, isInserted := targets[c.ID]; isInserted && !used.Has(c.ID) {
+		if to, isInserted := targets[c.ID]; isInserted && c.IsDeclared() && !used.Has(c.ID) {
 			wanted[c.Index] = to
 		}
 	}
@@ -44,8 +44,8 @@ func (b *binder) readForTarget(source relation, t target, positions []int) relat
 
 	renaming := logical.Renaming{Columns: map[logical.ColumnID]logical.ColumnID{}}
 	for _, c := range scan.Columns {
-		if field := table.Columns()[c.Index]; field.Type != b.TypeOf(c.ID) {
-			renaming.Columns[c.ID] = b.NewColumn(field.Name, field.Type)
+		if retyped := c.Type(table); retyped != b.TypeOf(c.ID) {
+			renaming.Columns[c.ID] = b.NewColumn(b.NameOf(c.ID), retyped)
 		}
 	}
 	retyped := logical.New(&logical.Scan{Table: table, Columns: scan.Columns})

@@ -61,6 +61,7 @@ func (b *binder) name(s *scope, path []string) logical.Expr {
 }
 
 func (b *binder) unknownName(s *scope, path []string) logical.Expr {
+	b.noteUnknownName(path)
 	last := len(path) - 1
 	var columns, tables []string
 	for ; s != nil; s = s.parent {

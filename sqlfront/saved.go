@@ -118,7 +118,7 @@ func (b *binder) goHome(home Home) (back func()) {
 
 func (b *binder) view(view *View) relation {
 	if view.home == nil {
-		return b.asTable(b.query(nil, view.query), "view", view.aliases)
+		return b.asTable(b.queryOf(view), "view", view.aliases)
 	}
 	if b.err != nil {
 		return emptyRelation()
@@ -127,7 +127,7 @@ func (b *binder) view(view *View) relation {
 	if b.ok(view.broken) {
 		back := b.goHome(view.home)
 		b.env.Catalog.Expect(b.ctx, view.statement.tableNames)
-		r = b.asTable(b.query(nil, view.query), view.home.Name().Table, view.aliases)
+		r = b.asTable(b.queryOf(view), view.home.Name().Table, view.aliases)
 		back()
 	}
 	var conceals bool
@@ -135,6 +135,11 @@ func (b *binder) view(view *View) relation {
 	if conceals && b.err == nil {
 		r = b.behindBarrier(r, view.home.Name())
 	}
+	return r
+}
+
+func (b *binder) queryOf(view *View) (r relation) {
+	b.findingFileNames(func() { r = b.query(nil, view.query) })
 	return r
 }
 

@@ -68,6 +68,8 @@ type rangeVariable struct {
 	// schema is empty unless the table goes by its own name.
 	schema, name string
 	columns      []column
+	// hidden has those that are found only by a name which means nothing else.
+	hidden []column
 }
 
 // isNamed reports whether a dotted name, such as schema.table, means the table.
@@ -113,12 +115,12 @@ func (s *scope) lookUp(path []string) (referent, error) {
 	if r := s.argument(path); r.found() {
 		return r, nil
 	}
-	for ; s != nil; s = s.parent {
-		if r, err := s.lookUpHere(path); err != nil || r.found() {
+	for level := s; level != nil; level = level.parent {
+		if r, err := level.lookUpHere(path); err != nil || r.found() {
 			return r, err
 		}
 	}
-	return referent{}, nil
+	return s.lookUpHidden(path)
 }
 
 func (s *scope) local(name string) int {

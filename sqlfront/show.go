@@ -205,7 +205,7 @@ func declarationOf(n logical.Node, id logical.ColumnID) (notNull bool, defaultTe
 	case *logical.Scan:
 		designed, ok := n.Table.(catalog.Designed)
 		at := slices.IndexFunc(n.Columns, func(c logical.ScanColumn) bool { return c.ID == id })
-		if !ok || at < 0 || designed.Design() == nil {
+		if !ok || at < 0 || !n.Columns[at].IsDeclared() || designed.Design() == nil {
 			break
 		}
 		declared := designed.Design().Columns[n.Columns[at].Index]

@@ -24,7 +24,7 @@ func (s *Statement) Bind(ctx context.Context, env *Environment) (command Command
 			"the statement has %d parameters, but %d values were given", len(s.Parameters), given)
 	}
 	b := &binder{Builder: env.Builder, ctx: ctx, env: env, statement: s, relations: map[catalog.Name]Relation{}}
-	command = b.command(s.tree)
+	b.findingFileNames(func() { command = b.command(s.tree) })
 	if b.err != nil {
 		return nil, s.locate(b.err)
 	}
@@ -85,6 +85,7 @@ func (b *binder) command(tree ast.Stmt) Command {
 		return &Query{b.tableFunction(nil, &ast.TableFunctionRef{Function: n.Function}).plan()}
 	case *ast.ExplainStatement:
 		explain := b.statement.tokenOptions.explain
+		explain.SQL = b.statement.Text
 		b.WholeAggregates = explain.Format == FormatSubstrait
 		if query, ok := b.command(n.Statement).(*Query); ok {
 			explain.Plan = query.Plan

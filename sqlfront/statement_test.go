@@ -35,7 +35,10 @@ func TestCommands(t *testing.T) {
 	} {
 		got := mustBind(t, newEnvironment(), script)
 		if explain, ok := got.(*Explain); ok {
-			explain.Plan = nil
+			if explain.SQL != script {
+				t.Errorf("%s: the text is %q", script, explain.SQL)
+			}
+			explain.Plan, explain.SQL = nil, ""
 		}
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", script, got, want)

@@ -94,7 +94,12 @@ func (b *binder) tableFunction(outer *scope, n *ast.TableFunctionRef) *namespace
 		r.columns[0].name = n.Alias
 		r.columns[0].formerName = name
 	}
-	return b.named(r, cmp.Or(n.Alias, name), n.ColumnNameAlias)
+	from := b.named(r, cmp.Or(n.Alias, name), n.ColumnNameAlias)
+	// The result of a macro has only the columns that its query selects, even if that is no more than a scan.
+	if b.hasFileNames && b.env.Catalog.TableFunctions().Find(name) != nil {
+		b.addFileName(from)
+	}
+	return from
 }
 
 // tableCall looks a name up among the macros, the forms, the catalog's functions, the system tables and the saved

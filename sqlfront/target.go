@@ -73,6 +73,7 @@ func (b *binder) scanTarget(ref ast.TableRef) targetRows {
 	if n.Alias == "" {
 		from.tables[0].schema = t.name.Schema
 	}
+	b.addFileName(from)
 	return targetRows{t, from, rowID}
 }
 

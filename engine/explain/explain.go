@@ -7,12 +7,15 @@ import (
 	"strings"
 	"time"
 
+	"chevron/catalog"
 	"chevron/internal/slice"
 	"chevron/physical/exec"
 )
 
 // Report is what is known about one query.
 type Report struct {
+	// SQL is the statement, or empty for a Substrait plan.
+	SQL  string
 	Root *exec.Profile
 	// Analyzed says that the query has run, so that the profile has actual rows and times.
 	Analyzed            bool
@@ -77,6 +80,7 @@ type jsonNode struct {
 	RowsRead *int64   `json:"rows_read,omitempty"`
 	Time     *float64 `json:"time_ms,omitempty"`
 	Spilled  int64    `json:"spilled_bytes,omitempty"`
+	*jsonFiles
 	// These belong to the root.
 	Planning  *float64       `json:"planning_ms,omitempty"`
 	Execution *float64       `json:"execution_ms,omitempty"`
@@ -86,6 +90,31 @@ type jsonNode struct {
 	Rules     []jsonStep     `json:"rules,omitempty"`
 
 	Children []jsonNode `json:"children"`
+}
+
+// jsonFiles belongs to a scan of files that ran.
+type jsonFiles struct {
+	FilesRead       int64 `json:"files_read"`
+	FilesPruned     int64 `json:"files_pruned"`
+	RowGroupsRead   int64 `json:"row_groups_read"`
+	RowGroupsPruned int64 `json:"row_groups_pruned"`
+	// CacheShare is absent if no column was fetched.
+	CacheShare *float64 `json:"cache_share,omitempty"`
+}
+
+func jsonFilesOf(c catalog.ScanCounts) *jsonFiles {
+	if c == (catalog.ScanCounts{}) {
+		return nil
+	}
+	return &jsonFiles{c.FilesRead, c.FilesPruned, c.RowGroupsRead, c.RowGroupsPruned, cacheShare(c)}
+}
+
+// cacheShare returns the share of a scan's values that it did not have to decode, or nil if it took none.
+func cacheShare(c catalog.ScanCounts) *float64 {
+	if c.CachedValues+c.DecodedValues == 0 {
+		return nil
+	}
+	return new(float64(c.CachedValues) / float64(c.CachedValues+c.DecodedValues))
 }
 
 type jsonStep struct {
@@ -129,6 +158,7 @@ func (r *Report) jsonNode(p *exec.Profile) jsonNode {
 		node.Spilled = p.Spilled.Load()
 		if p.Kind == "scan" {
 			node.RowsRead = new(p.RowsRead.Load())
+			node.jsonFiles = jsonFilesOf(p.Scanned)
 		}
 	}
 	for _, child := range p.Children {

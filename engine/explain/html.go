@@ -14,14 +14,8 @@ import (
 	"chevron/physical/exec"
 )
 
-// The layout of the page, in pixels.
-const (
-	boxWidth    = 250
-	boxHeight   = 112
-	columnPitch = 270
-	levelPitch  = 152
-	widestEdge  = 26
-)
+// widestEdge is the width, in pixels, of the edge that carries the most rows.
+const widestEdge = 26
 
 // An estimate is marked if it is off by more than these factors.
 const (
@@ -36,33 +30,38 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("plan").Parse(pageSource))
 })
 
+// page is a plan on a grid. Its odd rows have the boxes, and are as high as their texts need. Its even rows are gaps.
 type page struct {
-	Summary, Bound      string
+	SQL, Summary, Bound string
 	Analyzed            bool
-	Width, Height       int
-	BoxWidth, BoxHeight int
 	Boxes               []box
 	Edges               []edge
 	Steps               []pageStep
 
-	report    *Report
 	mostRows  int64
 	totalTime int64
 	// offsets has how many columns each node is to the right of its parent.
 	offsets map[*exec.Profile]int
 }
 
+// cell is a place on the grid, counted from 1.
+type cell struct{ Row, Column int }
+
 type box struct {
-	X, Y                                              int
-	Title, Description, Estimate, Actual, Time, Notes string
+	cell
+	Title, Description, Estimate, Actual, Time string
+	Notes                                      []string
 	// Miss says how far off the estimate is, if that is marked, and Grade is the class of the mark.
 	Miss, Grade string
 	TimeShare   float64
 }
 
+// edge runs from the cell of a parent down to a child, which is within so many Columns of it, its own included.
 type edge struct {
-	Path, Rows string
-	Width      float64
+	cell
+	Columns int
+	Rows    string
+	Width   float64
 }
 
 type pageStep struct {
@@ -73,16 +72,10 @@ type pageStep struct {
 // HTML returns a page that draws the plan. It runs no script and loads nothing.
 func (r *Report) HTML() (string, error) {
 	p := &page{
-		Summary:   r.timings(),
-		Bound:     r.Bound,
-		Analyzed:  r.Analyzed,
-		BoxWidth:  boxWidth,
-		BoxHeight: boxHeight,
-		report:    r,
-		offsets:   map[*exec.Profile]int{},
+		SQL: r.SQL, Summary: r.timings(), Bound: r.Bound, Analyzed: r.Analyzed, offsets: map[*exec.Profile]int{},
 	}
 	p.measure(r.Root)
-	p.place(r.Root, 0, 0)
+	p.place(r.Root, cell{1, 1})
 	for i, step := range r.Steps {
 		p.Steps = append(p.Steps, pageStep{step.Rule, showTime(step.Time), r.linesOf(i)})
 	}
@@ -121,33 +114,23 @@ func (p *page) measure(node *exec.Profile) (columns []int) {
 	return append([]int{offset + 1}, below...) // the edge to the last child runs at the parent's level
 }
 
-func (p *page) place(node *exec.Profile, x, y int) {
-	p.Boxes = append(p.Boxes, p.boxOf(node, x, y))
-	p.Width = max(p.Width, x+boxWidth)
-	p.Height = max(p.Height, y+boxHeight)
-	for i, child := range node.Children {
-		childX := x + p.offsets[child]*columnPitch
-		p.place(child, childX, y+levelPitch)
-		from, to := childX+boxWidth/2, x+boxWidth/2
-		top, bottom := y+boxHeight, y+levelPitch
-		path := fmt.Sprintf("M%d %d V%d", from, bottom, top)
-		if i > 0 {
-			path = fmt.Sprintf("M%d %d V%d q0 -30 -30 -30 H%d", from, bottom, y+boxHeight/2+30, to)
-		}
+func (p *page) place(node *exec.Profile, at cell) {
+	p.Boxes = append(p.Boxes, p.boxOf(node, at))
+	for _, child := range node.Children {
+		p.place(child, cell{at.Row + 2, at.Column + p.offsets[child]})
 		// The square root keeps both a thousand rows and a million visible.
 		share := math.Sqrt(float64(p.rowsOf(child)) / float64(max(p.mostRows, 1)))
 		width := math.Round(10+10*(widestEdge-1)*share) / 10 // from 1 to widestEdge, to one decimal
-		p.Edges = append(p.Edges, edge{path, humanize.Comma(p.rowsOf(child)), width})
+		p.Edges = append(p.Edges, edge{at, p.offsets[child] + 1, humanize.Comma(p.rowsOf(child)), width})
 	}
 }
 
-func (p *page) boxOf(node *exec.Profile, x, y int) box {
+func (p *page) boxOf(node *exec.Profile, at cell) box {
 	b := box{
-		X:           x,
-		Y:           y,
+		cell:        at,
 		Title:       strings.TrimSpace(node.Kind + " " + node.Table),
 		Description: node.Describe(),
-		Notes:       p.report.notes(node),
+		Notes:       notesOf(node),
 		Estimate:    humanize.Comma(estimateOf(node)),
 		Actual:      humanize.Comma(node.Rows.Load()),
 		Time:        showTime(time.Duration(node.Nanos.Load())),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"chevron/physical/exec"
 )
@@ -70,8 +71,8 @@ func (r *Report) appendRows(rows []string, p *exec.Profile, prefix, trunk string
 		figures += fmt.Sprintf("\t  %s\t  %s", humanize.Comma(p.Rows.Load()), showTime(time.Duration(p.Nanos.Load())))
 	}
 	description := oneLine.Replace(p.Describe())
-	if notes := r.notes(p); notes != "" {
-		description += " (" + notes + ")"
+	if notes := notesOf(p); notes != nil {
+		description += " (" + strings.Join(notes, "; ") + ")"
 	}
 	rows = append(rows, figures+"\t  "+prefix+description+"\n")
 	for i, child := range slices.Backward(p.Children) {
@@ -84,15 +85,33 @@ func (r *Report) appendRows(rows []string, p *exec.Profile, prefix, trunk string
 	return rows
 }
 
-// notes says what else a node did.
-func (r *Report) notes(p *exec.Profile) string {
+// notesOf says what else a node did.
+func notesOf(p *exec.Profile) (notes []string) {
 	if spilled := p.Spilled.Load(); spilled > 0 {
-		return "spilled " + humanize.Bytes(uint64(spilled))
+		notes = append(notes, "spilled "+humanize.Bytes(uint64(spilled)))
 	}
 	if read := p.RowsRead.Load(); read > p.Rows.Load() {
-		return "read " + humanize.Comma(read)
+		notes = append(notes, "read "+countOf(read, "row"))
 	}
-	return ""
+	addUnits := func(unit string, read, pruned int64) {
+		switch {
+		case pruned > 0:
+			notes = append(notes, fmt.Sprintf("%s read, %s pruned", countOf(read, unit), humanize.Comma(pruned)))
+		case read > 0:
+			notes = append(notes, countOf(read, unit)+" read")
+		}
+	}
+	addUnits("file", p.Scanned.FilesRead, p.Scanned.FilesPruned)
+	addUnits("row group", p.Scanned.RowGroupsRead, p.Scanned.RowGroupsPruned)
+	if share := cacheShare(p.Scanned); share != nil {
+		// Rounding down keeps 100% for a scan that decoded nothing.
+		notes = append(notes, fmt.Sprintf("%d%% cached", int(100**share)))
+	}
+	return notes
+}
+
+func countOf(count int64, unit string) string {
+	return humanize.Comma(count) + " " + english.PluralWord(int(count), unit, "")
 }
 
 func showTime(d time.Duration) string { return fmt.Sprintf("%.1f ms", milliseconds(d)) }

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"chevron/catalog"
 	"chevron/fault"
 	"chevron/fileset"
 	"chevron/lakehouse/format"
@@ -24,8 +25,8 @@ import (
 
 // Open returns a snapshot of the table in a folder.
 func Open(ctx context.Context, table *format.Table) (*parquetstore.Snapshot, error) {
-	l := &log{Table: table, commits: map[int64]objectstore.Info{}, checkpoints: map[checkpointID][]objectstore.Info{}}
-	if err := l.list(ctx); err != nil {
+	l, err := listLog(ctx, table)
+	if err != nil {
 		return nil, err
 	}
 	version, err := l.wantedVersion(ctx)
@@ -50,7 +51,8 @@ func Open(ctx context.Context, table *format.Table) (*parquetstore.Snapshot, err
 		if err != nil {
 			return nil, err
 		}
-		manifest.Version = identity
+		manifest.Version, manifest.Folder = identity, table.Folder
+		manifest.History = func(ctx context.Context) ([]catalog.Commit, error) { return history(ctx, table, version) }
 		return table.Store.NewSnapshot(manifest, nil), nil
 	})
 }
@@ -81,10 +83,11 @@ func (logFiles) Selects(name string, _ bool) bool {
 	return hasVersion && (strings.HasSuffix(name, ".json") || strings.HasSuffix(name, ".parquet"))
 }
 
-func (l *log) list(ctx context.Context) error {
+func listLog(ctx context.Context, table *format.Table) (*log, error) {
+	l := &log{Table: table, commits: map[int64]objectstore.Info{}, checkpoints: map[checkpointID][]objectstore.Info{}}
 	files, err := l.Objects.Walk(ctx, path.Join(l.Folder, fileset.DeltaLog), logFiles{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l.latest = -1
 	for _, file := range files {
@@ -93,9 +96,9 @@ func (l *log) list(ctx context.Context) error {
 		}
 	}
 	if l.latest < 0 {
-		return l.Damaged("its %s has no commit", fileset.DeltaLog)
+		return nil, l.Damaged("its %s has no commit", fileset.DeltaLog)
 	}
-	return nil
+	return l, nil
 }
 
 // add records a file of the log, and reports whether it completes a commit or a checkpoint. The names are:

@@ -24,6 +24,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"chevron/catalog"
 	"chevron/fault"
 	"chevron/lakehouse/format"
 	"chevron/objectstore"
@@ -93,7 +94,8 @@ func build(
 	if err != nil {
 		return nil, explain(f.Table, err)
 	}
-	manifest.Version = version
+	manifest.Version, manifest.Folder = version, f.Folder
+	manifest.History = func(context.Context) ([]catalog.Commit, error) { return historyOf(metadata), nil }
 	if f.At.Version != nil && version != "" {
 		// Later commits replace the metadata file, but only a new schema or name mapping changes an old snapshot.
 		snapshot := metadata.SnapshotByID(*f.At.Version)

@@ -32,6 +32,8 @@ type reader struct {
 	segments []column.Segment
 	// held has the blocks of those that come from the cache.
 	held []*memory.Block
+	// decoded counts the others that are from the file.
+	decoded int
 	// conversions serves the columns that the file holds as another type. failure is their error.
 	conversions []convertedSegment
 	failure     error
@@ -77,7 +79,7 @@ func (r *reader) Read(ctx context.Context, morsel int, emit func(*vector.Batch) 
 func (r *reader) readStripe(
 	ctx context.Context, rows rowRange, emit func(*vector.Batch) error,
 ) (rowsRead int, err error) {
-	defer r.leaveStripe()
+	defer func() { r.leaveStripe(rowsRead) }()
 	if err := r.selection.Reset(r.account, rows.from, rows.to); err != nil {
 		return 0, err
 	}
@@ -123,7 +125,9 @@ func (r *reader) gather(ctx context.Context, emit func(*vector.Batch) error) err
 	return nil
 }
 
-func (r *reader) leaveStripe() {
+func (r *reader) leaveStripe(rowsRead int) {
+	r.request.Tally.ReadRows(r.file.FirstRowID, r.stripe.Group.FirstRow, rowsRead, len(r.held), r.decoded)
+	r.decoded = 0
 	clear(r.segments)
 	for _, block := range r.held {
 		block.Drop()
@@ -259,6 +263,7 @@ func (r *reader) fetch(ctx context.Context, c int) (decoded bool, err error) {
 	if r.cached(c, node) != nil {
 		return false, nil
 	}
+	r.decoded++
 	if r.scanner.Cache != nil && !r.request.Transient && !r.file.Footer.Fresh {
 		// A lookup reads only its pages, unless the stripe keeps being asked for.
 		vacancy := r.scanner.Cache.Miss(segmentKey(r.stripe, node))

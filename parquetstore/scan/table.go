@@ -55,6 +55,8 @@ type File struct {
 	Deleted *catalog.Bitmap
 	// FirstRowID is the [catalog.RowID] of the file's first row.
 	FirstRowID int64
+	// Name is its [catalog.FileName].
+	Name string
 	// Conflicts has the columns that must not be scanned.
 	Conflicts []Conflict
 }
@@ -77,6 +79,9 @@ type Source struct {
 
 // source returns where a column, which is not the row id, comes from.
 func (f *File) source(c catalog.Column) Source {
+	if c.Index == catalog.FileName {
+		return Source{Constant: types.VarcharOf(f.Name)}
+	}
 	s := f.Columns[c.Index]
 	for _, member := range c.Path {
 		switch {
@@ -98,7 +103,7 @@ func (f *File) counter(c catalog.Column) (first int64, counts bool) {
 	if c.Index == catalog.RowID {
 		return f.FirstRowID, true
 	}
-	return 0, f.Columns[c.Index].RowNumber
+	return 0, c.Index != catalog.FileName && f.Columns[c.Index].RowNumber
 }
 
 // zone returns what is certain about a column in a row group. It may use spare for that.
@@ -176,12 +181,15 @@ func (p *plan) addFiles(files []*File, hints []*hint) {
 			fileHints = hints
 		}
 		p.stripes = slices.Grow(p.stripes, len(file.Footer.RowGroups))
+		kept := 0
 		for i := range file.Footer.RowGroups {
 			if group := &file.Footer.RowGroups[i]; file.mayMatch(group, request, fileHints, &spare) {
 				maxRows := p.stripeRows(file, group)
 				p.stripes = column.AppendStripes(p.stripes, file.Footer, group, maxRows, request.Account)
+				kept++
 			}
 		}
+		request.Tally.PlanFile(file.FirstRowID, kept, len(file.Footer.RowGroups)-kept)
 		for len(p.files) < len(p.stripes) {
 			p.files = append(p.files, file)
 		}

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"chevron/catalog"
 	"chevron/vector"
 )
 
@@ -22,6 +23,8 @@ type Profile struct {
 
 	// Rows counts the rows emitted, and RowsRead those that a scan had left after pruning.
 	Rows, RowsRead atomic.Int64
+	// Scanned is what a scan has touched of its files, if the query is timed.
+	Scanned catalog.ScanCounts
 	// Nanos is the time of all workers in this node alone, if the query is timed.
 	Nanos atomic.Int64
 	// Spilled counts the bytes written to disk.

@@ -93,7 +93,7 @@ func splitScan(b *logical.Builder, scan *logical.Scan, late logical.ColSet) (log
 			if !filtered.Has(c.ID) {
 				continue
 			}
-			renaming.Columns[c.ID] = b.NewColumn(b.NameOf(c.ID), b.TypeOf(c.ID))
+			renaming.Columns[c.ID] = b.NewColumnLike(c.ID)
 			c.ID = renaming.Columns[c.ID]
 			first.Hidden = first.Hidden.With(c.ID)
 		}

@@ -72,7 +72,7 @@ func (u *unnester) unnestNode(n logical.Node) logical.Node {
 
 // columnLike returns a new column with the name and type of another.
 func (u *unnester) columnLike(id logical.ColumnID) logical.ColumnID {
-	return u.NewColumn(u.NameOf(id), u.TypeOf(id))
+	return u.NewColumnLike(id)
 }
 
 func renamed(renaming logical.Renaming, ids []logical.ColumnID) []logical.ColumnID {

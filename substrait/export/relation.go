@@ -118,8 +118,11 @@ func (x *exporter) scan(n *logical.Scan) relation {
 		table.Names = table.Names[1:]
 	}
 	columns := slice.Map(n.Columns, func(column logical.ScanColumn) logical.ColumnID {
-		if column.Index == catalog.RowID {
+		switch column.Index {
+		case catalog.RowID:
 			x.refuse("the row numbers of %s", name)
+		case catalog.FileName:
+			x.refuse("the file names of %s", name)
 		}
 		return column.ID
 	})
