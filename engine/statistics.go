@@ -11,18 +11,27 @@ import (
 	"chevron/catalog"
 	"chevron/costing"
 	"chevron/fault"
+	"chevron/function"
+	"chevron/internal/slice"
 	"chevron/sqlfront"
 	"chevron/types"
 )
 
-// LakeTables finds tables of the lake by names as a user types them, `table` or `schema.table`.
-// With no names it lists all.
-func (s *Session) LakeTables(ctx context.Context, typed ...string) (names []catalog.Name, _ error) {
+// LakeTables is [PickTables] of all tables of the lake.
+func (s *Session) LakeTables(ctx context.Context, typed ...string) ([]catalog.Name, error) {
 	v := s.newView()
 	defer v.close()
 	all, err := v.lakeTables(ctx)
-	if err != nil || len(typed) == 0 {
-		return all, err
+	if err != nil {
+		return nil, err
+	}
+	return PickTables(all, v.settings.schema, typed)
+}
+
+// PickTables finds tables by names as a user types them, `table` or `schema.table`. With no names it returns all.
+func PickTables(all []catalog.Name, currentSchema string, typed []string) (names []catalog.Name, _ error) {
+	if len(typed) == 0 {
+		return all, nil
 	}
 	for _, text := range typed {
 		at := slices.IndexFunc(all, func(name catalog.Name) bool { return name.String() == text })
@@ -33,11 +42,12 @@ func (s *Session) LakeTables(ctx context.Context, typed ...string) (names []cata
 		}
 		if at < 0 {
 			at = slices.IndexFunc(all, func(name catalog.Name) bool {
-				return name.Schema == v.settings.schema && strings.EqualFold(name.Table, text)
+				return name.Schema == currentSchema && strings.EqualFold(name.Table, text)
 			})
 		}
 		if at < 0 {
-			return nil, v.notFound(ctx, catalog.Name{Table: text})
+			suggestion := fault.DidYouMean(text, slice.Map(all, catalog.Name.String))
+			return nil, fault.New(fault.NotFound, "there is no table %q%s", text, suggestion)
 		}
 		names = append(names, all[at])
 	}
@@ -108,6 +118,9 @@ var (
 			{Name: "common_values", Type: textList},
 			{Name: "common_fractions", Type: doubleList},
 			{Name: "histogram_bounds", Type: textList},
+			{Name: "data_type", Type: types.Varchar},
+			{Name: "sampled_rows", Type: types.BigInt},
+			{Name: "range_fractions", Type: doubleList},
 		},
 	)
 )
@@ -123,40 +136,57 @@ func statisticsRows(ctx context.Context, v *view) (rows [][]types.Value, _ error
 			}
 			continue // a damaged table fails only the queries that read it
 		}
-		report := v.statistics.Report(ctx, table, false)
-		add := func(columns []string, declared, key bool, distinct float64, rest ...types.Value) {
-			count := types.NullOf(types.BigInt)
-			if report.Analyzed {
-				count = types.BigIntOf(int64(math.Round(distinct)))
-			}
-			row := slices.Concat(textValues(name.Schema, name.Table), []types.Value{
-				types.NestedOf(textList, textValues(columns...)),
-				types.BoolOf(report.Analyzed), types.BoolOf(declared), types.BoolOf(key),
-				types.BigIntOf(report.Rows), count,
-			}, rest)
-			for _, column := range statisticsColumns[len(row):] {
-				row = append(row, types.NullOf(column.Type))
-			}
-			rows = append(rows, row)
-		}
-		for _, c := range report.Columns {
-			common, shares, bounds := []types.Value{}, []types.Value{}, []types.Value{}
-			for _, value := range c.Common {
-				common = append(common, asText(value.Value))
-				shares = append(shares, types.DoubleOf(value.Share))
-			}
-			for _, bound := range c.Bounds {
-				bounds = append(bounds, asText(bound))
-			}
-			add([]string{c.Name}, false, c.LikelyKey, c.Distinct,
-				types.DoubleOf(c.NullShare), asText(c.Min), asText(c.Max),
-				types.NestedOf(textList, common), types.NestedOf(doubleList, shares), types.NestedOf(textList, bounds))
-		}
-		for _, group := range report.Groups {
-			add(group.Columns, group.Declared, group.LikelyKey, group.Distinct)
-		}
+		rows = append(rows, reportRows(name, v.statistics.Report(ctx, table, false))...)
 	}
 	return rows, err
+}
+
+// statisticsOf returns the rows of system.statistics for one table. It reads a sample of one that is not analyzed.
+func (v *view) statisticsOf(table catalog.Table) catalog.Table {
+	name, statistics := catalog.Name{Table: "table_statistics"}, v.statistics
+	return &catalog.Piecewise{
+		TableName: name, Fields: statisticsColumns, Known: catalog.Facts{Rows: int64(len(table.Columns()))}, Pieces: 1,
+		Load: func(ctx context.Context, _ *function.Account, _ int) (*catalog.Generated, error) {
+			rows := reportRows(table.Name(), statistics.Report(ctx, table, true))
+			return catalog.OfValues(name, statisticsColumns, rows), ctx.Err()
+		},
+	}
+}
+
+func reportRows(name catalog.Name, report *costing.Report) (rows [][]types.Value) {
+	add := func(columns []string, declared, key bool, distinct types.Value, rest ...types.Value) {
+		row := slices.Concat(textValues(name.Schema, name.Table), []types.Value{
+			types.NestedOf(textList, textValues(columns...)),
+			types.BoolOf(report.Analyzed), types.BoolOf(declared), types.BoolOf(key),
+			types.BigIntOf(report.Rows), distinct,
+		}, rest)
+		for _, column := range statisticsColumns[len(row):] {
+			row = append(row, types.NullOf(column.Type))
+		}
+		rows = append(rows, row)
+	}
+	rounded := func(count float64) types.Value { return types.BigIntOf(int64(math.Round(count))) }
+	for _, c := range report.Columns {
+		distinct := types.NullOf(types.BigInt)
+		if report.Analyzed || c.Sampled > 0 {
+			distinct = rounded(c.Distinct)
+		}
+		common, shares := []types.Value{}, []types.Value{}
+		for _, value := range c.Common {
+			common = append(common, asText(value.Value))
+			shares = append(shares, types.DoubleOf(value.Share))
+		}
+		add([]string{c.Name}, false, c.LikelyKey, distinct,
+			types.DoubleOf(c.NullShare), asText(c.Min), asText(c.Max),
+			types.NestedOf(textList, common), types.NestedOf(doubleList, shares),
+			types.NestedOf(textList, slice.Map(c.Bounds, asText)),
+			types.VarcharOf(c.Type.String()), types.BigIntOf(int64(c.Sampled)),
+			types.NestedOf(doubleList, slice.Map(c.Profile, types.DoubleOf)))
+	}
+	for _, group := range report.Groups {
+		add(group.Columns, group.Declared, group.LikelyKey, rounded(group.Distinct))
+	}
+	return rows
 }
 
 func asText(value types.Value) types.Value {

@@ -68,6 +68,8 @@ func findSystemTable(name string) (table systemTable, found bool) {
 		return systemTable{sessionColumns, sessionRows}, true
 	case "statistics":
 		return systemTable{statisticsColumns, statisticsRows}, true
+	case "pg_timezone_names":
+		return systemTable{timeZoneColumns, timeZoneRows}, true
 	case "rules":
 		return systemTable{[]types.Field{
 			{Name: "rule_name", Type: types.Varchar},

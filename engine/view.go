@@ -100,11 +100,12 @@ func (v *view) environment(ctx context.Context) *sqlfront.Environment {
 	}
 	return &sqlfront.Environment{
 		Builder: b, Catalog: v, Schema: v.settings.schema, DefaultSchema: v.defaultSchema(), Setting: v.setting,
-		MayWrite:   v.mayChangeTable,
-		DesignOf:   func(table catalog.Table) (*catalog.TableDesign, error) { return v.designOf(ctx, table) },
-		Macro:      func(name string) *sqlfront.Macro { return v.use(sqlfront.MacroObject, name).macro },
-		Variable:   func(name string) types.Value { return v.use(sqlfront.VariableObject, name).value },
-		SavedMacro: v.sessionMacro, Schemas: v.schemas,
+		MayWrite:     v.mayChangeTable,
+		DesignOf:     func(table catalog.Table) (*catalog.TableDesign, error) { return v.designOf(ctx, table) },
+		Macro:        func(name string) *sqlfront.Macro { return v.use(sqlfront.MacroObject, name).macro },
+		Variable:     func(name string) types.Value { return v.use(sqlfront.VariableObject, name).value },
+		StatisticsOf: v.statisticsOf,
+		SavedMacro:   v.sessionMacro, Schemas: v.schemas,
 		Run: func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error) {
 			return v.lookUp(ctx, b, plan)
 		},

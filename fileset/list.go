@@ -98,7 +98,7 @@ func (l *Lister) committedFiles(
 // Selects implements [objectstore.Selector]. It picks what can be data, or can say which files are.
 func (f *FileFormat) Selects(name string, isFolder bool) bool {
 	if isFolder {
-		return mayHoldData(name) || name == sinkLog || markedFormat(name) != Plain
+		return MayHoldData(name) || name == sinkLog || markedFormat(name) != Plain
 	}
 	return f.IsData(name) || markedFormat(name) != Plain || isLogEntry(name)
 }

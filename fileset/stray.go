@@ -46,11 +46,11 @@ func (f *FileFormat) IsData(name string) bool {
 	isStray := isDraftOrBackup(lower) || slices.Contains(noteNames, lower) || hasAnySuffix(lower, noteSuffixes)
 	// A file k=1.parquet.tmp is a draft of k=1.parquet, whereas a folder of that name is a partition.
 	endsInValue := isPartition(lower) && !strings.Contains(lower, f.Suffix)
-	return mayHoldData(name) && (!isStray || endsInValue || f.Suffixes.MatchString(name))
+	return MayHoldData(name) && (!isStray || endsInValue || f.Suffixes.MatchString(name))
 }
 
-// mayHoldData is [FileFormat.IsData] for a folder, which is no note even if it is called events.json.
-func mayHoldData(name string) bool {
+// MayHoldData is [FileFormat.IsData] for a folder, which is no note even if it is called events.json.
+func MayHoldData(name string) bool {
 	lower := strings.ToLower(name)
 	return IsVisible(name) && name != recoveryFolder && (!isDraftOrBackup(lower) || isPartition(lower))
 }
@@ -80,6 +80,9 @@ var (
 	// foreignSignatures start the data of ORC and Avro. Zeros are what a crash leaves of a file.
 	foreignSignatures = []string{"ORC", "Obj\x01", "\x00\x00\x00\x00"}
 )
+
+// IsPartName reports whether a name has no suffix, and is one that Hive and its like give to data.
+func IsPartName(name string) bool { return partName.MatchString(name) }
 
 // IsNote reports whether a file that cannot be read in the format was never meant to be data, given its name and
 // how it starts. In doubt it was meant to be, since passing over damaged data would lose rows.

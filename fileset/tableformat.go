@@ -2,6 +2,7 @@ package fileset
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -110,11 +111,14 @@ func (f *FileFormat) KeepFiles(
 	return kept, nil
 }
 
+// ErrNotPlain is the cause of the error of [FileFormat.NotPlain].
+var ErrNotPlain = errors.New("whose files cannot be read as plain")
+
 // NotPlain returns the error for an attempt to read the files of a table format as they lie.
 func (f *FileFormat) NotPlain(folder string, format TableFormat) error {
 	return fault.New(fault.Unsupported,
-		"%q is a table in the %s format, whose files cannot be read as plain %s or as part of another table",
-		path.Clean(folder), format, f.Name)
+		"%q is a table in the %s format, %w %s or as part of another table",
+		path.Clean(folder), format, ErrNotPlain, f.Name)
 }
 
 // isLogEntry reports whether a name is that of a file which every Delta Lake or Hudi table has in its own folder.

@@ -29,6 +29,8 @@ const (
 	jsonFiles             = fileKind(textfile.JSON)
 	// textData is what [isTextData] takes.
 	textData fileKind = "text"
+	// anyData is all that [isDataName] takes, also within a table that is not plain. A folder stands for none.
+	anyData fileKind = "data"
 )
 
 // OpenFiles returns the table of a call of one of [functions].
@@ -165,7 +167,7 @@ func (v *View) resolve(ctx context.Context, location string, kind fileKind) (*ma
 }
 
 func noMatch(location string, kind fileKind) error {
-	if kind != parquetFiles && textfile.FormatOf(location) == "" {
+	if kind != parquetFiles && kind != anyData && textfile.FormatOf(location) == "" {
 		return fault.New(fault.NotFound, "no %s file matches %q; only those that end in .csv, .tsv, .json, .jsonl or "+
 			".ndjson, and perhaps then in .gz or .zst, can be read", kind, location)
 	}
@@ -229,6 +231,9 @@ func (v *View) match(ctx context.Context, p *place, pattern string, kind fileKin
 		return nil, err
 	}
 	m := &match{place: p, root: *root}
+	if kind == anyData {
+		return v.matchAnyData(ctx, m, pattern)
+	}
 	m.format, err = formatOf(ctx, p.objects, *root)
 	if err != nil {
 		return nil, err
@@ -247,6 +252,19 @@ func (v *View) match(ctx context.Context, p *place, pattern string, kind fileKin
 		return nil, err
 	}
 	return m, err
+}
+
+// matchAnyData is the end of [View.match] for [anyData].
+func (v *View) matchAnyData(ctx context.Context, m *match, pattern string) (*match, error) {
+	if m.root.Folder && pattern == "" {
+		return nil, nil
+	}
+	files, err := v.files(ctx, m.place, m.root, pattern, anyData)
+	m.format, m.files = fileset.Plain, v.withoutPrivate(m.place, files)
+	if len(m.files) == 0 {
+		return nil, err
+	}
+	return m, nil
 }
 
 // stat returns what is at a path, or nil if for the user nothing is.
@@ -290,7 +308,7 @@ func (v *View) files(
 	wanted := func(file objectstore.Info) bool {
 		ok := pattern == "" || doublestar.MatchUnvalidated(pattern, file.Path)
 		// A file that is named outright may be of the other text format.
-		ok = ok && (kind == parquetFiles || !root.Folder || kind.takes(file))
+		ok = ok && (kind == parquetFiles || kind == anyData || !root.Folder || kind.takes(file))
 		if ok && file.Linked && refused == nil {
 			ok, refused = v.confine(ctx, p, file.Path)
 		}
@@ -310,6 +328,9 @@ func (v *View) files(
 func (v *View) filesUnder(
 	ctx context.Context, p *place, root objectstore.Info, kind fileKind, wanted func(objectstore.Info) bool,
 ) ([]objectstore.Info, error) {
+	if kind == anyData {
+		return dataUnder(ctx, p, root, wanted)
+	}
 	if kind != parquetFiles {
 		return v.textFiles(ctx, p, root, wanted)
 	}
@@ -320,11 +341,37 @@ func (v *View) filesUnder(
 	return parquetstore.FileFormat.KeepFiles(found, wanted)
 }
 
+func dataUnder(
+	ctx context.Context, p *place, root objectstore.Info, wanted func(objectstore.Info) bool,
+) (files []objectstore.Info, err error) {
+	files = []objectstore.Info{root}
+	if root.Folder {
+		files, err = p.objects.Walk(ctx, root.Path, dataNames{})
+	}
+	isLeftOut := func(file objectstore.Info) bool { return !anyData.takes(file) || !wanted(file) }
+	return slices.DeleteFunc(slices.Clone(files), isLeftOut), err
+}
+
+// dataNames is the [objectstore.Selector] of [anyData].
+type dataNames struct{}
+
+func (dataNames) Selects(name string, isFolder bool) bool {
+	return fileset.MayHoldData(name) && (isFolder || isDataName(name))
+}
+
+// isDataName reports whether a name is plainly that of Parquet, CSV or JSON. Other files, such as keys, logs and
+// statistics, may lie in a lake too, and are nobody's business.
+func isDataName(name string) bool {
+	return parquetstore.FileFormat.Suffixes.MatchString(name) || textfile.FormatOf(name) != "" || fileset.IsPartName(name)
+}
+
 // takes reports whether a file's name is that of the kind.
 func (k fileKind) takes(file objectstore.Info) bool {
 	switch k {
 	case parquetFiles:
 		return parquetstore.FileFormat.IsData(file.Path)
+	case anyData:
+		return isDataName(path.Base(file.Path))
 	case textData:
 		return isTextData(file)
 	}

@@ -73,18 +73,23 @@ func (v *View) Functions() catalog.TableFunctions {
 	}
 	for i, function := range registry {
 		registry[i].Bind = func(ctx context.Context, args catalog.Arguments) (catalog.Table, error) {
-			var paths []string
-			if len(args.Positional) == 1 {
-				paths = textsOf(args.Positional[0])
-			}
-			if len(paths) == 0 {
+			paths := pathsOf(args)
+			if paths == nil {
 				return nil, fault.New(fault.Invalid,
 					"%s takes a path or a list of paths, written out, and then named options", function.Name)
 			}
 			return v.OpenFiles(ctx, function.Name, paths, args.Named)
 		}
 	}
-	return registry
+	return append(registry, v.inspectingFunctions()...)
+}
+
+// pathsOf returns nil unless a call has one positional argument, which is a path or a list of one or more.
+func pathsOf(args catalog.Arguments) []string {
+	if len(args.Positional) != 1 {
+		return nil
+	}
+	return textsOf(args.Positional[0])
 }
 
 // textsOf returns nil unless a value is a string, or a list of one or more.

@@ -301,6 +301,11 @@ func quotedName(name catalog.Name) string {
 	if name.String() == name.Table {
 		return quoteName(name.Table)
 	}
+	return QualifiedName(name)
+}
+
+// QualifiedName spells the name of a table, with its schema, for a statement.
+func QualifiedName(name catalog.Name) string {
 	return quoteName(name.Schema) + "." + quoteName(name.Table)
 }
 

@@ -34,6 +34,8 @@ type Environment struct {
 	MayWrite func(name catalog.Name) error
 	// DesignOf returns the design of a table that may be changed, or why it may not. If it is nil, none may.
 	DesignOf func(table catalog.Table) (*catalog.TableDesign, error)
+	// StatisticsOf returns the rows of table_statistics. It may be nil.
+	StatisticsOf func(table catalog.Table) catalog.Table
 
 	// Parameters has a value for each of [Statement.Parameters], unless Inferred is set.
 	Parameters []types.Value

@@ -38,6 +38,8 @@ func (b *binder) name(s *scope, path []string) logical.Expr {
 	case r.expr != nil:
 		if r.written != nil {
 			defer b.moveTo(*r.written)()
+			r.scope = r.scope.clone()
+			r.scope.use = s
 		}
 		value = b.expr(r.scope, r.expr)
 		isEarlierAlias := r.scope.block == s.block && r.scope.aliases < s.aliases

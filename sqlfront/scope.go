@@ -1,6 +1,7 @@
 package sqlfront
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ type scope struct {
 	locals []column
 	// arguments has those of the macro whose body this is.
 	arguments map[string]referent
+	// use is set for the argument of a macro. It is where the parameter stands in the macro's body, whose columns
+	// the argument may name if nothing where it was written has their names.
+	use *scope
 	// hidesCommonTables keeps the body of a saved macro from the WITH clauses around its call.
 	hidesCommonTables bool
 	// star is what COLUMNS(...) stands for in this copy of an expression.
@@ -115,12 +119,21 @@ func (s *scope) lookUp(path []string) (referent, error) {
 	if r := s.argument(path); r.found() {
 		return r, nil
 	}
+	return s.lookUpColumn(path)
+}
+
+func (s *scope) lookUpColumn(path []string) (referent, error) {
+	var use *scope
 	for level := s; level != nil; level = level.parent {
 		if r, err := level.lookUpHere(path); err != nil || r.found() {
 			return r, err
 		}
+		use = cmp.Or(use, level.use)
 	}
-	return s.lookUpHidden(path)
+	if r, err := s.lookUpHidden(path); err != nil || r.found() || use == nil {
+		return r, err
+	}
+	return use.lookUpColumn(path)
 }
 
 func (s *scope) local(name string) int {

@@ -226,7 +226,7 @@ func (b *binder) pragma(name string, arguments []ast.Expr) relation {
 	case name == "show_tables" && len(arguments) == 0:
 		return b.showCurrentTables()
 	case name == "table_info" && len(arguments) == 1:
-		table := b.from(nil, b.tableNamedBy(arguments[0]))
+		table := b.from(nil, b.tableNamedBy(nil, arguments[0]))
 		position := int64(-1)
 		fields := []types.Field{
 			{Name: "cid", Type: types.Integer},
@@ -252,17 +252,4 @@ func (b *binder) pragma(name string, arguments []ast.Expr) relation {
 	b.fail(fault.Unsupported,
 		"this PRAGMA %s is not supported; there are table_info(name), show_tables and name = value", name)
 	return emptyRelation()
-}
-
-// tableNamedBy takes a name as it is, or as text.
-func (b *binder) tableNamedBy(e ast.Expr) *ast.BaseTableRef {
-	ref, ok := e.(*ast.ColumnRefExpression)
-	if !ok {
-		text := b.constant(nil, e, "the name of a table").String()
-		parts := slice.Map(strings.SplitN(text, ".", 3), func(part string) string { return strings.Trim(part, `"`) })
-		ref = &ast.ColumnRefExpression{ColumnNames: parts}
-	}
-	path := slices.Concat([]string{"", ""}, ref.ColumnNames)
-	last := len(path) - 1
-	return &ast.BaseTableRef{CatalogName: path[last-2], SchemaName: path[last-1], TableName: path[last]}
 }

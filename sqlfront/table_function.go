@@ -32,6 +32,18 @@ func tableForms() []tableForm {
 		},
 		{"unnest", "unnest(list)", "A row for each element of a list.", (*binder).unnestTable},
 		{"repeat", "repeat(value, count)", "A number of rows with the same value.", (*binder).repeatForm},
+		{
+			"query_table", "query_table(names[, by_name])",
+			"The rows of the table with a name, or of all in a list of names.", (*binder).queryTable,
+		},
+		{
+			"table_history", "table_history(table)", "The versions of an Iceberg or a Delta Lake table.",
+			(*binder).tableHistory,
+		},
+		{
+			"table_statistics", "table_statistics(table)",
+			"What the planner knows of a table, from a sample if it is not analyzed.", (*binder).tableStatistics,
+		},
 	}
 }
 

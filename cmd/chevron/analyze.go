@@ -12,16 +12,58 @@ import (
 	"chevron/catalog"
 	"chevron/cmd/chevron/shell"
 	"chevron/costing"
+	"chevron/engine"
 )
 
 func newAnalyzeCommand() *cobra.Command {
-	return forEachTable(&cobra.Command{
-		Use:   "analyze DIR [TABLE...]",
+	return onTables(&cobra.Command{
+		Use:   "analyze DIR|URL [TABLE...]",
 		Short: "Gather statistics for better plans",
 		Long: "Gather the statistics of the named tables, or of all, " +
 			"into DIR/" + costing.SidecarFolder + " or --stats-dir.\n" +
-			"Only files that are new or changed are read. A running server uses the result at once.",
-	}, analyzeTable)
+			"Only files that are new or changed are read. A running server uses the result at once.\n" +
+			"Given grpc://HOST:PORT or grpc+tls://HOST:PORT, that server does the work and keeps the result.",
+	}, func(ctx context.Context, c *tableCommand) error {
+		if isServer(c.location) {
+			return analyzeOnServer(ctx, c)
+		}
+		return analyzeFolder(ctx, c)
+	})
+}
+
+func analyzeOnServer(ctx context.Context, c *tableCommand) error {
+	return c.forEachServed(ctx, func(server *shell.Shell, name catalog.Name, quoted string) error {
+		start := time.Now()
+		rows, err := server.Command(ctx, "ANALYZE "+quoted)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(c.OutOrStdout(), "%s: %s in %s\n",
+			shell.Printable(name.String()), shell.CountOfRows(rows), time.Since(start).Round(time.Millisecond))
+		return err
+	})
+}
+
+// analyzeFolder calls the engine itself, which tells it of progress and of the files that were read.
+func analyzeFolder(ctx context.Context, c *tableCommand) error {
+	e, err := c.open(c.location)
+	if err != nil {
+		return withLocationHint(err, c.location)
+	}
+	defer e.Close()
+	session := e.NewSession(engine.User{})
+	defer session.Close()
+	names, err := session.LakeTables(ctx, c.typed...)
+	if err != nil {
+		return err
+	}
+	return c.forEach(ctx, names, func(name catalog.Name) error {
+		table, err := session.OpenTable(ctx, name)
+		if err != nil {
+			return err
+		}
+		return analyzeTable(ctx, c.Command, e.Statistics(), table)
+	})
 }
 
 func analyzeTable(

@@ -138,38 +138,52 @@ func (f *File) holds(e Extent) bool {
 }
 
 func (f *File) readFooter(ctx context.Context) error {
-	last := func(size int64) ([]byte, error) { return f.Read(ctx, nil, Extent{f.Size - size, size}) }
+	encoded, err := f.footerBytes(ctx, nil)
+	if err != nil {
+		return err
+	}
+	var metadata fileMetadata
+	if err := decodeFooter(encoded, &metadata); err != nil {
+		return err
+	}
+	return f.describe(&metadata)
+}
+
+// footerBytes returns the footer in memory of Go's heap, for which it charges the account.
+func (f *File) footerBytes(ctx context.Context, account *memory.Account) ([]byte, error) {
+	last := func(size int64) ([]byte, error) {
+		if err := account.Reserve(size); err != nil {
+			return nil, err
+		}
+		return f.Read(ctx, nil, Extent{f.Size - size, size})
+	}
 	guess := int64(tailSize)
 	if f.Remote() {
 		guess = min(max(guess, f.Size/remoteTailShare), maxRemoteTail)
 	}
 	tail, err := last(min(f.Size, guess))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	switch ending := string(tail[max(0, len(tail)-len(magic)):]); {
 	case ending == encryptedMagic:
-		return errEncrypted
+		return nil, errEncrypted
 	case ending != magic || len(tail) < len(magic)+trailerSize:
-		return fault.New(fault.Corrupt, "file %q %w", f.Path, ErrNotParquet)
+		return nil, fault.New(fault.Corrupt, "file %q %w", f.Path, ErrNotParquet)
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailerSize:])) + trailerSize
 	switch {
 	case size > f.Size:
-		return errors.New("its footer is longer than the file")
+		return nil, errors.New("its footer is longer than the file")
 	case size > maxFooterSize:
-		return fault.New(fault.Exhausted, "its footer is over the limit of %d MiB", maxFooterSize>>20)
+		return nil, fault.New(fault.Exhausted, "its footer is over the limit of %d MiB", maxFooterSize>>20)
 	case size > int64(len(tail)):
 		tail, err = last(size)
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	var metadata fileMetadata
-	if _, err := Unmarshal(tail[int64(len(tail))-size:len(tail)-trailerSize], &metadata); err != nil {
-		return fmt.Errorf("its footer cannot be decoded: %w", err)
-	}
-	return f.describe(&metadata)
+	return tail[int64(len(tail))-size : len(tail)-trailerSize], nil
 }
 
 // describe sets the schema and the row groups.

@@ -40,10 +40,12 @@ type format struct {
 	open       func(out *destination, schema *arrow.Schema) (writer, error)
 }
 
-const tableFormat = "table"
+// These two formats are for people to read.
+const tableFormat, verticalFormat = "table", "vertical"
 
 var formats = []format{
 	{tableFormat, nil, false, newTableWriter},
+	{verticalFormat, nil, false, newVerticalWriter},
 	{"csv", []string{".csv"}, false, openFile(func(zone *time.Location) filewriter.Format {
 		return filewriter.CSV{Zone: zone}
 	})},

@@ -23,12 +23,10 @@ const (
 
 // tableWriter draws rows in a box.
 type tableWriter struct {
-	*textCaster
-	out           *destination
+	rowLimiter
 	heading, page [][]string
 	// widths has the width of each column that is shown. Columns that do not fit are left off the end.
-	widths         []int
-	shown, skipped int
+	widths []int
 }
 
 func newTableWriter(out *destination, schema *arrow.Schema) (writer, error) {
@@ -45,28 +43,50 @@ func newTableWriter(out *destination, schema *arrow.Schema) (writer, error) {
 		names = append(names, Printable(column.Name))
 		typeNames = append(typeNames, Printable(strings.ToLower(typeName)))
 	}
+	limiter := rowLimiter{textCaster: s, out: out}
 	heading := [][]string{names, typeNames}
-	return &tableWriter{textCaster: s, out: out, heading: heading, widths: make([]int, len(names))}, nil
+	return &tableWriter{rowLimiter: limiter, heading: heading, widths: make([]int, len(names))}, nil
 }
 
-func (w *tableWriter) Write(record arrow.RecordBatch) error {
+// rowLimiter passes on as many rows as are to be shown, and counts the others.
+type rowLimiter struct {
+	*textCaster
+	out            *destination
+	shown, skipped int
+}
+
+func (w *rowLimiter) eachShown(record arrow.RecordBatch, visit func(columns []*vector.Vector, rows int) error) error {
 	rows := int(record.NumRows())
 	if w.out.maxRows > 0 {
 		rows = min(rows, w.out.maxRows-w.shown)
 	}
 	w.shown += rows
 	w.skipped += int(record.NumRows()) - rows
-	return w.eachBatch(record, rows, w.addRows)
+	return w.eachBatch(record, rows, visit)
 }
+
+func (w *rowLimiter) noteOnSkipped() string {
+	if w.skipped == 0 {
+		return ""
+	}
+	return humanize.Comma(int64(w.skipped)) + " more rows not shown; .maxrows 0 or --max-rows 0 shows all\n"
+}
+
+// cellOf returns a value of a column that has been cast to text. It dies with the batch.
+func cellOf(column *vector.Vector, row int) string {
+	if column.IsNull(row) {
+		return "NULL"
+	}
+	return Printable(vector.Values[string](column)[row])
+}
+
+func (w *tableWriter) Write(record arrow.RecordBatch) error { return w.eachShown(record, w.addRows) }
 
 func (w *tableWriter) addRows(columns []*vector.Vector, rows int) error {
 	for row := range rows {
 		cells := make([]string, len(columns))
 		for i, column := range columns {
-			cells[i] = "NULL"
-			if !column.IsNull(row) {
-				cells[i] = strings.Clone(Printable(vector.Values[string](column)[row]))
-			}
+			cells[i] = strings.Clone(cellOf(column, row))
 		}
 		w.page = append(w.page, cells)
 	}
@@ -176,13 +196,9 @@ func (w *tableWriter) Close() error {
 	}
 	ending := w.rule("└", "┴", "┘")
 	if hidden := len(w.columns) - len(w.widths); hidden > 0 {
-		ending += fmt.Sprintf("%d of %d columns not shown, from %s on; select fewer, or use .format jsonl\n",
+		ending += fmt.Sprintf("%d of %d columns not shown, from %s on; select fewer, or use .format vertical\n",
 			hidden, len(w.columns), Printable(w.columns[len(w.widths)].Name))
 	}
-	if w.skipped > 0 {
-		skipped := humanize.Comma(int64(w.skipped))
-		ending += fmt.Sprintf("%s more rows not shown; .maxrows 0 or --max-rows 0 shows all\n", skipped)
-	}
-	_, err := w.out.WriteString(ending)
+	_, err := w.out.WriteString(ending + w.noteOnSkipped())
 	return err
 }
