@@ -38,9 +38,9 @@ func timeZoneRows(_ context.Context, v *view) (rows [][]types.Value, _ error) {
 // isAhead reports whether clocks are set forward for the summer. The database also has zones, such as Dublin's,
 // whose summer time is the standard and whose winter is the exception, so its own flag alone does not tell.
 func isAhead(t time.Time) bool {
-	start, _ := t.ZoneBounds()
+	start, end := t.ZoneBounds()
 	before := start.Add(-time.Second)
 	_, offset := t.Zone()
 	_, earlierOffset := before.Zone()
-	return offset >= earlierOffset && t.IsDST() || offset > earlierOffset && before.IsDST()
+	return offset >= earlierOffset && t.IsDST() || offset > earlierOffset && before.IsDST() && !end.IsZero()
 }

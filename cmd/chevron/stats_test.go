@@ -9,7 +9,33 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-func TestAnalyzeAndStats(t *testing.T) {
+// run returns what a command prints, and its error.
+func run(args ...string) string {
+	var out strings.Builder
+	root := newRootCommand()
+	root.SetOut(&out)
+	root.SetArgs(args)
+	if err := root.Execute(); err != nil {
+		out.WriteString(err.Error())
+	}
+	return out.String()
+}
+
+// step is a command without its location, and a pattern for what it prints.
+type step struct{ command, want string }
+
+func expectSteps(t *testing.T, location string, steps []step) {
+	t.Helper()
+	for _, step := range steps {
+		words := strings.Fields(step.command)
+		got := run(append([]string{words[0], location}, words[1:]...)...)
+		if !regexp.MustCompile(step.want).MatchString(got) {
+			t.Errorf("%s printed\n%s\nwhich does not match %s", step.command, got, step.want)
+		}
+	}
+}
+
+func newVisits(t *testing.T) string {
 	type visit struct {
 		ID   int64   `parquet:"id"`
 		Page *string `parquet:"page"`
@@ -25,23 +51,16 @@ func TestAnalyzeAndStats(t *testing.T) {
 	if err := parquet.WriteFile(filepath.Join(dir, "visits.parquet"), visits); err != nil {
 		t.Fatal(err)
 	}
-	for _, step := range []struct{ command, want string }{
+	return dir
+}
+
+func TestAnalyzeAndStats(t *testing.T) {
+	expectSteps(t, newVisits(t), []step{
 		{"stats visits", `visits: 1,000 rows, not analyzed`},
 		{"analyze", `^visits: 1,000 rows, read 1 of 1 file in \S+\n$`},
 		{"analyze VISITS", `read 0 of 1 file`},
 		{"stats main.visits", `(?s)rows, analyzed.*1,000 distinct, likely a key\n  0 █{32} 999\n` +
 			`.*1 distinct, 25% NULL\n +75.0% █{15} +home[^\x1b]*$`},
 		{"stats visit", `there is no table "visit"; did you mean "visits"`},
-	} {
-		var out strings.Builder
-		words, root := strings.Fields(step.command), newRootCommand()
-		root.SetOut(&out)
-		root.SetArgs(append([]string{words[0], dir}, words[1:]...))
-		if err := root.Execute(); err != nil {
-			out.WriteString(err.Error())
-		}
-		if !regexp.MustCompile(step.want).MatchString(out.String()) {
-			t.Errorf("%s printed\n%s\nwhich does not match %s", step.command, &out, step.want)
-		}
-	}
+	})
 }

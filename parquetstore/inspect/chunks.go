@@ -112,14 +112,17 @@ var chunkColumns = []column[chunk]{
 	{"offset_index_length", types.BigInt, func(c *chunk) types.Value { return optional(c.OffsetIndexLength, integer) }},
 }
 
-// bound spells a bound as a value of its column, or as a BLOB if it is not one.
+// bound spells a bound as a value of its column, or as a BLOB if it is not one. A NaN bounds nothing, and is NULL.
 func (c *chunk) bound(stored string) types.Value {
+	var value types.Value
 	if c.leaf != nil {
-		if value := c.leaf.Stated([]byte(stored)); !value.IsNull() {
-			if spelled := value.String(); utf8.ValidString(spelled) {
-				return types.VarcharOf(spelled)
-			}
-		}
+		value = c.leaf.Stated([]byte(stored))
+	}
+	switch spelled := value.String(); {
+	case !value.IsNull() && utf8.ValidString(spelled):
+		return types.VarcharOf(spelled)
+	case value.Type.Layout() == types.Float:
+		return null
 	}
 	return types.VarcharOf(blob(stored).String())
 }

@@ -1,22 +1,14 @@
 package schema
 
-import (
-	"math"
-
-	"chevron/types"
-)
+import "chevron/types"
 
 // This file serves those who show a footer as it is. Scans must not rely on it.
 
-// Stated is [Node.Bound] also for a bound that means nothing: a NaN, or one of a type without an order.
+// Stated is [Node.Bound] also for a type without an order, whose bounds mean nothing.
 func (n *Node) Stated(stored []byte) types.Value {
 	ordered := *n
 	ordered.Unordered = false
-	value := ordered.Bound(stored)
-	if value.IsNull() && n.Type.Layout() == types.Float && len(stored) > 0 && len(stored) == n.Length {
-		return types.ValueOf(n.Type, math.NaN())
-	}
-	return value
+	return ordered.Bound(stored)
 }
 
 // ElementTypes returns the SQL type of each element of a footer's schema that holds values, other than the root.
