@@ -6,12 +6,19 @@ import "slices"
 type alias struct {
 	name    string
 	columns []ColumnID
+	// replaced, if set, stands in for the name: each of the columns has taken the place of one of these.
+	replaced []ColumnID
 }
 
 // NoteAlias records the name that a table has in FROM. Like a column's name it is only for printing.
 // Inner queries must note theirs before those around them.
 func (b *Builder) NoteAlias(name string, columns []ColumnID) {
-	b.aliases = append(b.aliases, alias{name, columns})
+	b.aliases = append(b.aliases, alias{name: name, columns: columns})
+}
+
+// NoteInlined gives the aliases of a Ref to the columns that take the place of its own.
+func (b *Builder) NoteInlined(ref *Ref, columns []ColumnID) {
+	b.aliases = append(b.aliases, alias{columns: columns, replaced: ref.Columns})
 }
 
 // For returns a printer that tells apart the columns of a plan that have the same name and meet in one of its nodes.
@@ -46,17 +53,21 @@ func (p Printer) For(root Node) Printer {
 	return p
 }
 
-// aliasesByColumn returns the aliases of each column, outermost first. Those of a copy end with its original's.
+// aliasesByColumn returns the aliases of each column, innermost first. Those of a copy start with its original's.
 func (b *Builder) aliasesByColumn() map[ColumnID][]string {
 	aliases := map[ColumnID][]string{}
-	for _, a := range slices.Backward(b.aliases) {
-		for _, id := range a.columns {
-			aliases[id] = append(aliases[id], a.name)
+	for _, a := range b.aliases {
+		for i, id := range a.columns {
+			if a.replaced != nil {
+				aliases[id] = append(aliases[id], aliases[a.replaced[i]]...)
+			} else {
+				aliases[id] = append(aliases[id], a.name)
+			}
 		}
 	}
 	for i, c := range b.columns {
 		if id := ColumnID(i + 1); c.original != 0 {
-			aliases[id] = append(aliases[id], aliases[c.original]...)
+			aliases[id] = slices.Concat(aliases[c.original], aliases[id])
 		}
 	}
 	return aliases
@@ -87,11 +98,12 @@ func appendMissing(names, more []string) []string {
 	return names
 }
 
-// distinctAlias returns the outermost of a column's aliases that is not taken, or else just the outermost.
-func distinctAlias(aliases, taken []string) string {
-	if len(aliases) == 0 {
-		return ""
+// distinctAlias returns the innermost of a column's aliases that is not taken, or else the outermost.
+func distinctAlias(aliases, taken []string) (name string) {
+	for _, name = range aliases {
+		if !slices.Contains(taken, name) {
+			break
+		}
 	}
-	free := slices.IndexFunc(aliases, func(name string) bool { return !slices.Contains(taken, name) })
-	return aliases[max(free, 0)]
+	return name
 }

@@ -45,6 +45,7 @@ func inlineSharedPlans(c *Context, root logical.Node) logical.Node {
 			}
 		case *logical.Ref:
 			if definition := inlined[n.ID]; definition != nil {
+				c.NoteInlined(n, n.Sources)
 				return c.aliased(visit(definition), n.Columns, n.Sources)
 			}
 		}

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
+
+	"chevron/flightsvc/auth"
 )
 
 // run returns what a command prints, and its error.
@@ -62,5 +65,23 @@ func TestAnalyzeAndStats(t *testing.T) {
 		{"stats main.visits", `(?s)rows, analyzed.*1,000 distinct, likely a key\n  0 █{32} 999\n` +
 			`.*1 distinct, 25% NULL\n +75.0% █{15} +home[^\x1b]*$`},
 		{"stats visit", `there is no table "visit"; did you mean "visits"`},
+	})
+}
+
+func TestAnalyzeAndStatsOfAServer(t *testing.T) {
+	s := &served{T: t, dir: t.TempDir()}
+	hash, err := auth.HashPassword("right")
+	s.must(err)
+	s.replace("users", fmt.Sprintf("ann: {password: %s, tables: [a, 'odd*']}", hash))
+	s.replace("password", "right")
+	s.start("--users=users", `--table=odd"name=`+filepath.Join(newVisits(t), "visits.parquet"))
+	login := " --user=ann --password-file=" + filepath.Join(s.dir, "password")
+	expectSteps(t, "grpc://"+s.address, []step{
+		{"stats" + login, `^a: 1 row, not analyzed.*\n\nN  BIGINT  1 distinct\n.*\n\nodd"name: 1,000 rows, not`},
+		{"analyze" + login, `^a: 1 row in \S+\nodd"name: 1,000 rows in \S+\n$`},
+		{`stats ODD"name` + login, `(?s)rows, analyzed.*1,000 distinct, likely a key\n  0 █{32} 999\n`},
+		{"analyze b" + login, `^there is no table "b"`},
+		{"stats b" + login, `^there is no table "b"`},
+		{"stats a", `Unauthenticated`},
 	})
 }

@@ -35,9 +35,11 @@ func InlineCheapPlans(b *logical.Builder, e *costing.Estimator, n logical.Node) 
 			return b.MapInputs(n, inline)
 		}
 		copied, fresh := b.Copy(definition)
+		sources := slice.Map(ref.Sources, fresh.Column)
+		b.NoteInlined(ref, sources)
 		aliases := make([]logical.Assignment, len(ref.Columns))
 		for i, id := range ref.Columns {
-			aliases[i] = logical.Assignment{ID: id, Expr: b.Ref(fresh.Column(ref.Sources[i]))}
+			aliases[i] = logical.Assignment{ID: id, Expr: b.Ref(sources[i])}
 		}
 		return logical.NewProject(copied, logical.ColSet{}, aliases)
 	}
