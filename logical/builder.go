@@ -183,7 +183,9 @@ func (b *Builder) cast(e Expr, to types.Type, try bool) (Expr, error) {
 // folded computes a call of constants now, so that the functions above it bind to a constant.
 func (b *Builder) folded(call *Call) Expr {
 	for _, arg := range call.Args {
-		if _, ok := arg.(*Const); !ok {
+		switch arg.(type) {
+		case *Const, *Lambda:
+		default:
 			return call
 		}
 	}
