@@ -39,8 +39,15 @@ const (
 func (s *Session) Ingest(
 	ctx context.Context, name catalog.Name, mode IngestMode, records array.RecordReader,
 ) (int64, error) {
-	apply := func(ctx context.Context) (int64, error) { return s.ingest(ctx, name, mode, records) }
-	text := "INGEST INTO " + types.QuoteName(name.Table)
+	return s.runUnplanned(ctx, "INGEST INTO "+types.QuoteName(name.Table), func(ctx context.Context) (int64, error) {
+		return s.ingest(ctx, name, mode, records)
+	})
+}
+
+// runUnplanned carries out a change that has no plan as a statement, which is logged and can be canceled.
+func (s *Session) runUnplanned(
+	ctx context.Context, text string, apply func(context.Context) (int64, error),
+) (int64, error) {
 	query, err := s.observePlanning(ctx, text, func(context.Context) (*Query, error) {
 		v := s.newView()
 		defer v.close()
@@ -50,6 +57,40 @@ func (s *Session) Ingest(
 		return 0, err
 	}
 	return query.Update(ctx)
+}
+
+// InsertsParameters reports whether the statement is an INSERT that [Statement.InsertRecords] can carry out.
+func (s *Statement) InsertsParameters() bool {
+	return len(s.steps) == 1 && s.steps[0].insertsParameters
+}
+
+// InsertRecords carries out the statement for each row of some records, as one change, and returns their number.
+// columns has the position in the records of each parameter. Unlike [Statement.PlanBatch] it keeps no rows,
+// so there may be any number, and it cannot try again if the table is altered or replaced meanwhile.
+func (s *Statement) InsertRecords(ctx context.Context, records array.RecordReader, columns []int) (int64, error) {
+	if !s.InsertsParameters() {
+		return 0, fault.New(fault.Invalid, "the statement is no INSERT of one row of parameters; use PlanBatch")
+	}
+	return s.session.runUnplanned(ctx, s.text, func(ctx context.Context) (_ int64, err error) {
+		defer showPosition(s.text, &err)
+		v := s.session.newView()
+		defer v.close()
+		arriving, err := arrowconv.SQLFields(records.Schema().Fields())
+		if err != nil {
+			return 0, err
+		}
+		in, env := v.newIngestion(ctx, records, arriving)
+		env.ParameterColumns = slice.Map(columns, func(column int) logical.ColumnID { return in.inputs[column] })
+		command, err := s.steps[0].Bind(ctx, env)
+		if err = cmp.Or(err, s.session.mayChange()); err != nil {
+			return 0, err
+		}
+		insert := command.(*sqlfront.InsertRow)
+		in.name, in.design, in.row = insert.Table.Name(), insert.Design, insert.Row
+		return s.session.writeTable(ctx, v, insert.Table, func(write catalog.Write) (int64, error) {
+			return in.fill(ctx, write)
+		})
+	})
 }
 
 func (s *Session) ingest(
@@ -69,8 +110,14 @@ func (s *Session) ingest(
 	if err != nil {
 		return 0, err
 	}
-	in := &ingestion{view: v, name: name, records: records, arriving: arriving}
-	fill := func(write catalog.Write) (int64, error) { return in.fill(ctx, write) }
+	in, env := v.newIngestion(ctx, records, arriving)
+	in.name = name
+	fill := func(write catalog.Write) (_ int64, err error) {
+		if in.row, err = sqlfront.BindByName(ctx, env, name, in.design, in.inputs); err != nil {
+			return 0, err
+		}
+		return in.fill(ctx, write)
+	}
 	existing, err := s.tableToAppendTo(ctx, v, name, mode)
 	if err != nil {
 		return 0, err
@@ -135,6 +182,18 @@ type ingestion struct {
 	design   *catalog.TableDesign
 	records  array.RecordReader
 	arriving []types.Field
+	// row computes the columns of the table from inputs, which are those of the records.
+	inputs []logical.ColumnID
+	row    []logical.Expr
+}
+
+// newIngestion returns an ingestion that has no table yet, and the environment in which to bind its row.
+func (v *view) newIngestion(
+	ctx context.Context, records array.RecordReader, arriving []types.Field,
+) (*ingestion, *sqlfront.Environment) {
+	env := v.environment(ctx)
+	inputs := slice.Map(arriving, func(f types.Field) logical.ColumnID { return env.Builder.NewColumn(f.Name, f.Type) })
+	return &ingestion{view: v, records: records, arriving: arriving, inputs: inputs}, env
 }
 
 // fill passes the records to a write, and returns the number of rows.
@@ -171,17 +230,9 @@ func (in *ingestion) fill(ctx context.Context, write catalog.Write) (int64, erro
 
 // convert emits the records as rows of the table.
 func (in *ingestion) convert(ctx context.Context, emit func(*vector.Batch) error) error {
-	env := in.view.environment(ctx)
-	inputs := slice.Map(in.arriving, func(f types.Field) logical.ColumnID {
-		return env.Builder.NewColumn(f.Name, f.Type)
-	})
-	row, err := sqlfront.BindByName(ctx, env, in.name, in.design, inputs)
-	if err != nil {
-		return err
-	}
 	casts := in.view.budget.Open("the data being ingested")
 	defer casts.Close()
-	evaluator := eval.Compile(row, inputs).NewEvaluator(ctx, casts)
+	evaluator := eval.Compile(in.row, in.inputs).NewEvaluator(ctx, casts)
 	return in.view.decodeRecords(ctx, in.records, in.arriving, func(batch *vector.Batch) error {
 		converted, err := evaluator.Evaluate(batch)
 		if err != nil {

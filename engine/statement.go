@@ -36,7 +36,7 @@ type step struct {
 	Parameters []string
 	Bind       func(context.Context, *sqlfront.Environment) (sqlfront.Command, error)
 	// These are as the methods of [sqlfront.Statement] say.
-	changesTable, takesMoreParameters, endsTransaction bool
+	changesTable, takesMoreParameters, insertsParameters, endsTransaction bool
 }
 
 func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
@@ -56,7 +56,7 @@ func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
 		statement.steps = append(statement.steps, step{
 			Parameters: parsed.Parameters, Bind: parsed.Bind,
 			changesTable: parsed.ChangesTable(), takesMoreParameters: parsed.TakesMoreParameters(),
-			endsTransaction: parsed.EndsTransaction(),
+			insertsParameters: parsed.InsertsParameters(), endsTransaction: parsed.EndsTransaction(),
 		})
 	}
 	return statement, nil
@@ -204,6 +204,9 @@ func (v *view) runRules(
 	plan, err := v.settings.rules.Run(ctx, b, estimator, bound, trace)
 	if err != nil {
 		return nil, v.withoutPlan(err)
+	}
+	if err := v.fillListedTables(ctx, plan); err != nil {
+		return nil, err
 	}
 	query := v.newQuery(resultColumns(b, bound))
 	query.hasPriority = v.hasPriority(plan.Root)

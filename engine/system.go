@@ -30,52 +30,59 @@ func mayMeanSystemTable(bare string) bool { return !strings.EqualFold(bare, sess
 type systemTable struct {
 	columns []types.Field
 	rows    func(ctx context.Context, v *view) ([][]types.Value, error)
+	// rowsOf stands in for rows in a [listedTable].
+	rowsOf func(ctx context.Context, v *view, entries []TableInfo) ([][]types.Value, error)
 }
 
 // findSystemTable is the list of the system tables. Views of them are in system.sql.
 func findSystemTable(name string) (table systemTable, found bool) {
 	switch name {
 	case "schemas":
-		return systemTable{textColumns("catalog_name", "schema_name", "comment"), schemaRows}, true
+		return systemTable{columns: textColumns("catalog_name", "schema_name", "comment"), rows: schemaRows}, true
 	case "tables":
 		return systemTable{
-			textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"), tableRows,
+			columns: textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"),
+			rowsOf:  tableRows,
 		}, true
 	case "columns":
-		return systemTable{slices.Concat(
+		return systemTable{columns: slices.Concat(
 			textColumns("catalog_name", "schema_name", "table_name", "column_name", "data_type"),
 			bigIntColumns("ordinal_position", "numeric_precision", "numeric_precision_radix", "numeric_scale"),
 			bigIntColumns("table_rows"),
 			textColumns("is_nullable", "column_default", "column_comment", "table_comment"),
-		), columnRows}, true
+		), rowsOf: columnRows}, true
 	case "macros":
 		return systemTable{
-			textColumns("catalog_name", "schema_name", "macro_name", "macro_type", "sql", "comment"), macroRows,
+			columns: textColumns("catalog_name", "schema_name", "macro_name", "macro_type", "sql", "comment"),
+			rows:    macroRows,
 		}, true
 	case "materialized_views":
-		return systemTable{materializedViewColumns, materializedViewRows}, true
+		return systemTable{columns: materializedViewColumns, rows: materializedViewRows}, true
 	case "settings":
-		return systemTable{textColumns("name", "value", "description", "input_type", "scope"), settingRows}, true
+		return systemTable{
+			columns: textColumns("name", "value", "description", "input_type", "scope"), rows: settingRows,
+		}, true
 	case "functions":
 		return systemTable{
-			textColumns("function_name", "alias_of", "function_type", "family", "usage", "description"), functionRows,
+			columns: textColumns("function_name", "alias_of", "function_type", "family", "usage", "description"),
+			rows:    functionRows,
 		}, true
 	case "running_queries":
-		return systemTable{queryColumns, runningQueryRows}, true
+		return systemTable{columns: queryColumns, rows: runningQueryRows}, true
 	case "recent_queries":
-		return systemTable{queryColumns, recentQueryRows}, true
+		return systemTable{columns: queryColumns, rows: recentQueryRows}, true
 	case sessionsTable:
-		return systemTable{sessionColumns, sessionRows}, true
+		return systemTable{columns: sessionColumns, rows: sessionRows}, true
 	case "statistics":
-		return systemTable{statisticsColumns, statisticsRows}, true
+		return systemTable{columns: statisticsColumns, rows: statisticsRows}, true
 	case "pg_timezone_names":
-		return systemTable{timeZoneColumns, timeZoneRows}, true
+		return systemTable{columns: timeZoneColumns, rows: timeZoneRows}, true
 	case "rules":
-		return systemTable{[]types.Field{
+		return systemTable{columns: []types.Field{
 			{Name: "rule_name", Type: types.Varchar},
 			{Name: "required", Type: types.Boolean},
 			{Name: "enabled", Type: types.Boolean},
-		}, ruleRows}, true
+		}, rows: ruleRows}, true
 	}
 	return table, false
 }
@@ -97,7 +104,7 @@ var systemViews = sync.OnceValue(func() map[string]string {
 func (v *view) resolveSystem(ctx context.Context, name catalog.Name) (relation sqlfront.Relation, err error) {
 	defer v.actAs(nil)()
 	relation, found := v.resolved[name]
-	if !found {
+	if !found || v.isDescribing {
 		relation, err = v.makeSystem(ctx, name)
 	}
 	if err == nil && !v.isDescribing {
@@ -114,6 +121,11 @@ func (v *view) makeSystem(ctx context.Context, name catalog.Name) (sqlfront.Rela
 		}
 		v.access.isIndirect = true
 		v.monitors = v.monitors || slices.Contains(monitoringTables, name.Table)
+		if table.rowsOf != nil {
+			v.hasListedTables = true
+			listed, err := v.tables(ctx)
+			return sqlfront.Relation{Table: &listedTable{systemTable: table, name: name, listed: listed}}, err
+		}
 		rows, err := table.rows(ctx, v)
 		return sqlfront.Relation{Table: catalog.OfValues(name, table.columns, rows)}, err
 	}
@@ -172,22 +184,18 @@ func schemaRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
 }
 
 // tableRows opens no table but those that views read, so only views have their comments.
-func tableRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
-	tables, err := v.tables(ctx)
+func tableRows(ctx context.Context, v *view, tables []TableInfo) (rows [][]types.Value, _ error) {
 	for _, t := range tables {
 		if t.Kind == View && v.complete(ctx, &t) != nil && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		rows = append(rows, optionalTexts(t.Catalog, t.Schema, t.Table, string(t.Kind), t.SQL, t.Comment))
 	}
-	return rows, err
+	return rows, nil
 }
 
-func columnRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
-	tables, err := v.tables(ctx)
-	if err == nil {
-		tables, err = v.describe(ctx, tables)
-	}
+func columnRows(ctx context.Context, v *view, tables []TableInfo) (rows [][]types.Value, _ error) {
+	tables, err := v.describe(ctx, tables)
 	for _, t := range tables {
 		for i, column := range t.Columns {
 			var design catalog.ColumnDesign

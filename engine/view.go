@@ -45,6 +45,8 @@ type view struct {
 	calling *nameLog
 	// isDescribing says that the views of a listing are being bound.
 	isDescribing bool
+	// hasListedTables says that the statement has named a [listedTable].
+	hasListedTables bool
 	// conceals says that a view has used what the user may not see, and lists that the tables were listed.
 	conceals, lists bool
 	// usesSession says that a macro or a variable was used.

@@ -2,6 +2,7 @@ package flightsvc
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -90,6 +91,13 @@ func (d driver) parameterSchema(mapping arrowconv.Mapping, parameters []types.Fi
 		}
 	}
 	return serializeSchema(arrow.NewSchema(fields, nil))
+}
+
+// sendsPlainColumns reports whether parameters mean what their columns' types say. Each value of a union has a type
+// of its own, JDBC's numbers must be restored, and database/sql has a form of its own for times.
+func (d driver) sendsPlainColumns(schema *arrow.Schema) bool {
+	isUnion := func(field arrow.Field) bool { return arrow.IsUnion(field.Type.ID()) }
+	return d != jdbcDriver && d != goDriver && !slices.ContainsFunc(schema.Fields(), isUnion)
 }
 
 // parameterValue reads a parameter. database/sql sends a time.Time as a time of day that counts from 1970.

@@ -104,6 +104,13 @@ func (c caller) updatePrepared(ctx context.Context, handle []byte, records *uplo
 	if err != nil {
 		return 0, err
 	}
+	if statement.InsertsParameters() && c.sendsPlainColumns(records.Schema()) {
+		columns, err := parameterColumns(records.Schema(), statement.Parameters)
+		if err != nil {
+			return 0, err
+		}
+		return statement.InsertRecords(ctx, records, columns)
+	}
 	rows, _, err := c.readParameters(ctx, records, statement)
 	if err != nil {
 		return 0, err

@@ -76,7 +76,7 @@ type Options struct {
 	SigningKey []byte
 	// TicketLifetime is how long the ticket of a partition lasts.
 	TicketLifetime time.Duration
-	// Version is reported to clients.
+	// Version is reported to clients, after that of the SQL dialect.
 	Version string
 	// Logger takes refused clients, internal errors and damaged files.
 	Logger *slog.Logger

@@ -168,10 +168,15 @@ var fixedInfo = func() map[pb.SqlInfo]any {
 	return info
 }()
 
+// serverVersion names the dialect first, because adapters choose their SQL by the start of this text.
+func serverVersion(own string) string {
+	return strings.TrimSpace("duckdb " + numeric.DialectVersion + " dialect, Chevron " + own)
+}
+
 // infoRows answers the given ids, or all of them for none, and skips any that is unknown.
 func (c caller) infoRows(wanted []uint32) (rows [][]any) {
 	info := maps.Clone(fixedInfo)
-	info[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = c.service.Version
+	info[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = serverVersion(c.service.Version)
 	info[pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY] = !c.MayWrite()
 	info[pb.SqlInfo_SQL_DDL_SCHEMA] = c.MayWrite()
 	info[pb.SqlInfo_SQL_DDL_TABLE] = c.MayWrite()

@@ -41,6 +41,8 @@ type Environment struct {
 	Parameters []types.Value
 	// MoreParameters has further rows of them; see [Statement.TakesMoreParameters].
 	MoreParameters [][]types.Value
+	// ParameterColumns, if not nil, has a column in place of each value; see [Statement.InsertsParameters].
+	ParameterColumns []logical.ColumnID
 	// Inferred, if not nil, prepares the statement. It has a zero element for each parameter, which binding
 	// sets to the type that the parameter's use suggests, if any. The plan is then only good for its schema.
 	Inferred []types.Type

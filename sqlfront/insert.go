@@ -22,6 +22,9 @@ func (b *binder) insert(n *ast.InsertStatement) Command {
 	if n.Overriding != "" {
 		b.refuse("OVERRIDING")
 	}
+	if b.env.ParameterColumns != nil {
+		return b.insertRow(t, n)
+	}
 	plan := b.changing(n, n.CTEs, n.Returning, func(s *scope) relation {
 		if n.DefaultValues {
 			return b.changes(logical.NewUnit(), b.row(t, nil, nil, nil))

@@ -62,6 +62,9 @@ func (s *Statement) numberParameters() error {
 
 func (b *binder) parameter(use *ast.ParameterExpression) logical.Expr {
 	i := b.statement.parameterIndex[use]
+	if b.env.ParameterColumns != nil {
+		return b.Ref(b.env.ParameterColumns[i])
+	}
 	if b.env.Inferred == nil {
 		return coercibleOf(b.env.Parameters[i])
 	}

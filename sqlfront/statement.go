@@ -19,7 +19,8 @@ func (s *Statement) Bind(ctx context.Context, env *Environment) (command Command
 	defer fault.Recover(&err)
 	defer env.Builder.Watch(ctx)()
 	env.Catalog.Expect(ctx, s.tableNames)
-	if given := max(len(env.Parameters), len(env.Inferred)); given != len(s.Parameters) {
+	given := max(len(env.Parameters), len(env.ParameterColumns), len(env.Inferred))
+	if given != len(s.Parameters) {
 		return nil, fault.New(fault.Invalid,
 			"the statement has %d parameters, but %d values were given", len(s.Parameters), given)
 	}

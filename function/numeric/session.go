@@ -32,12 +32,12 @@ var session = []function.Definition{
 	},
 	{
 		Name: "version", Usage: "version()", Summary: "The version of DuckDB whose dialect this is.",
-		Bind: ofSession(func(*function.Env) string { return dialectVersion }),
+		Bind: ofSession(func(*function.Env) string { return DialectVersion }),
 	},
 }
 
-// dialectVersion is what tools that emit DuckDB's SQL read to choose their syntax.
-const dialectVersion = "v2.0.1"
+// DialectVersion is what tools that emit DuckDB's SQL read to choose their syntax.
+const DialectVersion = "v2.0.1"
 
 func ofSession(text func(*function.Env) string) binder {
 	return constantFunction(func(call *function.Call) types.Value { return types.VarcharOf(text(call.Env)) })

@@ -13,6 +13,8 @@ import pytest
 import trustme
 from harness import HOST, Server, chevron, install_client, serving
 
+collect_ignore = ["tools"]  # test_tools.py runs those
+
 TABLES = {
     "customers": "SELECT i::INT AS id, 'Customer ' || i AS name, ['DK', 'JP', 'KE'][i % 3 + 1] AS country FROM range(30) t(i)",
     "orders": """

@@ -6,11 +6,12 @@ import time
 from decimal import Decimal
 
 import adbc_driver_flightsql.dbapi as adbc
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from harness import serving
+from harness import chevron, serving
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -92,6 +93,8 @@ def test_catalog(connection):
     assert connection.adbc_get_table_schema("salaries").names == ["employee", "wage"]
     assert "view" in connection.adbc_get_table_types()
     assert connection.adbc_get_info()["vendor_name"] == "Chevron"
+    version = chevron("version").stdout.split()[1]
+    assert connection.adbc_get_info()["vendor_version"] == f"duckdb v{duckdb.__version__} dialect, Chevron {version}"
     assert (connection.adbc_current_catalog, connection.adbc_current_db_schema) == ("chevron", "main")
 
 

@@ -1,19 +1,14 @@
 """The snippets of the README and of docs/clients.md, run as printed against `chevron demo`. Only the port differs."""
 
-import os
-import re
-import subprocess
-import sys
-
 import pytest
-from harness import JDBC_DRIVERS, ROOT, chevron, executable, java, running
+from harness import ROOT, chevron, running
+from snippets import BLOCK, TOOLS, run_snippet
 
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 # A block in any other language is run if its output is shown.
 SNIPPETS = [
     pytest.param(*block.groups(), id=f"{page}-{block[1]}-{number}")
     for page, languages in (("README.md", {"python"}), ("docs/clients.md", {"python", "java", "go", "sh"}))
-    for number, block in enumerate(BLOCK.finditer((ROOT / page).read_text()))
+    for number, block in enumerate(BLOCK.finditer(TOOLS.sub("", (ROOT / page).read_text())))
     if block[1] in languages or block[3]
 ]
 
@@ -31,15 +26,7 @@ def test_demo_shows_a_join_and_how_to_connect(demo):
 
 @pytest.mark.parametrize(("language", "code", "printed"), SNIPPETS)
 def test_snippet(demo, tmp_path, language, code, printed):
-    source = tmp_path / f"Example.{language}"
-    source.write_text(code.replace(":32010", f":{demo.port}"))
-    if language == "java":
-        output = java(JDBC_DRIVERS[-1], source)
-    else:
-        (tmp_path / "chevron").symlink_to(executable())
-        command = {"python": [sys.executable], "sh": ["sh", "-e"], "go": ["go", "-C", ROOT / "integration", "run"]}[language]
-        environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-        output = subprocess.run([*command, source], cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    output = run_snippet(language, code, demo, tmp_path)
     assert output == printed if printed else output.strip()
 
 

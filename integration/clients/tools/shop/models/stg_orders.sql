@@ -1,0 +1,3 @@
+{{ config(materialized='view', schema='staging') }}
+select id, customer_id, amount::decimal(10, 2) as amount, status, changed_at
+from {{ source('landed', 'orders') }}
