@@ -48,6 +48,19 @@ func (t *listedTable) Scan(ctx context.Context, request *catalog.ScanRequest) (c
 	return t.filled.Scan(ctx, request)
 }
 
+// listedText returns the entry of [listedColumns] for a column, or nil.
+func (t *listedTable) listedText(column logical.ScanColumn) func(TableInfo) string {
+	if column.Index < 0 {
+		return nil
+	}
+	return listedColumns[t.columns[column.Index].Name]
+}
+
+// readsDetails reports whether a scan reads more than the listing says.
+func (t *listedTable) readsDetails(scan *logical.Scan) bool {
+	return slices.ContainsFunc(scan.Columns, func(c logical.ScanColumn) bool { return t.listedText(c) == nil })
+}
+
 // fillListedTables gives each listed table in an optimized plan the rows that any of its scans may want.
 func (v *view) fillListedTables(ctx context.Context, plan *logical.Plan) error {
 	if !v.hasListedTables {
@@ -68,7 +81,7 @@ func (v *view) fillListedTables(ctx context.Context, plan *logical.Plan) error {
 		if err != nil {
 			return err
 		}
-		rows, err := table.rowsOf(ctx, v, wanted)
+		rows, err := table.rowsOf(ctx, v, wanted, !slices.ContainsFunc(scans[table], table.readsDetails))
 		if err != nil {
 			return err
 		}
@@ -87,10 +100,7 @@ func (v *view) wantedEntries(ctx context.Context, t *listedTable, scans []*logic
 		var known logical.ColSet
 		var texts []func(TableInfo) string
 		for _, column := range scan.Columns {
-			if column.Index < 0 {
-				continue
-			}
-			if text := listedColumns[t.columns[column.Index].Name]; text != nil {
+			if text := t.listedText(column); text != nil {
 				inputs = append(inputs, column.ID)
 				known = known.With(column.ID)
 				texts = append(texts, text)

@@ -115,7 +115,8 @@ func (s objectSet) sorted(kind sqlfront.ObjectKind) (objects []*temporary) {
 }
 
 func (v *view) describe(ctx context.Context, tables []TableInfo) (described []TableInfo, _ error) {
-	for _, info := range tables {
+	for i, info := range tables {
+		v.openAhead(ctx, tables, i)
 		switch err := v.complete(ctx, &info); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -128,6 +129,24 @@ func (v *view) describe(ctx context.Context, tables []TableInfo) (described []Ta
 		}
 	}
 	return described, nil
+}
+
+// openedTogether is the most tables that a remote lake opens at once for one statement.
+const openedTogether = 32
+
+// openAhead comes before each entry of a listing is opened, so that a remote lake can open the next ones together.
+func (v *view) openAhead(ctx context.Context, entries []TableInfo, next int) {
+	if next%openedTogether != 0 {
+		return
+	}
+	v.Expect(ctx, func() (names []catalog.Name) {
+		for _, entry := range entries[next:min(next+openedTogether, len(entries))] {
+			if entry.Kind == BaseTable {
+				names = append(names, entry.Name)
+			}
+		}
+		return names
+	})
 }
 
 // complete sets what it takes opening a table, or binding a view, to know. A broken view gets all but its columns.

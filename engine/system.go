@@ -30,19 +30,26 @@ func mayMeanSystemTable(bare string) bool { return !strings.EqualFold(bare, sess
 type systemTable struct {
 	columns []types.Field
 	rows    func(ctx context.Context, v *view) ([][]types.Value, error)
-	// rowsOf stands in for rows in a [listedTable].
-	rowsOf func(ctx context.Context, v *view, entries []TableInfo) ([][]types.Value, error)
+	// rowsOf stands in for rows in a [listedTable]. With onlyListed, nothing but the [listedColumns] is read.
+	rowsOf func(ctx context.Context, v *view, entries []TableInfo, onlyListed bool) ([][]types.Value, error)
 }
+
+// writableColumn says whether the session's user may change something.
+var writableColumn = types.Field{Name: "is_writable", Type: types.Boolean}
 
 // findSystemTable is the list of the system tables. Views of them are in system.sql.
 func findSystemTable(name string) (table systemTable, found bool) {
 	switch name {
+	case "catalogs":
+		return systemTable{columns: append(textColumns("catalog_name"), writableColumn), rows: catalogRows}, true
 	case "schemas":
 		return systemTable{columns: textColumns("catalog_name", "schema_name", "comment"), rows: schemaRows}, true
 	case "tables":
 		return systemTable{
-			columns: textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"),
-			rowsOf:  tableRows,
+			columns: append(
+				textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"), writableColumn,
+			),
+			rowsOf: tableRows,
 		}, true
 	case "columns":
 		return systemTable{columns: slices.Concat(
@@ -183,18 +190,30 @@ func schemaRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
 	return append(rows, optionalTexts(TemporaryCatalog, catalog.DefaultSchema, "")), err
 }
 
-// tableRows opens no table but those that views read, so only views have their comments.
-func tableRows(ctx context.Context, v *view, tables []TableInfo) (rows [][]types.Value, _ error) {
-	for _, t := range tables {
-		if t.Kind == View && v.complete(ctx, &t) != nil && ctx.Err() != nil {
-			return nil, ctx.Err()
+func catalogRows(_ context.Context, v *view) ([][]types.Value, error) {
+	return [][]types.Value{
+		{types.VarcharOf(catalog.DefaultCatalog), types.BoolOf(v.mayWriteAny(v.user))},
+		{types.VarcharOf(TemporaryCatalog), types.BoolOf(true)},
+	}, nil
+}
+
+// tableRows has a row also for a table that cannot be read.
+func tableRows(ctx context.Context, v *view, tables []TableInfo, onlyListed bool) (rows [][]types.Value, _ error) {
+	for i, t := range tables {
+		if !onlyListed {
+			v.openAhead(ctx, tables, i)
+			if v.complete(ctx, &t) != nil && ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
 		}
-		rows = append(rows, optionalTexts(t.Catalog, t.Schema, t.Table, string(t.Kind), t.SQL, t.Comment))
+		isWritable := t.Kind != View && t.Designs != nil && v.mayChangeTable(t.lookUpName()) == nil
+		row := optionalTexts(t.Catalog, t.Schema, t.Table, string(t.Kind), t.SQL, t.Comment)
+		rows = append(rows, append(row, types.BoolOf(isWritable)))
 	}
 	return rows, nil
 }
 
-func columnRows(ctx context.Context, v *view, tables []TableInfo) (rows [][]types.Value, _ error) {
+func columnRows(ctx context.Context, v *view, tables []TableInfo, _ bool) (rows [][]types.Value, _ error) {
 	tables, err := v.describe(ctx, tables)
 	for _, t := range tables {
 		for i, column := range t.Columns {

@@ -10,7 +10,7 @@ CREATE VIEW information_schema.tables AS
 SELECT catalog_name AS table_catalog, schema_name AS table_schema, table_name, table_type,
        NULL::VARCHAR AS self_referencing_column_name, NULL::VARCHAR AS reference_generation,
        NULL::VARCHAR AS user_defined_type_catalog, NULL::VARCHAR AS user_defined_type_schema, NULL::VARCHAR AS user_defined_type_name,
-       'NO' AS is_insertable_into, 'NO' AS is_typed,
+       CASE WHEN is_writable THEN 'YES' ELSE 'NO' END AS is_insertable_into, 'NO' AS is_typed,
        CASE WHEN table_type = 'LOCAL TEMPORARY' THEN 'PRESERVE' END AS commit_action, comment AS TABLE_COMMENT
 FROM system.tables;
 
@@ -20,15 +20,24 @@ SELECT catalog_name AS table_catalog, schema_name AS table_schema, table_name, c
        NULL::INTEGER AS character_maximum_length, NULL::INTEGER AS character_octet_length,
        numeric_precision::INTEGER AS numeric_precision, numeric_precision_radix::INTEGER AS numeric_precision_radix,
        numeric_scale::INTEGER AS numeric_scale, NULL::INTEGER AS datetime_precision,
-       NULL::VARCHAR AS interval_type, NULL::INTEGER AS interval_precision, NULL::VARCHAR AS character_set_name,
-       NULL::VARCHAR AS collation_name, NULL::VARCHAR AS domain_name, NULL::VARCHAR AS udt_name,
-       NULL::BOOLEAN AS is_identity, 'NEVER' AS is_generated, NULL::VARCHAR AS generation_expression,
+       NULL::VARCHAR AS interval_type, NULL::INTEGER AS interval_precision,
+       NULL::VARCHAR AS character_set_catalog, NULL::VARCHAR AS character_set_schema,
+       NULL::VARCHAR AS character_set_name,
+       NULL::VARCHAR AS collation_catalog, NULL::VARCHAR AS collation_schema, NULL::VARCHAR AS collation_name,
+       NULL::VARCHAR AS domain_catalog, NULL::VARCHAR AS domain_schema, NULL::VARCHAR AS domain_name,
+       NULL::VARCHAR AS udt_catalog, NULL::VARCHAR AS udt_schema, NULL::VARCHAR AS udt_name,
+       NULL::VARCHAR AS scope_catalog, NULL::VARCHAR AS scope_schema, NULL::VARCHAR AS scope_name,
+       NULL::BIGINT AS maximum_cardinality, NULL::VARCHAR AS dtd_identifier, NULL::BOOLEAN AS is_self_referencing,
+       NULL::BOOLEAN AS is_identity, NULL::VARCHAR AS identity_generation, NULL::VARCHAR AS identity_start,
+       NULL::VARCHAR AS identity_increment, NULL::VARCHAR AS identity_maximum, NULL::VARCHAR AS identity_minimum,
+       NULL::BOOLEAN AS identity_cycle, 'NEVER' AS is_generated, NULL::VARCHAR AS generation_expression,
        NULL::BOOLEAN AS is_updatable, column_comment AS COLUMN_COMMENT
 FROM system.columns;
 
 CREATE VIEW information_schema.views AS
 SELECT catalog_name AS table_catalog, schema_name AS table_schema, table_name, sql AS view_definition,
-       'NONE' AS check_option, 'NO' AS is_updatable, 'NO' AS is_insertable_into
+       'NONE' AS check_option, 'NO' AS is_updatable, 'NO' AS is_insertable_into,
+       'NO' AS is_trigger_updatable, 'NO' AS is_trigger_deletable, 'NO' AS is_trigger_insertable_into
 FROM system.tables WHERE table_type = 'VIEW';
 
 CREATE VIEW information_schema.table_constraints AS
@@ -46,10 +55,24 @@ SELECT '' AS constraint_catalog, '' AS constraint_schema, '' AS constraint_name,
        '' AS unique_constraint_schema, '' AS unique_constraint_name, '' AS match_option, '' AS update_rule, '' AS delete_rule
 WHERE false;
 
+CREATE VIEW information_schema.constraint_table_usage AS
+SELECT '' AS table_catalog, '' AS table_schema, '' AS table_name, '' AS constraint_catalog, '' AS constraint_schema,
+       '' AS constraint_name, '' AS constraint_type
+WHERE false;
+
+CREATE VIEW information_schema.constraint_column_usage AS
+SELECT '' AS table_catalog, '' AS table_schema, '' AS table_name, '' AS column_name, '' AS constraint_catalog,
+       '' AS constraint_schema, '' AS constraint_name, '' AS constraint_type, '' AS constraint_text
+WHERE false;
+
+CREATE VIEW information_schema.check_constraints AS
+SELECT '' AS constraint_catalog, '' AS constraint_schema, '' AS constraint_name, '' AS check_clause
+WHERE false;
+
 CREATE VIEW system.duckdb_databases AS
-SELECT DISTINCT catalog_name AS database_name, NULL::VARCHAR AS path, NULL::VARCHAR AS comment,
-       catalog_name = 'temp' AS internal, 'chevron' AS type, catalog_name <> 'temp' AS readonly
-FROM system.schemas;
+SELECT catalog_name AS database_name, NULL::VARCHAR AS path, NULL::VARCHAR AS comment,
+       catalog_name = 'temp' AS internal, 'chevron' AS type, NOT is_writable AS readonly
+FROM system.catalogs;
 
 CREATE VIEW system.duckdb_schemas AS
 SELECT catalog_name AS database_name, schema_name, comment, schema_name = 'main' AS internal, NULL::VARCHAR AS sql

@@ -141,9 +141,11 @@ func (v *view) mayWrite(name catalog.Name) error {
 }
 
 // MayWrite reports whether there is anything in the lake that the session's user may create or change.
-func (s *Session) MayWrite() bool {
-	writable := s.currentUser().writable()
-	return s.engine.source.Begin != nil && (writable == nil || len(writable.patterns) > 0)
+func (s *Session) MayWrite() bool { return s.engine.mayWriteAny(s.currentUser()) }
+
+func (e *Engine) mayWriteAny(user User) bool {
+	writable := user.writable()
+	return e.source.Begin != nil && (writable == nil || len(writable.patterns) > 0)
 }
 
 // writable returns what the user may change. One whose reading is restricted writes only where that is said.

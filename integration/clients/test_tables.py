@@ -72,6 +72,16 @@ def test_a_batch_of_parameters_is_one_commit(writable, tmp_path):
     assert len(list(tmp_path.glob("t/**/*.parquet"))) == 1
 
 
+def test_an_insert_takes_any_number_of_parameters(writable):
+    keys = pa.array(range(600_000))
+    rows = pa.table({"v": keys.cast(pa.string()), "k": keys}).to_reader(max_chunksize=100_000)
+    with adbc.connect(writable.uri, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE t (k INT, v TEXT)")
+        cursor.executemany("INSERT INTO t VALUES ($k, $v)", pa.table({"v": ["x"], "k": [-1]}))
+        cursor.executemany("INSERT INTO t (v, k) VALUES (?, ?)", rows)
+    assert committed(writable, "SELECT count(*), count(*) FILTER (v = k::TEXT) FROM t") == [(600_001, 600_000)]
+
+
 def test_preparing_and_describing_write_nothing(writable, writer):
     writer.execute("CREATE TABLE t (k INT)")
     for statement in ("INSERT INTO t VALUES (1)", "CREATE TABLE u AS SELECT 1", "DROP TABLE t"):

@@ -84,7 +84,7 @@ def test_building_twice(project):
 
 
 def check_documentation(catalog):
-    assert not catalog["errors"] and len(catalog["nodes"]) == 10
+    assert not catalog["errors"] and len(catalog["nodes"]) == 11
     view, table = catalog["nodes"]["model.shop.stg_orders"], catalog["nodes"]["model.shop.customer_totals"]
     assert [view["metadata"][key] for key in ("type", "schema", "comment")] == [
         "VIEW", "analytics_staging", 'The day\'s export, with "exact" amounts',

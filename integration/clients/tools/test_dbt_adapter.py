@@ -21,6 +21,7 @@ from dbt.tests.adapter.basic import (
 )
 
 pytest_plugins = ["dbt.tests.fixtures.project"]
+pytestmark = pytest.mark.filterwarnings("ignore:Class-scoped fixtures defined as instance methods")
 
 
 @pytest.fixture(scope="class")
