@@ -58,6 +58,15 @@ def test_reflection(server, engine):
         ]
 
 
+def test_the_limits_of_the_dialect_are_as_documented(server, engine):
+    pd.DataFrame({"x": [0.1]}).to_sql("narrow", engine, index=False)
+    assert pd.read_sql(sa.text("SELECT typeof(x) AS type FROM narrow"), engine)["type"].tolist() == ["FLOAT"]
+    carry_out(server, "CREATE VIEW instants AS SELECT to_timestamp(0) AS moment")
+    with pytest.raises(ValueError, match="Unsupported column type"):
+        sa.inspect(engine).get_columns("instants")
+    assert pd.read_sql_query(sa.text("FROM instants"), engine)["moment"].tolist() == [pd.Timestamp(0, tz="UTC")]
+
+
 def test_transactions(engine):
     notes = sa.Table("notes", sa.MetaData(), sa.Column("id", sa.Integer), sa.Column("text", sa.String(20)))
     notes.create(engine)
@@ -82,12 +91,13 @@ def test_each_mode_of_to_sql(engine):
         "seen": pd.to_datetime(["2025-01-31 12:00:00.000001", None]),
         "nothing": [None, None],
     })
-    frame.to_sql("modes", engine, index=False)
+    options = {"index": False, "dtype": {"x": sa.Double}}
+    frame.to_sql("modes", engine, **options)
     with pytest.raises(ValueError, match="already exists"):
-        frame.to_sql("modes", engine, index=False)
-    frame.to_sql("modes", engine, index=False, if_exists="append", method="multi")
+        frame.to_sql("modes", engine, **options)
+    frame.to_sql("modes", engine, **options, if_exists="append")
     assert len(pd.read_sql("modes", engine)) == 4
-    frame.to_sql("modes", engine, index=False, if_exists="replace")
+    frame.to_sql("modes", engine, **options, if_exists="replace")
     pd.testing.assert_frame_equal(pd.read_sql("modes", engine).astype(frame.dtypes), frame, check_exact=True)
 
 
@@ -102,7 +112,7 @@ def test_a_frame_of_100_megabytes(engine):
     })
     assert frame.memory_usage(deep=True).sum() >= 100e6
     start = time.monotonic()
-    frame.to_sql("large", engine, index=False, chunksize=100_000)
+    frame.to_sql("large", engine, index=False, chunksize=100_000, dtype={"price": sa.Double})
     written = time.monotonic()
     read = pd.read_sql(sa.text("SELECT * FROM large"), engine)
     print(f"to_sql {written - start:.1f} s, read_sql {time.monotonic() - written:.1f} s")
