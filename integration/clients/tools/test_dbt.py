@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 from harness import chevron
 from snippets import run_snippet, snippets
 
@@ -22,8 +23,14 @@ SECOND_DAY = """id,customer_id,amount,status,changed_at
 
 
 class Project:
-    def __init__(self, folder, lake, server):
-        self.folder, self.lake, self.server = folder, lake, server
+    """A copy of shop/, whose profile has some other settings than the documented one."""
+
+    def __init__(self, folder, lake, server, **settings):
+        self.folder = shutil.copytree(Path(__file__).parent / "shop", folder / "shop")
+        self.lake, self.server = lake, server
+        profile = yaml.safe_load(snippets("dbt")["yaml"].code)
+        profile["chevron"]["outputs"]["lake"].update({"port": server.port} | settings)
+        (self.folder / "profiles.yml").write_text(yaml.safe_dump(profile))
 
     def run(self, commands, orders):
         (self.lake / "orders.csv").write_text(orders)
@@ -41,22 +48,16 @@ class Project:
         return {result["unique_id"]: result["status"] for result in self.artifact("run_results.json")["results"]}
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory, lake, server):
-    folder = shutil.copytree(Path(__file__).parent / "shop", tmp_path_factory.mktemp("dbt") / "shop")
-    (folder / "profiles.yml").write_text(snippets("dbt")["yaml"].code.replace("32010", str(server.port)))
-    return Project(folder, lake, server)
-
-
-def test_building_twice(project):
+def test_building_twice(tmp_path, lake, server):
+    project = Project(tmp_path, lake, server)
     project.run("dbt build", FIRST_DAY)
-    assert len(project.outcomes()) == 16 and set(project.outcomes().values()) == {"success", "pass"}
+    assert len(project.outcomes()) == 17 and set(project.outcomes().values()) == {"success", "pass"}
     assert project.rows("FROM analytics.customers ORDER BY id") == [
         "1,Ada,DK,2023-05-01", '2,"O\'Neil, Bo",,2023-06-15', "3,Chiyo 千代,JP,2024-01-31",
     ]
     totals = "SELECT id, total FROM analytics.customer_totals ORDER BY id"
     assert project.rows(totals) == ["1,14.75", "2,7.00", "3,0.00"]
-    for model in ("orders_appended", "orders_replaced", "orders_merged"):
+    for model in ("orders_appended", "orders_replaced", "orders_merged", "orders_batched"):
         assert project.rows(f"SELECT id, status FROM analytics.{model} ORDER BY id") == ["1,open", "2,sent", "3,open"]
 
     project.run(snippets("dbt")["sh"].code, SECOND_DAY)
@@ -68,6 +69,9 @@ def test_building_twice(project):
         assert project.rows(f"SELECT id, status FROM analytics.{model} ORDER BY id") == [
             "1,cancelled", "2,sent", "3,open", "4,open",
         ]
+    assert project.rows("SELECT id, status FROM analytics.orders_batched ORDER BY id") == [
+        "1,cancelled", "2,sent", "4,open",
+    ]
     assert project.rows("SELECT id, typeof(amount), amount, status FROM analytics.orders_reshaped ORDER BY id") == [
         "1,DOUBLE,10.5,cancelled", "2,DOUBLE,4.25,sent", "3,DOUBLE,7.0,", "4,DOUBLE,99.99,open",
     ]
@@ -84,7 +88,7 @@ def test_building_twice(project):
 
 
 def check_documentation(catalog):
-    assert not catalog["errors"] and len(catalog["nodes"]) == 11
+    assert not catalog["errors"] and len(catalog["nodes"]) == 12
     view, table = catalog["nodes"]["model.shop.stg_orders"], catalog["nodes"]["model.shop.customer_totals"]
     assert [view["metadata"][key] for key in ("type", "schema", "comment")] == [
         "VIEW", "analytics_staging", 'The day\'s export, with "exact" amounts',
@@ -97,10 +101,11 @@ def check_documentation(catalog):
     assert list(catalog["sources"]["source.shop.landed.orders"]["columns"]) == FIRST_DAY.split()[0].split(",")
 
 
-def test_bad_rows_fail_their_tests(project):
+def test_a_user_builds_in_her_own_schemas_and_bad_rows_fail_their_tests(tmp_path, lake, server, secured, password):
+    project = Project(tmp_path, lake, server, port=secured.port, username="ada", password=password, schema="ada")
     with pytest.raises(AssertionError, match="ERROR=3"):
         project.run("dbt build --select customers stg_orders", FIRST_DAY + "3,9,1.00,lost,2025-01-03 00:00:00\n")
-    failed = sorted(name.split(".")[2].split("_stg_")[0] for name, status in project.outcomes().items() if status == "fail")
-    assert failed == ["accepted_values", "relationships", "unique"]
-    [stored] = project.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'analytics_dbt_test__audit'")
-    assert project.rows(f"FROM analytics_dbt_test__audit.{stored}") == ["lost,1"]
+    failed = [name.split(".")[2] for name, status in project.outcomes().items() if status == "fail"]
+    assert sorted(name.split("_stg_")[0] for name in failed) == ["accepted_values", "relationships", "unique"]
+    [stored] = project.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'ada_dbt_test__audit'")
+    assert project.rows(f"FROM ada_dbt_test__audit.{stored}") == ["lost,1"]

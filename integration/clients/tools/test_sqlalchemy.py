@@ -58,6 +58,16 @@ def test_reflection(server, engine):
         ]
 
 
+def test_reflection_keeps_to_the_grants(server, secured, password):
+    carry_out(server, """
+        CREATE TABLE orders (id INT); CREATE TABLE costs (id INT); CREATE SCHEMA hr; CREATE TABLE hr.pay (wage INT)""")
+    engine = sa.create_engine(f"gizmosql://ada:{password}@127.0.0.1:{secured.port}")
+    inspector = sa.inspect(engine)
+    assert "hr" not in inspector.get_schema_names() and inspector.get_table_names() == ["orders"]
+    assert not inspector.has_table("costs") and inspector.get_columns("pay", "hr") == []
+    engine.dispose()
+
+
 def test_the_limits_of_the_dialect_are_as_documented(server, engine):
     pd.DataFrame({"x": [0.1]}).to_sql("narrow", engine, index=False)
     assert pd.read_sql(sa.text("SELECT typeof(x) AS type FROM narrow"), engine)["type"].tolist() == ["FLOAT"]
