@@ -47,7 +47,8 @@ func findSystemTable(name string) (table systemTable, found bool) {
 	case "tables":
 		return systemTable{
 			columns: append(
-				textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"), writableColumn,
+				textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"),
+				writableColumn,
 			),
 			rowsOf: tableRows,
 		}, true
