@@ -11,6 +11,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"chevron/integration/answer"
 	"chevron/integration/dataset"
 	"chevron/integration/server"
 	"chevron/integration/workload"
@@ -28,6 +30,7 @@ type options struct {
 	suite          workload.Suite
 	special        specialSuite
 	scales         []float64
+	checkedScale   float64
 	queries        *regexp.Regexp
 	modes          []mode
 	layout         dataset.Layout
@@ -99,6 +102,8 @@ func parseFlags() options {
 		o.scales, err = parseList(text, parseScale)
 		return err
 	})
+	flag.Float64Var(&o.checkedScale, "check-up-to", math.Inf(1),
+		"check no answers above this `scale`, where DuckDB would take too long to give them")
 	const queriesUsage = "run only the queries whose names match a regular `expression`"
 	flag.Func("queries", queriesUsage, func(text string) (err error) {
 		o.queries, err = regexp.Compile(text)
@@ -270,10 +275,15 @@ func runScale(ctx context.Context, o options, binary server.Binary, scale float6
 	defer func() { err = errors.Join(err, data.Close()) }()
 
 	r = &report{options: o, scale: scale, queries: j.Queries, measured: map[mode]*measurement{}}
+	verify := data.Verify
+	if scale > o.checkedScale {
+		progress("answers at this scale are not checked")
+		verify = func(context.Context, string, *answer.Result) error { return nil }
+	}
 	for _, j.Mode = range o.modes {
 		progress("timing %s", j.Mode.title())
 		if j.Mode.isChevron() {
-			r.measured[j.Mode], err = j.measure(ctx, &chevronEngine{binary: binary, job: j}, data.Verify)
+			r.measured[j.Mode], err = j.measure(ctx, &chevronEngine{binary: binary, job: j}, verify)
 		} else {
 			r.measured[j.Mode], err = measurePeer(ctx, j)
 		}
