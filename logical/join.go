@@ -114,15 +114,32 @@ func Across(e Expr, left, right ColSet) (*Compare, bool) {
 }
 
 // Keys splits On into the equalities between the inputs, as [Join.Across] gives them, and the rest.
+//
+// A key is computed for all rows of its input. So one that can fail is NULL where an earlier conjunct rules a row out:
+//
+//	l.ok AND l.s::INT = r.k  =>  keys: CASE WHEN l.ok THEN l.s::INT END = r.k    rest: l.ok
 func (n *Join) Keys() (keys []*Compare, residual []Expr) {
 	for _, conjunct := range n.On {
-		if c, ok := n.Across(conjunct); ok && (c.Op == Equal || c.Op == NotDistinct) {
-			keys = append(keys, c)
-		} else {
+		c, ok := n.Across(conjunct)
+		if !ok || c.Op != Equal && c.Op != NotDistinct {
 			residual = append(residual, conjunct)
+			continue
 		}
+		if len(residual) > 0 && CanFail(c) {
+			c = &Compare{c.Op, guardedBy(residual, c.Left, n.Left), guardedBy(residual, c.Right, n.Right)}
+		}
+		keys = append(keys, c)
 	}
 	return keys, residual
+}
+
+// guardedBy returns an expression over an input that is computed only for the rows that may pass some conjuncts.
+func guardedBy(conjuncts []Expr, e Expr, input Node) Expr {
+	guards := slices.DeleteFunc(slices.Clone(conjuncts), func(c Expr) bool { return !isSafeOver(c, input) })
+	if len(guards) == 0 || !CanFail(e) {
+		return e
+	}
+	return NewIf(Conjunction(guards...), e, NullOf(e.Type()))
 }
 
 // IsProbeCondition reports whether a conjunct of On can be tested once for each probe row, before any look-up.

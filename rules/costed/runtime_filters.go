@@ -5,6 +5,7 @@ import (
 
 	"chevron/costing"
 	"chevron/function"
+	"chevron/internal/slice"
 	"chevron/logical"
 )
 
@@ -126,7 +127,7 @@ func (p *placer) makeFilters(n *logical.Join) (made []carried) {
 		return nil
 	}
 	probe, build := n.Sides()
-	keys, _ := n.Keys()
+	keys, residual := n.Keys()
 	exposed := slices.ContainsFunc(keys, func(key *logical.Compare) bool { return logical.NeedsGuard(key, n) })
 	add := func(op logical.CompareOp, columns []logical.ColumnID, keys []logical.Expr) {
 		p.last++
@@ -135,7 +136,8 @@ func (p *placer) makeFilters(n *logical.Join) (made []carried) {
 	}
 	var allColumns []logical.ColumnID
 	var allKeys []logical.Expr
-	for _, conjunct := range n.On {
+	asConjunct := func(key *logical.Compare) logical.Expr { return key }
+	for _, conjunct := range append(slice.Map(keys, asConjunct), residual...) {
 		c, ok := logical.Across(conjunct, probe.Props().Output, build.Props().Output)
 		if !ok || c.Left.Type().IsNested() {
 			continue
