@@ -16,12 +16,16 @@ type span struct{ lo, hi float64 }
 
 func (s span) widened(by float64) span { return span{s.lo - by, s.hi + by} }
 
+func (s span) widenedByShare(share float64) span {
+	return span{s.lo - share*math.Abs(s.lo), s.hi + share*math.Abs(s.hi)}
+}
+
 func (s span) times(factor float64) span { return span{s.lo * factor, s.hi * factor} }
 
 // unrounded widens a span by more than rounding to a FLOAT, the coarsest float, can have moved a value.
 func (s span) unrounded() span {
 	const relative, absolute = 1e-6, 1e-30
-	return span{s.lo - relative*math.Abs(s.lo), s.hi + relative*math.Abs(s.hi)}.widened(absolute)
+	return s.widenedByShare(relative).widened(absolute)
 }
 
 // distance says that end - start, of two numbers, is within a span.
@@ -76,7 +80,7 @@ func boundsOfVaryingDistance(b *logical.Builder, e, limit logical.Expr) []*logic
 	}
 	// The ends of a distance are linear in its limit, so two limits tell them for all.
 	const farLimit = 1e9
-	m := &measurer{Builder: b}
+	m := &measurer{Builder: b, limitVaries: true}
 	near, ok := m.distance(e, span{math.Inf(-1), 0})
 	far, _ := m.distance(e, span{math.Inf(-1), farLimit})
 	if !ok {
@@ -105,6 +109,8 @@ func boundsOfVaryingDistance(b *logical.Builder, e, limit logical.Expr) []*logic
 // measurer takes apart the expressions that measure a distance.
 type measurer struct {
 	*logical.Builder
+	// limitVaries rules out the measures whose slack on a negative limit is more than rounding.
+	limitVaries bool
 	// failed says that a function could not be bound, as a program's own registry may lack it.
 	failed bool
 }
@@ -148,8 +154,21 @@ func (m *measurer) distance(e logical.Expr, within span) (distance, bool) {
 	}
 	within = within.unrounded()
 	switch name := call.Fn.Name; {
+	case name == "-" && len(call.Args) == 2 && isRangeOfTwo(call.Args[0], call.Args[1]):
+		pair := call.Args[0].(*logical.Call).Args
+		d, ok := m.difference(pair[0], pair[1], span{-within.hi, within.hi})
+		// Both functions skip a NULL, which is so at no distance from any value.
+		d.start.source, d.end.source = call, call
+		return d, ok
 	case name == "-" && len(call.Args) == 2:
 		return m.difference(call.Args[1], call.Args[0], within)
+	case name == "age":
+		if len(call.Args) != 2 || m.limitVaries {
+			return distance{}, false
+		}
+		// An interval's month has 30 days, and the calendar's 28 to 31. Borrowing from one adds up to 3 days more.
+		const monthSlack = 0.15
+		return m.difference(call.Args[1], call.Args[0], within.widenedByShare(monthSlack))
 	case name == "date_diff" || name == "date_sub":
 		return m.unitsBetween(call.Args[0], call.Args[1], call.Args[2], within)
 	case call.Args[len(call.Args)-1].Type() == types.Duration:
@@ -167,6 +186,20 @@ func (m *measurer) distance(e logical.Expr, within span) (distance, bool) {
 		return distance{}, false
 	}
 	return m.distance(call.Args[0], within)
+}
+
+// isRangeOfTwo reports whether two expressions are greatest(x, y) and least(x, y), in either order of x and y.
+func isRangeOfTwo(greatest, least logical.Expr) bool {
+	g, isCall := greatest.(*logical.Call)
+	l, isCallToo := least.(*logical.Call)
+	if !isCall || !isCallToo || g.Fn.Name != "greatest" || l.Fn.Name != "least" {
+		return false
+	}
+	if len(g.Args) != 2 || len(l.Args) != 2 {
+		return false
+	}
+	areSame := func(i, j int) bool { return logical.Same(g.Args[i], l.Args[j]) }
+	return areSame(0, 0) && areSame(1, 1) || areSame(0, 1) && areSame(1, 0)
 }
 
 // microsPerResult returns the unit of a call that gives the length of an interval.
