@@ -28,6 +28,7 @@ const (
 	ofKeyCounts
 	ofCollisions
 	ofSkew
+	ofReference
 )
 
 // with returns the id of what is derived from this and from others.

@@ -3,6 +3,7 @@ package costing
 import (
 	"slices"
 
+	"chevron/internal/slice"
 	"chevron/logical"
 	"chevron/vector"
 )
@@ -63,6 +64,48 @@ func (e *Estimator) pairsWithoutHop(left, right *Estimate, keys []Key) float64 {
 func (w *walk) isPlainSample(keys []*series) bool {
 	isAnchor := func(key *series) bool { return key.isOwnColumn() && key.index == w.root.anchorIndex() }
 	return w.root.isUniform() && !slices.ContainsFunc(keys, isAnchor)
+}
+
+// referringShare tests the guess that the composite key of one table refers to that of another, which has so many
+// combinations. Two tables of facts may both have a customer and an item, and yet share few pairs of them.
+// It returns how much of the guess the two samples bear out, which is 1 unless they clearly refute it.
+func (e *Estimator) referringShare(lefts, rights []*origin, combinations float64) float64 {
+	expected, id := 1/combinations, ofReference
+	for i, l := range lefts {
+		r := rights[i]
+		if !l.hasPlainSample() || !r.hasPlainSample() || l.values.Type != r.values.Type {
+			return 1
+		}
+		expected *= (1 - l.values.nulls) * (1 - r.values.nulls)
+		id = id.with(l.values.serial, r.values.serial)
+	}
+	leftRows, rightRows := lefts[0].values.Sample.Len(), rights[0].values.Sample.Len()
+	if expected*float64(leftRows)*float64(rightRows) < ampleObservations {
+		return 1
+	}
+	seen := cached(e, id, func() (*collisions, error) {
+		sampleOf := func(o *origin) *vector.Vector { return o.values.Sample }
+		left, right := slice.Map(lefts, sampleOf), slice.Map(rights, sampleOf)
+		hasOtherRows := func(rows int) func(*vector.Vector) bool {
+			return func(v *vector.Vector) bool { return v.Len() != rows }
+		}
+		if slices.ContainsFunc(left, hasOtherRows(leftRows)) || slices.ContainsFunc(right, hasOtherRows(rightRows)) {
+			return nil, errNoSample
+		}
+		ones := slices.Repeat([]float64{1}, max(leftRows, rightRows))
+		return collide(left, ones[:leftRows], right, ones[:rightRows]), nil
+	})
+	// Rows that are sampled together make the count vary by more than its square root.
+	const refutingShare = 0.25
+	if share := seen.share(expected) / expected; share < refutingShare {
+		return share
+	}
+	return 1
+}
+
+// hasPlainSample is [walk.isPlainSample] for a column of a table.
+func (o *origin) hasPlainSample() bool {
+	return o.index >= 0 && o.values.hasSample() && o.scan.isUniform() && o.index != o.scan.anchorIndex()
 }
 
 // collisions is the outcome of joining two samples.

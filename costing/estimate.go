@@ -173,10 +173,18 @@ func (s *Estimate) groupsByColumns(columns logical.ColSet) float64 {
 		determinants = append(determinants, cmp.Or(c.determinant, c))
 	}
 	groups := combinations(s.Rows, described)
-	if len(described) > 1 && !slices.Equal(described, determinants) {
-		groups = min(groups, combinations(s.Rows, determinants))
+	if len(described) == 1 || slices.Equal(described, determinants) {
+		return groups
 	}
-	return groups
+	// A name adds no groups to the key that it follows from.
+	followsFromKey := func(c *Column) bool {
+		isItsKey := func(key *Column) bool { return key.determinant == nil && key.class == c.determinant.class }
+		return c.determinant != nil && slices.ContainsFunc(described, isItsKey)
+	}
+	if keys := slices.DeleteFunc(slices.Clone(described), followsFromKey); len(keys) < len(described) {
+		groups = min(groups, combinations(s.Rows, keys))
+	}
+	return min(groups, combinations(s.Rows, determinants))
 }
 
 // combinations counts the combinations of some columns among rows. Those of

@@ -92,7 +92,7 @@ func (e *Estimator) pairsByDomains(left, right *Estimate, keys []Key) float64 {
 		rights = append(rights, key.Right)
 	}
 	if len(lefts) > 1 {
-		pairs = min(1, pairs*dependence(lefts, rights))
+		pairs = min(1, pairs*e.dependence(lefts, rights))
 	}
 	return max(pairs, tinyShare)
 }
@@ -106,7 +106,7 @@ func (e *Estimator) MatchingShare(left, right *Estimate, on []logical.Expr) floa
 
 // dependence returns how much likelier several keys are to match together than each apart would suggest.
 // That is so where they make a composite key of one table, which another refers to.
-func dependence(lefts, rights []*Column) float64 {
+func (e *Estimator) dependence(lefts, rights []*Column) float64 {
 	leftScan, _ := commonScan(lefts)
 	rightScan, _ := commonScan(rights)
 	if leftScan == nil || rightScan == nil {
@@ -131,15 +131,16 @@ func dependence(lefts, rights []*Column) float64 {
 	// Where the combinations were not counted, guess which table is referred to. It is the one with clearly more
 	// values in its columns, or else the one with fewer combinations.
 	const margin = 1.25
+	joint := min(leftJoint, rightJoint)
 	switch {
 	case leftMeasured && rightMeasured:
-		return apart / max(leftJoint, rightJoint)
+		joint = max(leftJoint, rightJoint)
 	case leftProduct > margin*rightProduct:
-		return apart / leftJoint
+		joint = leftJoint
 	case rightProduct > margin*leftProduct:
-		return apart / rightJoint
+		joint = rightJoint
 	}
-	return apart / min(leftJoint, rightJoint)
+	return max(apart/joint*e.referringShare(a, b, joint), min(apart/joint, 1))
 }
 
 // Join estimates a join of two inputs on some conjuncts. mark is the column that a mark join adds.

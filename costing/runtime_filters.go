@@ -82,7 +82,16 @@ func (f *Filtering) Worthwhile(n logical.Node) []logical.FilterUse {
 	open := slices.Clone(f.used[n])
 	slices.SortStableFunc(open, func(a, b reduction) int { return cmp.Compare(a.passing, b.passing) })
 	var uses []logical.FilterUse
+	hasComposite := map[*logical.Join]bool{}
 	for _, r := range open {
+		// One column takes a tenth of the time to test that a composite key does. That repays a small filter which
+		// the estimate says nothing for, if it spares the other even a few rows.
+		const minTestedPerBuildRow = 32
+		isSmall := f.Estimate(n).Rows > minTestedPerBuildRow*f.made[r.ID].build.Rows
+		if hasComposite[r.join] && isSmall {
+			uses = append(uses, r.FilterUse)
+			continue
+		}
 		limit := UsefulPassing
 		if len(r.Columns) > 1 {
 			// A composite key is dear to test, and must do far better than its columns apart.
@@ -96,6 +105,7 @@ func (f *Filtering) Worthwhile(n logical.Node) []logical.FilterUse {
 		dropped := f.Estimate(n).Rows * (1 - r.passing)
 		if r.passing < limit && dropped > f.made[r.ID].build.Rows/buildRowsPerDrop {
 			uses = append(uses, r.FilterUse)
+			hasComposite[r.join] = hasComposite[r.join] || len(r.Columns) > 1
 		}
 	}
 	return uses

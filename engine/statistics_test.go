@@ -168,6 +168,24 @@ func (s *shop) expectEstimate(sql string) {
 	}
 }
 
+func TestEstimatesTellAReferenceFromTwoTablesOfFacts(t *testing.T) {
+	type visit struct {
+		Customer int64 `parquet:"customer"`
+		Product  int64 `parquet:"product"`
+	}
+	s := &shop{T: t, dir: t.TempDir()}
+	visits := func(salt int64) func(int64) visit {
+		return func(i int64) visit { return visit{chance(i, salt, 2000), chance(i, salt+1, 2000)} }
+	}
+	writeRows(t, s.path("sales.parquet"), 0, 200_000, visits(1))
+	writeRows(t, s.path("returns.parquet"), 0, 50_000, visits(1))
+	writeRows(t, s.path("clicks.parquet"), 0, 50_000, visits(7))
+	s.restart()
+	s.value("ANALYZE")
+	s.expectEstimate("FROM sales JOIN returns USING (customer, product)")
+	s.expectEstimate("FROM sales JOIN clicks USING (customer, product)")
+}
+
 const ordersAnalyzed = "SELECT bool_and(analyzed) FROM system.statistics WHERE table_name = 'orders'"
 
 func TestEstimates(t *testing.T) {
