@@ -33,6 +33,8 @@ type Piece struct {
 //  4. Give each row the number in its slot, and check that the entry is its string.
 //
 // For example, the pieces [b a b] and [c a] become the base [b a c] and the codes [0 1 0] and [2 1].
+//
+// If a piece has a short dictionary of its own, its entries go through the passes in place of its rows.
 type Unifier struct {
 	Type    types.Type
 	Pieces  []Piece
@@ -86,13 +88,35 @@ func (u *Unifier) Unify() ([]*Coded, error) {
 	})
 }
 
-// eachBatch passes the rows of a piece to visit, with the position of the first.
+// ownDictionary returns the piece as codes if it has far fewer entries than rows, and otherwise nil.
+func (p Piece) ownDictionary() *Coded {
+	// A longer dictionary may be that of a whole column, of which the piece uses a small part.
+	const minRowsPerEntry = 2
+	if coded, ok := p.Segment.(*Coded); ok && minRowsPerEntry*coded.Base.Len() <= p.Rows {
+		return coded
+	}
+	return nil
+}
+
+// strings returns how many strings of the piece go through the passes.
+func (p Piece) strings() int {
+	if own := p.ownDictionary(); own != nil {
+		return own.Base.Len()
+	}
+	return p.Rows
+}
+
+// eachBatch passes the strings of a piece to visit, with the position of the first.
 func (u *Unifier) eachBatch(piece int, visit func(first int, values *vector.Vector) error) error {
 	var picks Picks
 	values, p := vector.New(u.Type), u.Pieces[piece]
-	for from := 0; from < p.Rows; from += vector.DefaultSize {
-		picks.setRange(from, min(from+vector.DefaultSize, p.Rows))
-		p.Segment.Gather(values, &picks)
+	for from := 0; from < p.strings(); from += vector.DefaultSize {
+		picks.setRange(from, min(from+vector.DefaultSize, p.strings()))
+		if own := p.ownDictionary(); own != nil {
+			values.SetDictionary(own.Base, picks.list())
+		} else {
+			p.Segment.Gather(values, &picks)
+		}
 		if err := visit(from, values); err != nil {
 			return err
 		}
@@ -147,7 +171,7 @@ func (u *Unifier) makeTable() error {
 
 func (u *Unifier) claimSlots(piece int) (err error) {
 	p := &u.pieces[piece]
-	p.codes, err = memory.Alloc[uint32](u.Account, u.Pieces[piece].Rows)
+	p.codes, err = memory.Alloc[uint32](u.Account, u.Pieces[piece].strings())
 	if err != nil {
 		return err
 	}
@@ -252,10 +276,21 @@ func (u *Unifier) encode(piece int, base *vector.Vector) (*Coded, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	if own := u.Pieces[piece].ownDictionary(); own != nil {
+		entries := codes
+		if codes, err = memory.Alloc[uint32](u.Account, u.Pieces[piece].Rows); err != nil {
+			return nil, err
+		}
+		simd.Convert(simd.Of(codes), own.Codes.lanes.Slice(0, len(codes)), 0)
+		simd.Gather(simd.Of(codes), simd.Of(entries), codes)
+	}
 	bounds := vector.Bounds{Max: int64(base.Len()) - 1}
 	width, _ := frameFor(bounds)
 	// Narrowing in place is safe, since no lane is written before it has been read.
 	lanes := simd.Over(simd.Of(codes).Bytes(), width).Slice(0, len(codes))
 	simd.Convert(lanes, simd.Of(codes), 0)
-	return &Coded{Codes: &Integers{lanes: lanes, bounds: bounds}, Base: base}, err
+	return &Coded{Codes: &Integers{lanes: lanes, bounds: bounds}, Base: base}, nil
 }
