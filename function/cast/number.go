@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"chevron/function"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -235,8 +236,22 @@ func (c conversion) exactToFloat() method {
 	}
 	return method{traits, func() kernel {
 		var buffer []types.Int128
+		var dividends, divisor simd.Operand[float64]
+		scale := int(c.from.Scale)
+		divisor.Repeat(math.Pow10(scale))
 		return func(in, out *vector.Vector) error {
-			convert(in, vector.Values[float64](out), &buffer)
+			results := vector.Values[float64](out)
+			values, narrow := in.Int64s()
+			isSmall := narrow && scale <= doubles.maxScale && in.Enclosing().Magnitude() <= simd.MaxSmallInteger
+			if c.to == types.Real || !isSmall {
+				convert(in, results, &buffer)
+				return nil
+			}
+			simd.ToFloats(results, values)
+			if scale > 0 {
+				dividends.Set(results)
+				simd.Combine(simd.DivideFloats, results, &dividends, &divisor)
+			}
 			return nil
 		}
 	}}

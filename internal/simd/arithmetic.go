@@ -1,6 +1,10 @@
 package simd
 
-import "unsafe"
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
 
 // Operator is an operation on pairs of int64s, which wraps, or of float64s.
 type Operator uint8
@@ -55,6 +59,23 @@ func Combine[T quadword](op Operator, dst []T, x, y *Operand[T]) {
 		xs, xStep := x.group(at, len(dst))
 		ys, yStep := y.group(at, len(dst))
 		k.combine[op](Of(dst).at(at), xs, ys, n, xStep, yStep)
+	})
+}
+
+// MaxSmallInteger is the greatest absolute value that [ToFloats] takes.
+const MaxSmallInteger = 1<<51 - 1
+
+// Doubles near shifter are one apart. So adding a small integer to its bits gives the bits of their sum.
+const shifter = 0x1.8p52
+
+var shifters = slices.Repeat([]float64{shifter}, Group)
+
+// ToFloats sets dst[i] = float64(values[i]) for small integers. AVX2 has no instruction for that.
+func ToFloats(dst []float64, values []int64) {
+	Convert(Of(dst), Of(values[:len(dst)]), int64(math.Float64bits(shifter)))
+	split(len(dst), func(k *kernels, at, n int) {
+		lanes := Of(dst).at(at)
+		k.combine[SubtractFloats](lanes, lanes, Of(shifters).at(0), n, 8*Group, 0)
 	})
 }
 

@@ -55,6 +55,24 @@ func TestCombine(t *testing.T) {
 	})
 }
 
+func TestToFloats(t *testing.T) {
+	trials(t, func(t trial) {
+		edges := []int64{0, 1, -1, MaxSmallInteger, -MaxSmallInteger}
+		values, got := t.int64s(), make([]float64, t.n)
+		for i := range values {
+			if values[i] %= MaxSmallInteger; i%3 == 0 {
+				values[i] = edges[t.IntN(len(edges))]
+			}
+		}
+		ToFloats(got, values)
+		for i, x := range values {
+			if math.Float64bits(got[i]) != math.Float64bits(float64(x)) {
+				t.Fatalf("%d became %v", x, got[i])
+			}
+		}
+	})
+}
+
 func TestPackAndCompare(t *testing.T) {
 	trials(t, func(t trial) {
 		xs, ys := t.int64s(), t.int64s()

@@ -122,15 +122,15 @@ func Gather(dst, src Array, indexes []uint32) {
 	})
 }
 
-// maxPermuted is the size of the largest table that a vector kernel holds in registers.
-const maxPermuted = 128
+// MaxPermuted is the size of the largest table that a vector kernel holds in registers.
+const MaxPermuted = 128
 
 // LookUp is [Gather] for indexes of one byte.
 func LookUp(dst, table Array, indexes []byte) {
 	dst = dst.Slice(0, len(indexes))
 	checkIndexes(dst, table, Of(indexes))
 	split(len(indexes), func(k *kernels, at, n int) {
-		if len(table.bytes) > maxPermuted {
+		if len(table.bytes) > MaxPermuted {
 			k = &portable
 		}
 		k.lookUp[table.shift](dst.at(at), table.start(), n, &indexes[at], len(table.bytes))

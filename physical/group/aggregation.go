@@ -15,6 +15,8 @@ import (
 const (
 	// cachedGroups is how many keep a table in the processor's cache. With a batch more, their index takes 1 MiB.
 	cachedGroups = 38_000
+	// nearlyCachedGroups is how many keep it in the last cache, where a look-up costs a fraction of flushing a group.
+	nearlyCachedGroups = 8 * cachedGroups
 	// maxRunGroups is the most in a run. It gives each of the most partitions a few hundred.
 	maxRunGroups = 1 << 17
 	// maxLocalGroups is the most that a worker is expected to keep where keys come again and again.
@@ -57,6 +59,9 @@ func (a *aggregation) repaysLargeTable(t *table, rows int) bool {
 	const flushesToRepayArray, flushesToRepayHashing = 2, 6
 	if a.needsOrder() || a.Groups > float64(a.query.Thresholds.Of(maxLocalGroups)) {
 		return false
+	}
+	if a.Groups <= float64(a.query.Thresholds.Of(nearlyCachedGroups)) && 2*a.Groups <= a.InputRows {
+		return true
 	}
 	largeTables := a.Groups * float64(a.query.Workers())
 	if !t.keys.IsHashTable() {
@@ -109,6 +114,9 @@ func (a *aggregation) finish(out exec.Sink) error {
 		return a.mergeTables(locals, out)
 	case a.anyCallHas(function.Holistic) && a.space.Used() > int64(scale.Of(fewHolisticBytes)):
 		a.partitionFor(float64(a.space.Used() / bytesPerMergedGroup))
+	case len(locals) == 2 && groups <= scale.Of(nearlyCachedGroups) && !a.anyCallHas(function.Holistic):
+		// One table takes in the other. Partitioning both would be four times the work, for twice the workers.
+		return a.mergeTables(locals, out)
 	case groups > scale.Of(max(2*fewGroups/a.query.Workers(), minFewGroups)):
 		a.partitionFor(float64(groups))
 	default:

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math/bits"
+	"math/rand/v2"
 
 	"chevron/internal/memory"
 	"chevron/internal/simd"
@@ -16,21 +17,32 @@ type bloom struct {
 	shift uint
 }
 
+// patterns has words of four bits each. Turning one of them takes a third of the instructions that setting its bits does.
+var patterns = func() (words [256]uint64) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range words {
+		for bits.OnesCount64(words[i]) < 4 {
+			words[i] |= 1 << random.IntN(64)
+		}
+	}
+	return words
+}()
+
 // bitsOf returns the four bits of a hash. They come from its low half, and the word from its top.
-func bitsOf(hash uint64) uint64 {
-	return 1<<(hash>>8&63) | 1<<(hash>>14&63) | 1<<(hash>>20&63) | 1<<(hash>>26&63)
-}
+func bitsOf(hash uint64) uint64 { return bits.RotateLeft64(patterns[uint8(hash>>16)], int(hash>>24)) }
 
 func (b *bloom) find(codes []uint64, heads []uint32) {
 	codes = codes[:len(heads)]
-	shift := b.shift & 63
-	for i, code := range codes {
-		heads[i] = uint32(keytable.Spread(code) >> shift)
+	words, shift := b.words, b.shift&63
+	if 8*len(words) > simd.CachedBytes {
+		for i, code := range codes {
+			heads[i] = uint32(keytable.Spread(code) >> shift)
+		}
+		simd.Prefetch(words, heads)
 	}
-	simd.Prefetch(b.words, heads)
 	for i, code := range codes {
-		mask := bitsOf(keytable.Spread(code))
-		heads[i] = uint32(vector.Bit(b.words[heads[i]]&mask == mask))
+		hash := keytable.Spread(code)
+		heads[i] = uint32(vector.Bit(bitsOf(hash)&^words[hash>>shift] == 0))
 	}
 }
 

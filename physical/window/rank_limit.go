@@ -110,14 +110,7 @@ func (s *rankFilter) apply(batch *vector.Batch) (*vector.Batch, error) {
 		return nil, err
 	}
 	vector.Fill(s.best[old:], math.MaxInt64)
-	rows := s.rows[:0]
-	for row, score := range s.score(batch.Columns[s.OrderBy[0].Column]) {
-		if at := int(partitions[row]) * s.Leading; score <= s.best[at] {
-			replaceTop(s.best[at:at+s.Leading], score)
-			rows = append(rows, uint32(row))
-		}
-	}
-	s.rows = rows
+	rows := s.admit(s.score(batch.Columns[s.OrderBy[0].Column]), partitions)
 	s.seen += batch.Rows
 	s.dropped += batch.Rows - len(rows)
 	if s.seen >= s.trialRows {
@@ -128,6 +121,25 @@ func (s *rankFilter) apply(batch *vector.Batch) (*vector.Batch, error) {
 	}
 	s.kept.Gather(batch, rows)
 	return s.kept, nil
+}
+
+// admit puts the scores that are good enough into the heaps of their partitions, and returns their rows.
+func (s *rankFilter) admit(scores []int64, partitions []uint32) []uint32 {
+	// Most rows fail against the heaps as they were before the batch, which a loop without branches finds out.
+	candidates, n := vector.Sized(&s.rows, len(scores)), 0
+	best, leading := s.best, s.Leading
+	for row, partition := range partitions[:len(scores)] {
+		candidates[n] = uint32(row)
+		n += vector.Bit(scores[row] <= best[int(partition)*leading])
+	}
+	rows := candidates[:0]
+	for _, row := range candidates[:n] {
+		if heap := best[int(partitions[row])*leading:][:leading]; scores[row] <= heap[0] {
+			replaceTop(heap, scores[row])
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 func (s *rankFilter) stop() {
