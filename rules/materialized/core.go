@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -124,6 +123,7 @@ type coreMaker struct {
 	// ordered has the block's leaves as the core lists them.
 	ordered []*leaf
 	output  []logical.ColumnID
+	labels uniqueNames
 	calls   []logical.AggregateCall
 	// hasResults says that some column is a result that does not merge.
 	hasResults bool
@@ -162,12 +162,7 @@ func (m *namer) attachment(l *leaf) digest {
 }
 
 func (k *coreMaker) addColumn(id logical.ColumnID, name digest) {
-	// The names are for people. Any text may be that of a column, and Parquet readers ignore letter case.
-	label := k.NameOf(id)
-	for n := 2; slices.ContainsFunc(k.Columns, func(f types.Field) bool { return strings.EqualFold(f.Name, label) }); n++ {
-		label = fmt.Sprint(k.NameOf(id), "_", n)
-	}
-	k.Columns = append(k.Columns, types.Field{Name: label, Type: k.TypeOf(id)})
+	k.Columns = append(k.Columns, types.Field{Name: k.labels.add(k.NameOf(id)), Type: k.TypeOf(id)})
 	k.names = append(k.names, name)
 	k.output = append(k.output, id)
 }
