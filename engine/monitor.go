@@ -138,10 +138,13 @@ func runningQueryRows(_ context.Context, v *view) ([][]types.Value, error) {
 }
 
 func recentQueryRows(_ context.Context, v *view) ([][]types.Value, error) {
-	v.monitor.mu.Lock()
-	queries := slices.Clone(v.monitor.recent)
-	v.monitor.mu.Unlock()
-	return queryRows(v.user, queries), nil
+	return queryRows(v.user, v.monitor.recentQueries()), nil
+}
+
+func (m *monitor) recentQueries() []QueryInfo {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.recent)
 }
 
 func queryRows(user User, queries []QueryInfo) (rows [][]types.Value) {

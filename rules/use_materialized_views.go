@@ -47,7 +47,12 @@ func withPlainExpressions(c *Context, root logical.Node) logical.Node {
 func NewCore(ctx context.Context, b *logical.Builder, plan *logical.Plan) (_ *materialized.Core, err error) {
 	defer fault.Catch(&err)
 	defer b.Watch(ctx)()
+	return materialized.NewCore(b, Simplified(ctx, b, plan))
+}
+
+// Simplified returns a bound plan with its expressions in the form that package materialized takes.
+func Simplified(ctx context.Context, b *logical.Builder, plan *logical.Plan) *logical.Plan {
 	simplified := *plan
 	simplified.Root = withPlainExpressions(&Context{Builder: b, query: ctx}, plan.Root)
-	return materialized.NewCore(b, &simplified)
+	return &simplified
 }

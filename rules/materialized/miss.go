@@ -20,6 +20,7 @@ const (
 	notStored
 	costlier
 	used
+	usedBehind
 )
 
 func missed(at stage, format string, args ...any) *miss {

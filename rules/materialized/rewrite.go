@@ -46,7 +46,7 @@ func (w *Rewriter) Rewrite(root logical.Node, output logical.ColSet) logical.Nod
 		if zone := view.Core().zone; nearest.stage < notStored && zone != "" && zone != w.zone().String() {
 			nearest.reason += "; its rows are for the time zone " + zone
 		}
-		w.search.Outcomes = append(w.search.Outcomes, Outcome{View: view, Reason: nearest.reason})
+		w.search.Outcomes = append(w.search.Outcomes, Outcome{view, nearest.reason, nearest.stage == usedBehind})
 	}
 	return root
 }
@@ -134,6 +134,9 @@ func (w *Rewriter) replaceBest(n logical.Node, wanted demand) logical.Node {
 		return nil
 	}
 	w.note(best.view, &miss{stage: used})
+	if len(best.branches) > 1 {
+		w.note(best.view, &miss{stage: usedBehind})
+	}
 	// Other views may serve the leaves that this one left.
 	stored := &best.branches[0]
 	w.index(stored.Input)

@@ -49,6 +49,8 @@ type Outcome struct {
 	View View
 	// Reason says why it was not, and is empty if it was.
 	Reason string
+	// IsBehind says that it was used with a remainder.
+	IsBehind bool
 }
 
 type searchKey struct{}
