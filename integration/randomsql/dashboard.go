@@ -296,6 +296,9 @@ func (d *Dashboard) near(view report) string {
 	if g.chance(20) {
 		d.disturb(&r, &keys)
 	}
+	if slices.Contains(keys, "shop") && g.chance(20) {
+		return "SELECT fee AS c0 FROM carts WHERE fee " + pick(g, "IN", "NOT IN") + " (SELECT shop " + d.from(r) + ")"
+	}
 	if view.isUngrouped && g.chance(50) {
 		return "SELECT " + aliasAll(append(keys, "sales_id", "price * 2")) + " " + d.from(r)
 	}

@@ -60,7 +60,7 @@ func NewCore(b *logical.Builder, plan *logical.Plan) (*Core, error) {
 	var calls []logical.AggregateCall
 	if groups {
 		calls = wanted.calls(aggregate)
-		root, wanted = aggregate.Input, demand{aggregate.Keys, wanted.below(aggregate, aggregate.Input).order}
+		root, wanted = aggregate.Input, demand{columns: aggregate.Keys, order: wanted.below(aggregate, aggregate.Input).order}
 	}
 	k := &coreMaker{Core: &Core{groups: groups}, block: s.newBlock(root, wanted.order)}
 	k.nameBlock()

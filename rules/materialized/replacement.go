@@ -74,7 +74,8 @@ func (p *replacement) addValue(name string, e logical.Expr) logical.ColumnID {
 	if at := slices.IndexFunc(p.inputs, func(in input) bool { return logical.Same(in.value, e) }); at >= 0 {
 		return p.inputs[at].id
 	}
-	stored := p.value(e)
+	// An aggregate makes one of values that are equal. Whatever else is above may tell them apart.
+	stored := p.restate(e, !p.groups)
 	if stored == nil {
 		return 0
 	}
@@ -239,7 +240,7 @@ func (p *replacement) boxBranch(box Box) logical.Branch {
 		values = values.With(id)
 		return id
 	})
-	if !p.core.groups {
+	if !p.core.groups || !p.groups {
 		return p.copied(projection.Only(values), columns)
 	}
 	return p.copied(logical.New(&logical.Aggregate{Input: projection.Extended(), Keys: values, Calls: partials}), columns)

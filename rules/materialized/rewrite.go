@@ -83,7 +83,8 @@ func (w *Rewriter) visit(n logical.Node, wanted demand, isRoot bool) logical.Nod
 	})
 	return mapSubqueries(replaced, func(subquery *logical.Subquery) logical.Node {
 		columns := logical.ColumnsOf(subquery.Value).Intersect(subquery.Plan.Props().Output)
-		return w.visit(subquery.Plan, demand{columns: columns}, true)
+		isSet := subquery.Kind != logical.ScalarSubquery && !isVolatile(n)
+		return w.visit(subquery.Plan, demand{columns: columns, isSet: isSet}, true)
 	})
 }
 
@@ -140,7 +141,7 @@ func (w *Rewriter) replaceBest(n logical.Node, wanted demand) logical.Node {
 	// Other views may serve the leaves that this one left.
 	stored := &best.branches[0]
 	w.index(stored.Input)
-	stored.Input = w.visit(stored.Input, demand{logical.SetOf(stored.Columns...), below.order}, true)
+	stored.Input = w.visit(stored.Input, demand{columns: logical.SetOf(stored.Columns...), order: below.order}, true)
 	return best.plan(best.branches)
 }
 
@@ -183,7 +184,7 @@ func (k *block) replacement(core *Core, matched []*leaf, n logical.Node, wanted 
 	if miss != nil {
 		return nil, miss
 	}
-	if _, groups := n.(*logical.Aggregate); core.groups && !groups {
+	if _, groups := n.(*logical.Aggregate); core.groups && !groups && !wanted.isSet {
 		return nil, missed(otherColumns, "it has groups, and the query needs their rows")
 	}
 	// The stored rows are looked for only once they are known to serve.

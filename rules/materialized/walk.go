@@ -63,6 +63,8 @@ type demand struct {
 	columns logical.ColSet
 	// order says that the order of the rows shows in the result.
 	order bool
+	// isSet says that it does not matter how often a row comes, as in the subquery of an IN.
+	isSet bool
 }
 
 // below returns the demand on an input of n, given that on n.
@@ -92,7 +94,18 @@ func (d demand) below(n, input logical.Node) demand {
 		d.order = d.orderBelow(n)
 	}
 	d.columns = d.columns.Intersect(input.Props().Output)
+	d.isSet = d.isSetBelow(n, input)
 	return d
+}
+
+func (d demand) isSetBelow(n, input logical.Node) bool {
+	switch n := n.(type) {
+	case *logical.Project, *logical.Filter, *logical.With:
+		return d.isSet && !isVolatile(n)
+	case *logical.Join:
+		return !n.Kind.EmitsRight() && input == n.Right && !isVolatile(n)
+	}
+	return false
 }
 
 func (d demand) orderBelow(n logical.Node) bool {
