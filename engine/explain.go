@@ -57,6 +57,7 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 	}
 	report.Root = explained.plan.Profile
 	report.Planning = time.Since(start)
+	report.Views = v.viewUses()
 	// Estimates read samples, which they can only until planning ends.
 	visitProfile(report.Root, func(node *exec.Profile) { node.Estimate() })
 	key := "physical_plan"
@@ -88,6 +89,19 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 		return textValues(key, text), err
 	}
 	return query, nil
+}
+
+// viewUses returns what has become of the materialized views that the user may know of.
+func (v *view) viewUses() (uses []explain.ViewUse) {
+	for _, outcome := range v.outcomes {
+		if outcome.View.IsVisible() {
+			uses = append(uses, explain.ViewUse{
+				Name: outcome.View.Name().String(), Used: outcome.Reason == "", IsBehind: outcome.IsBehind,
+				Reason: outcome.Reason,
+			})
+		}
+	}
+	return uses
 }
 
 // viewAsTable stands for a view in a plan that is only shown. It has no rows and no statistics.

@@ -81,6 +81,8 @@ func findSystemTable(name string) (table systemTable, found bool) {
 		return systemTable{columns: queryColumns, rows: recentQueryRows}, true
 	case sessionsTable:
 		return systemTable{columns: sessionColumns, rows: sessionRows}, true
+	case "view_advice":
+		return systemTable{columns: adviceColumns, rows: viewAdviceRows}, true
 	case "statistics":
 		return systemTable{columns: statisticsColumns, rows: statisticsRows}, true
 	case "pg_timezone_names":

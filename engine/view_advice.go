@@ -137,7 +137,7 @@ func (a *advisor) bind(ctx context.Context, v *view, sql string) (*logical.Build
 	return env.Builder, rules.Simplified(ctx, env.Builder, query.Plan)
 }
 
-// proposalsFor binds a past query, and returns what [materialized.Propose] does unless some view serves it by now.
+// proposalsFor binds a past query, and returns what [materialized.Propose] does if it needs a view.
 func (a *advisor) proposalsFor(ctx context.Context, query *pastQuery) [][]materialized.Proposal {
 	v := a.session.newView()
 	defer v.close()
@@ -147,11 +147,29 @@ func (a *advisor) proposalsFor(ctx context.Context, query *pastQuery) [][]materi
 	}
 	defer query.builder.Watch(ctx)()
 	proposals := materialized.Propose(query.builder, query.plan, sqlfront.QuoteName, v.usesMoment.Load())
-	if search := v.newSearch(ctx); search != nil && proposals != nil && search.Serves(ctx, query.builder, query.plan) {
+	if proposals == nil || !v.needsView(ctx, query) {
 		return nil
 	}
 	a.queries = append(a.queries, query)
 	return proposals
+}
+
+// needsView reports whether a query, if it were planned now, would read some table and no stored rows.
+func (v *view) needsView(ctx context.Context, query *pastQuery) (readsTable bool) {
+	search := v.newSearch(ctx)
+	b := query.builder.Fork()
+	estimator := costing.New(ctx, b, v.statistics)
+	plan, err := v.options.Rules.Run(materialized.NewContext(ctx, search), b, estimator, query.plan, nil)
+	isUsed := func(outcome materialized.Outcome) bool { return outcome.Reason == "" }
+	if err != nil || search != nil && slices.ContainsFunc(search.Outcomes, isUsed) {
+		return false
+	}
+	logical.Walk(plan.Root, func(n logical.Node) bool {
+		_, isScan := n.(*logical.Scan)
+		readsTable = readsTable || isScan
+		return !readsTable
+	})
+	return readsTable
 }
 
 // take adds the first of some choices that serves their query, to an earlier view if that then stays small.

@@ -78,6 +78,8 @@ type randomTrial struct {
 	loaded  map[string]string // by table, the SQL that made it
 	// write gives Chevron a table that DuckDB has.
 	write func(table string) error
+	// prepare, if set, comes before each run of a query.
+	prepare func(query string) error
 }
 
 func (r *randomTrial) openOracle() {
@@ -116,6 +118,11 @@ func (r *randomTrial) reference(c *randomsql.Case) *answer.Result {
 // faults of its own, so the answer that DuckDB gives without it is right too.
 func (r *randomTrial) check(c *randomsql.Case, settings server.Settings, want *answer.Result) error {
 	ctx := r.t.Context()
+	if r.prepare != nil {
+		if err := r.prepare(c.SQL()); err != nil {
+			return err
+		}
+	}
 	got, err := r.chevron.Query(ctx, settings, c.SQL())
 	if err != nil {
 		return err

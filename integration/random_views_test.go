@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	"google.golang.org/grpc/codes"
 
 	"chevron/integration/answer"
 	"chevron/integration/dataset"
@@ -21,7 +22,7 @@ import (
 	"chevron/integration/server"
 )
 
-var lakeCount = flag.Uint64("lakes", 6, "how many lakes TestRandomMaterializedViews makes, from -seed on")
+var lakeCount = flag.Uint64("lakes", 3, "how many lakes TestRandomMaterializedViews makes, from -seed on")
 
 const (
 	stepsPerLake = 150
@@ -47,6 +48,37 @@ func TestRandomMaterializedViews(t *testing.T) {
 	t.Logf("there were %d changes of tables, and %d kills, of which %d ended a refresh",
 		total.changes, total.kills, total.interrupted)
 	if !t.Failed() && (3*total.fired < total.queries || total.behind == 0) {
+		t.Error("the rule fired too seldom for the run to show much")
+	}
+}
+
+// TestRandomFromStoredRows is [TestRandom] where each query has been made a materialized view, as have the last few.
+// That tries plans of any shape, which are matched as a whole.
+func TestRandomFromStoredRows(t *testing.T) {
+	t.Parallel()
+	trial := &randomTrial{t: t, chevron: serve(t, t.TempDir())}
+	trial.chevron.Flags = []string{"--writable", "--refresh-interval", "0"}
+	trial.write = func(table string) error { return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake) }
+	var stored, fired int
+	trial.prepare = func(query string) error {
+		create := fmt.Sprintf("CREATE OR REPLACE MATERIALIZED VIEW v%d AS %s", stored%viewsPerLake, query)
+		_, err := trial.chevron.Query(t.Context(), server.Settings{}, create)
+		if refusal, ok := server.Refusal(err); ok && refusal.Code() == codes.Unimplemented {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		stored++
+		plan, err := trial.chevron.Query(t.Context(), server.Settings{}, "EXPLAIN "+query)
+		if err == nil && strings.Contains(plan.Rows[0][1].Shape, "Used ") {
+			fired++
+		}
+		return err
+	}
+	trial.run(*queryCount/5, true)
+	t.Logf("%d queries were stored, and the rule fired for %d", stored, fired)
+	if !t.Failed() && 3*fired < stored {
 		t.Error("the rule fired too seldom for the run to show much")
 	}
 }

@@ -73,6 +73,9 @@ func separated[T any](p *printer, list []T, separator string, write func(T)) {
 	}
 }
 
+// QuoteName returns a name as it must be written in a statement.
+func QuoteName(name string) string { return quoteName(name) }
+
 // quoteName puts a name in quotes if its characters need them, or if it is a keyword.
 func quoteName(name string) string {
 	if token.IsKeyword(name) {

@@ -27,6 +27,8 @@ type Report struct {
 	// Bound, if rules were traced, is the plan before any, and Steps has the rules that changed it.
 	Bound string
 	Steps []Step
+	// Views has the materialized views that were considered.
+	Views []ViewUse
 }
 
 // Step is the effect of a rule.
@@ -88,6 +90,7 @@ type jsonNode struct {
 	Replans   []jsonRevision `json:"replans,omitempty"`
 	Bound     string         `json:"bound_plan,omitempty"`
 	Rules     []jsonStep     `json:"rules,omitempty"`
+	Views     []ViewUse      `json:"materialized_views,omitempty"`
 
 	Children []jsonNode `json:"children"`
 }
@@ -128,6 +131,7 @@ func (r *Report) JSON() (string, error) {
 	root := r.jsonNode(r.Root)
 	root.Planning = new(milliseconds(r.Planning))
 	root.Bound = r.Bound
+	root.Views = r.Views
 	if r.Analyzed {
 		root.Execution = new(milliseconds(r.Execution))
 		root.Model = jsonModelOf(r.Model)

@@ -50,6 +50,9 @@ func (r *Report) Text() (string, error) {
 		}
 		writeModel(&text, r.Model)
 	}
+	if lines := r.viewLines(); lines != nil {
+		fmt.Fprintf(&text, "\n%s\n", strings.Join(lines, "\n"))
+	}
 	return text.String(), nil
 }
 

@@ -25,7 +25,7 @@ func TestImplies(t *testing.T) {
 			case kind == types.Double:
 				return types.DoubleOf(float64(position) / 2)
 			}
-			return types.BigIntOf(int64(position+2) / 2)
+			return types.BigIntOf(int64(position+3) / 2)
 		}
 		constant := func() types.Value { return valueAt(2 * random.IntN(constants+1)) }
 		x := b.Ref(b.NewColumn("x", kind))

@@ -62,7 +62,7 @@ func NewCore(b *logical.Builder, plan *logical.Plan) (*Core, error) {
 		calls = wanted.calls(aggregate)
 		root, wanted = aggregate.Input, demand{columns: aggregate.Keys, order: wanted.below(aggregate, aggregate.Input).order}
 	}
-	k := &coreMaker{Core: &Core{groups: groups}, block: s.newBlock(root, wanted.order)}
+	k := &coreMaker{Core: &Core{groups: groups}, block: s.newBlock(root, wanted.order), view: plan}
 	k.nameBlock()
 	for id := range wanted.columns.All() {
 		k.addKey(id)
@@ -119,11 +119,12 @@ func belowTop(plan *logical.Plan) (root logical.Node, wanted demand, withs []*lo
 type coreMaker struct {
 	*Core
 	*block
+	view  *logical.Plan
 	namer *namer
 	// ordered has the block's leaves as the core lists them.
 	ordered []*leaf
 	output  []logical.ColumnID
-	labels uniqueNames
+	labels  uniqueNames
 	calls   []logical.AggregateCall
 	// hasResults says that some column is a result that does not merge.
 	hasResults bool
@@ -162,7 +163,11 @@ func (m *namer) attachment(l *leaf) digest {
 }
 
 func (k *coreMaker) addColumn(id logical.ColumnID, name digest) {
-	k.Columns = append(k.Columns, types.Field{Name: k.labels.add(k.NameOf(id)), Type: k.TypeOf(id)})
+	label := k.NameOf(id)
+	if at := slices.Index(k.view.Output, id); at >= 0 {
+		label = k.view.Names[at]
+	}
+	k.Columns = append(k.Columns, types.Field{Name: k.labels.add(label), Type: k.TypeOf(id)})
 	k.names = append(k.names, name)
 	k.output = append(k.output, id)
 }

@@ -8,6 +8,7 @@ import (
 	"chevron/catalog"
 	"chevron/internal/slice"
 	"chevron/logical"
+	"chevron/types"
 )
 
 // Rewriter replaces parts of one plan.
@@ -38,11 +39,15 @@ func NewRewriter(ctx context.Context, b *logical.Builder, search *Search, root l
 func (w *Rewriter) Rewrite(root logical.Node, output logical.ColSet) logical.Node {
 	w.index(root)
 	root = w.visit(root, demand{columns: output, order: true}, true)
-	for _, view := range w.views {
+	views := slices.Clone(w.views)
+	for _, view := range views {
+		w.note(view, missed(otherTables, "no part of the query reads its tables as it does"))
+	}
+	slices.SortFunc(views, func(a, b View) int {
+		return cmp.Or(cmp.Compare(w.nearest[b].stage, w.nearest[a].stage), cmp.Compare(a.Name().String(), b.Name().String()))
+	})
+	for _, view := range views {
 		nearest := w.nearest[view]
-		if nearest == nil {
-			nearest = missed(otherTables, "no part of the query has its joins and subqueries")
-		}
 		if zone := view.Core().zone; nearest.stage < notStored && zone != "" && zone != w.zone().String() {
 			nearest.reason += "; its rows are for the time zone " + zone
 		}
@@ -60,6 +65,9 @@ func (w *Rewriter) note(view View, outcome *miss) {
 // visit rewrites n and all below it. isRoot says that n is not within a block that has been tried.
 func (w *Rewriter) visit(n logical.Node, wanted demand, isRoot bool) logical.Node {
 	if w.IsFree != nil && w.IsFree(n) {
+		for _, view := range w.views {
+			w.note(view, missed(otherTables, "the answer is known without reading any rows"))
+		}
 		return n
 	}
 	_, isWith := n.(*logical.With)
@@ -125,7 +133,7 @@ func (w *Rewriter) replaceBest(n logical.Node, wanted demand) logical.Node {
 	}
 	best := slices.MinFunc(candidates, func(a, b *candidate) int { return cmp.Compare(a.time, b.time) })
 	reason := "another view is cheaper to read"
-	if best.time >= w.workOf(enclose(original, k.withs), nil).time {
+	if best.time >= w.workOf(enclose(original, k.withs), nil) {
 		best, reason = nil, "the tables are as cheap to read"
 	}
 	for _, c := range candidates {
@@ -147,7 +155,7 @@ func (w *Rewriter) replaceBest(n logical.Node, wanted demand) logical.Node {
 
 func (w *Rewriter) try(view View, k *block, matched []*leaf, n logical.Node, wanted demand) (*candidate, *miss) {
 	core := view.Core()
-	p, miss := k.replacement(core, matched, n, wanted)
+	p, miss := k.replacement(view, matched, n, wanted)
 	if miss != nil {
 		return nil, miss
 	}
@@ -174,12 +182,13 @@ func (w *Rewriter) try(view View, k *block, matched []*leaf, n logical.Node, wan
 			wholes[table] = tables[i]
 		}
 	}
-	c.time = w.workOf(p.plan(c.branches), wholes).time
+	c.time = w.workOf(p.plan(c.branches), wholes)
 	return c, nil
 }
 
-// replacement finds out how a core would give the rows of n, which is the block's root or an aggregate of that.
-func (k *block) replacement(core *Core, matched []*leaf, n logical.Node, wanted demand) (*replacement, *miss) {
+// replacement finds out how a view would give the rows of n, which is the block's root or an aggregate of that.
+func (k *block) replacement(view View, matched []*leaf, n logical.Node, wanted demand) (*replacement, *miss) {
+	core := view.Core()
 	m, miss := k.newMatch(core, matched)
 	if miss != nil {
 		return nil, miss
@@ -187,8 +196,13 @@ func (k *block) replacement(core *Core, matched []*leaf, n logical.Node, wanted 
 	if _, groups := n.(*logical.Aggregate); core.groups && !groups && !wanted.isSet {
 		return nil, missed(otherColumns, "it has groups, and the query needs their rows")
 	}
+	columns := core.Columns
+	if !view.IsVisible() {
+		// EXPLAIN shows the names, which may quote the view.
+		columns = slice.Map(columns, func(f types.Field) types.Field { return types.Field{Name: "stored", Type: f.Type} })
+	}
 	// The stored rows are looked for only once they are known to serve.
-	r, miss := m.compensate(k.Scan(catalog.OfValues(catalog.Name{}, core.Columns, nil)))
+	r, miss := m.compensate(k.Scan(catalog.OfValues(catalog.Name{}, columns, nil)))
 	if miss != nil {
 		return nil, miss
 	}

@@ -17,13 +17,7 @@ func Saving(ctx context.Context, b *logical.Builder, plan *logical.Plan, core *C
 	if rewritten == plan.Root {
 		return 0
 	}
-	return max(1-w.workOf(rewritten, nil).time/w.workOf(plan.Root, nil).time, 0)
-}
-
-// Serves reports whether a plan with simplified expressions would use one of the search's views.
-func (s *Search) Serves(ctx context.Context, b *logical.Builder, plan *logical.Plan) bool {
-	w := NewRewriter(ctx, b, s, plan.Root)
-	return w != nil && w.Rewrite(plan.Root, logical.SetOf(plan.Output...)) != plan.Root
+	return max(1-w.workOf(rewritten, nil)/w.workOf(plan.Root, nil), 0)
 }
 
 // imaginedView is the only one of its [Views].

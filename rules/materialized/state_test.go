@@ -16,7 +16,7 @@ import (
 // TestLayoutOfStates fails when the bytes of a state change, or when another aggregate comes to be stored as bytes.
 // In the first case layoutVersion must rise, or stored states would be misread.
 func TestLayoutOfStates(t *testing.T) {
-	const want = "1 WANT"
+	const want = "1 8002348182f6d9d0"
 	functions := &function.Resolver{Registry: builtin.Registry(), Env: &function.Env{}}
 	values := func(of func(i int) types.Value) *vector.Vector {
 		all := make([]types.Value, 64)

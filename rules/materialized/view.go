@@ -40,7 +40,7 @@ type Box []catalog.Table
 // Search is one plan's use of views.
 type Search struct {
 	Views Views
-	// Outcomes gets an entry for each view that was used, or that came near.
+	// Outcomes gets an entry for each view of the plan's tables. Those that came nearest to being used are first.
 	Outcomes []Outcome
 }
 

@@ -25,16 +25,36 @@ const rowsPerGroup = 10
 
 func rowsOf(table catalog.Table) float64 { return max(float64(table.Facts().Rows), 1) }
 
-// workOf returns the work of a plan. wholes has the table of which each box's table is a part.
-func (s *source) workOf(n logical.Node, wholes map[catalog.Table]catalog.Table) work {
+// workOf returns the time of a plan. wholes has the table of which each box's table is a part.
+func (s *source) workOf(n logical.Node, wholes map[catalog.Table]catalog.Table) float64 {
+	return (&weigher{s, wholes, map[logical.SharedID]work{}}).weigh(n).time
+}
+
+type weigher struct {
+	*source
+	wholes map[catalog.Table]catalog.Table
+	known  map[logical.SharedID]work
+}
+
+func (s *weigher) weigh(n logical.Node) work {
 	s.AbortIfCanceled()
+	switch n := n.(type) {
+	case *logical.Barrier:
+		return work{time: n.Size * lookUpTime, rows: n.Size, share: 1}
+	case *logical.With:
+		s.known[n.ID] = s.weigh(n.Definition)
+		return s.weigh(n.Body)
+	case *logical.Ref:
+		// Each reader is charged with all of a shared subplan, which goes once a view has replaced them all.
+		if _, found := s.known[n.ID]; !found && s.shared[n.ID] != nil {
+			s.known[n.ID] = s.weigh(s.shared[n.ID])
+		}
+		return work{time: s.known[n.ID].time, rows: s.known[n.ID].rows, share: 1}
+	}
 	w := work{share: 1}
 	var inputs []work
-	if barrier, ok := n.(*logical.Barrier); ok {
-		return work{time: barrier.Size * lookUpTime, rows: barrier.Size, share: 1}
-	}
 	for _, input := range n.Inputs() {
-		below := s.workOf(input, wholes)
+		below := s.weigh(input)
 		inputs = append(inputs, below)
 		w = work{time: w.time + below.time, rows: w.rows + below.rows, share: below.share}
 	}
@@ -43,13 +63,11 @@ func (s *source) workOf(n logical.Node, wholes map[catalog.Table]catalog.Table) 
 		// Most of the cost of a column is that of the rows that reach the operators above.
 		w.rows = rowsOf(n.Table)
 		w.time = w.rows * costing.RuntimeFilterCost
-		if whole := wholes[n.Table]; whole != nil {
+		if whole := s.wholes[n.Table]; whole != nil {
 			w.share = w.rows / rowsOf(whole)
 		}
 	case *logical.Values:
 		w.rows = float64(len(n.Rows))
-	case *logical.With:
-		w.rows = inputs[1].rows
 	case *logical.Join:
 		left, right := inputs[0], inputs[1]
 		w.share = left.share * right.share
@@ -62,7 +80,7 @@ func (s *source) workOf(n logical.Node, wholes map[catalog.Table]catalog.Table) 
 	}
 	w.time += w.rows * rowTime(n)
 	eachSubquery(n, func(subquery *logical.Subquery) {
-		w.time += s.workOf(subquery.Plan, wholes).time + w.rows*lookUpTime
+		w.time += s.weigh(subquery.Plan).time + w.rows*lookUpTime
 	})
 	switch n := n.(type) {
 	case *logical.Aggregate:
