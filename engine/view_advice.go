@@ -82,8 +82,9 @@ func viewAdviceRows(ctx context.Context, v *view) (rows [][]types.Value, err err
 	}
 	// Each query counts for one view only, so that the times add up.
 	var names []string
+	bySaving := func(x, y *advisedView) int { return cmp.Compare(a.saved(ctx, x), a.saved(ctx, y)) }
 	for len(a.views) > 0 {
-		best := slices.MaxFunc(a.views, func(x, y *advisedView) int { return cmp.Compare(a.saved(ctx, x), a.saved(ctx, y)) })
+		best := slices.MaxFunc(a.views, bySaving)
 		saved, runs := a.saved(ctx, best), int64(0)
 		if saved == 0 {
 			break

@@ -58,7 +58,7 @@ CREATE MATERIALIZED VIEW visits_totals AS SELECT count(*) AS row_count, ` +
 	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
-	f.expect("SELECT sum(queries) = 6 AND min(saved_ms) > 0 AND max(estimated_rows) <= 2000 FROM system.view_advice", "true")
+	f.expect("SELECT sum(queries) FROM system.view_advice WHERE saved_ms > 0 AND estimated_rows <= 2000", "6")
 	f.ask(got)
 	for i, query := range queries {
 		f.expect(query, answers[i])

@@ -40,10 +40,14 @@ func TestRandomMaterializedViews(t *testing.T) {
 				T: t, viewCounts: &total, db: openOracle(t), lake: t.TempDir(), files: map[string][]string{},
 				random: rand.New(rand.NewPCG(seed, 1)), dashboard: randomsql.NewDashboard(seed),
 			}
+			trial.flags = []string{"--writable", "--refresh-interval", []string{"100ms", "0", "0", "0"}[seed%4]}
+			// With shrunk thresholds, a refresh merges the segments of tiny views too.
+			settings := []string{"SET shrink_thresholds = true", "RESET batch_size", "SET batch_size = 7"}
+			trial.settings = []string{settings[seed%3]}
 			trial.run()
 		})
 	}
-	t.Logf("the rule fired for %d of %d queries (%.0f%%), for %d of them with a remainder; %d were also sent as Substrait",
+	t.Logf("the rule fired for %d of %d queries (%.0f%%), for %d with a remainder; %d were also sent as Substrait",
 		total.fired, total.queries, 100*float64(total.fired)/float64(total.queries), total.behind, total.plans)
 	t.Logf("there were %d changes of tables, and %d kills, of which %d ended a refresh",
 		total.changes, total.kills, total.interrupted)
@@ -58,7 +62,9 @@ func TestRandomFromStoredRows(t *testing.T) {
 	t.Parallel()
 	trial := &randomTrial{t: t, chevron: serve(t, t.TempDir())}
 	trial.chevron.Flags = []string{"--writable", "--refresh-interval", "0"}
-	trial.write = func(table string) error { return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake) }
+	trial.write = func(table string) error {
+		return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake)
+	}
 	var stored, fired int
 	trial.prepare = func(query string) error {
 		create := fmt.Sprintf("CREATE OR REPLACE MATERIALIZED VIEW v%d AS %s", stored%viewsPerLake, query)
@@ -105,8 +111,6 @@ type viewTrial struct {
 func (v *viewTrial) pick(choices ...string) string { return choices[v.random.IntN(len(choices))] }
 
 func (v *viewTrial) run() {
-	v.flags = []string{"--writable", "--refresh-interval", v.pick("0", "0", "100ms")}
-	v.settings = []string{v.pick("RESET batch_size", "RESET batch_size", "SET batch_size = 7", "SET shrink_thresholds = true")}
 	v.start()
 	defer func() { v.stop() }()
 	v.setZone()

@@ -36,7 +36,8 @@ func TestResolutions(t *testing.T) {
 		constants = append(constants, types.VarcharOf("%"+string(verb)))
 	}
 	for n := range int32(15) {
-		for _, width := range []types.Interval{{Months: n + 1}, {Days: n + 1}, {Micros: int64(n+1) * types.MicrosPerHour}} {
+		hours := int64(n+1) * types.MicrosPerHour
+		for _, width := range []types.Interval{{Months: n + 1}, {Days: n + 1}, {Micros: hours}} {
 			constants = append(constants, types.ValueOf(types.Duration, width))
 		}
 	}

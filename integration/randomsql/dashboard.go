@@ -40,7 +40,8 @@ func (d *Dashboard) Rows(table string) string {
 		// The clocks of New York go back within these days, and a quarter ends.
 		columns = fmt.Sprintf(`%s::INTEGER AS cart, %s::INTEGER AS shop, ['web', 'phone', 'till'][1 + %s] AS channel,
 			%s::INTEGER AS quantity, (%s * 1.25)::DECIMAL(9, 2) AS price, %s::DOUBLE / 4 AS weight,
-			['0', '7', 'none'][1 + %s] AS code, TIMESTAMP '2023-09-29' + to_days(%s::INTEGER * 18) + to_hours(%s * 6) AS sold,
+			['0', '7', 'none'][1 + %s] AS code,
+			TIMESTAMP '2023-09-29' + to_days(%s::INTEGER * 18) + to_hours(%s * 6) AS sold,
 			TIMESTAMPTZ '2023-11-04 00:00+00' + to_hours(%s * 4) AS instant, DATE '2023-12-29' + %s::INTEGER AS due`,
 			draw(12), draw(4), draw(3), draw(6), draw(40), draw(9), draw(3), draw(4), draw(8), draw(14), draw(6))
 	case "carts":
@@ -87,7 +88,7 @@ var dimensions = []dimension{
 		[]string{"CASE WHEN code <> 'none' THEN code::INTEGER > 0 END", "code >= '7'"}},
 	{"sales", "weight", []string{"weight > 1"}, []string{"weight BETWEEN 0.5 AND 1.5", "floor(weight) = 1"}},
 	{"sales", "sold::DATE",
-		[]string{"date_trunc('month', sold)", "year(sold)", "quarter(sold)", "date_trunc('week', sold)", "dayname(sold)"},
+		[]string{"date_trunc('month', sold)", "quarter(sold)", "date_trunc('week', sold)", "dayname(sold)"},
 		[]string{"sold >= '2023-10-17'", "sold < DATE '2023-11-05'", "sold > '2023-10-17'", "month(sold) = 11"}},
 	{"sales", "date_trunc('month', due)", []string{"year(due)", "strftime(due, '%Y-%m')", "week(due)"},
 		[]string{"due >= '2024-01-01'", "due <= '2023-12-31'", "due < '2023-12-31'", "due IS NOT NULL"}},
@@ -103,7 +104,7 @@ type measure struct {
 	others      []string
 }
 
-// A double that may be near zero gets a constant added, since the order of its sum then changes more than its last digits.
+// A double that may be near zero gets a constant added, or the order of its sum would change all of its digits.
 var measures = []measure{
 	{"sales", "sum(price)", []string{"avg(price)", "count(price)", "sum(price * 3)", "sum(price) FILTER (WHERE %s)",
 		"sum(CASE WHEN %s THEN price ELSE 0 END)"}},

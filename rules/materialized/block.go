@@ -42,6 +42,11 @@ type leaf struct {
 	local *namer
 }
 
+func (l *leaf) isScanInProduct() bool {
+	_, ok := l.node.(*logical.Scan)
+	return ok && l.join == nil
+}
+
 // maxCopies bounds the shared subplans that are copied into one block, which may read each other many times over.
 const maxCopies = 32
 
@@ -53,6 +58,9 @@ func (s *source) newBlock(root logical.Node, keepsSorts bool) *block {
 		l.kind = l.local.plan(l.node, digest{})
 		if l.join != nil {
 			l.kind = digestOf("attached by "+l.join.Kind.String(), l.kind)
+		} else if !l.isScanInProduct() {
+			// A window has the rows of the scan below it, but cannot be computed a box at a time.
+			l.kind = digestOf("as a whole", l.kind)
 		}
 		k.columns = k.columns.Union(l.node.Props().Output)
 	}

@@ -33,7 +33,8 @@ var rowsOf = map[string]string{
 		(['web', 'phone', 'till'])[i % 4] AS channel, nullif(i % 11, 10)::INTEGER AS quantity,
 		(nullif(i % 13, 12) * 1.25)::DECIMAL(9, 2) AS price, ([0.5, 0.0, '-0.0'::DOUBLE, 2.0])[i % 5] AS weight,
 		CASE WHEN i % 17 = 0 THEN 'none' ELSE (i % 3)::VARCHAR END AS code,
-		TIMESTAMP '2023-10-01' + to_hours(nullif(i, 7) // 3 * 5) AS sold, sold::DATE AS day, sold::TIMESTAMPTZ AS instant`,
+		TIMESTAMP '2023-10-01' + to_hours(nullif(i, 7) // 3 * 5) AS sold,
+		sold::DATE AS day, sold::TIMESTAMPTZ AS instant`,
 	"shops": `SELECT (i % 4)::INTEGER AS shop, (['north', 'south'])[i % 3] AS region, (i + 1)::INTEGER AS rate`,
 	"items": `SELECT (i % 6)::INTEGER AS item, (['food', 'tools'])[i % 2 + 1] AS kind`,
 }
@@ -49,6 +50,14 @@ type lake struct {
 	plan string
 }
 
+// failing is a log that must stay empty. The engine answers without a view that fails it, and says so only there.
+type failing struct{ *testing.T }
+
+func (f failing) Write(line []byte) (int, error) {
+	f.Errorf("the engine logs %s", line)
+	return len(line), nil
+}
+
 func newLake(t *testing.T) *lake {
 	l := &lake{T: t}
 	pipeline, err := rules.Default().Before("sample_skewed_joins", rules.Rule{
@@ -60,7 +69,8 @@ func newLake(t *testing.T) *lake {
 	})
 	l.must(err)
 	config := lakehouse.Config{Roots: []lakehouse.Root{{Location: t.TempDir()}}, Writable: true}
-	e, err := engine.OpenLake(t.Context(), config, engine.Options{Rules: pipeline, Logger: slog.New(slog.DiscardHandler)})
+	options := engine.Options{Rules: pipeline, Logger: slog.New(slog.NewTextHandler(failing{t}, nil))}
+	e, err := engine.OpenLake(t.Context(), config, options)
 	l.must(err)
 	t.Cleanup(e.Close)
 	l.session = e.NewSession(engine.User{})
@@ -149,7 +159,8 @@ type testCase struct {
 func parseCase(text string) (c testCase) {
 	c.head, c.want, c.hasText = strings.Cut(text+"\n", divider)
 	c.head, c.want = strings.TrimSpace(c.head), strings.TrimSpace(c.want)
-	lines := slices.DeleteFunc(strings.Split(c.head, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
+	isComment := func(line string) bool { return strings.HasPrefix(line, "#") }
+	lines := slices.DeleteFunc(strings.Split(c.head, "\n"), isComment)
 	c.expectation, c.inOrder = strings.CutSuffix(lines[0], " in order")
 	c.sql = strings.Join(lines[1:], "\n")
 	return c

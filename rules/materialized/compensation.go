@@ -40,10 +40,13 @@ func (m *match) compensate(stored *logical.Scan) (*compensation, *miss) {
 	r.extend(aliases)
 	if m.core.groups && m.core.keys == 0 {
 		// An aggregate without keys has a row even for no input, which must not join or make a group.
-		none := &logical.Const{Value: types.BigIntOf(0)}
-		r.filter(&logical.Compare{Op: logical.Greater, Left: r.storedCount(), Right: none})
+		r.filter(isPositive(r.storedCount()))
 	}
 	return r, r.replay(m.root)
+}
+
+func isPositive(count logical.Expr) logical.Expr {
+	return &logical.Compare{Op: logical.Greater, Left: count, Right: &logical.Const{Value: types.BigIntOf(0)}}
 }
 
 func (r *compensation) storedColumn(position int) logical.Expr {

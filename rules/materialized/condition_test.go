@@ -47,7 +47,8 @@ func TestImplies(t *testing.T) {
 			return logical.Disjunction(test(depth-1), test(depth-1))
 		}
 		holds := func(e logical.Expr, at types.Value) bool {
-			value, err := b.Evaluate(logical.Substitute(e, map[logical.ColumnID]logical.Expr{x.ID: &logical.Const{Value: at}}))
+			e = logical.Substitute(e, map[logical.ColumnID]logical.Expr{x.ID: &logical.Const{Value: at}})
+			value, err := b.Evaluate(e)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -60,7 +60,8 @@ func NewCore(b *logical.Builder, plan *logical.Plan) (*Core, error) {
 	var calls []logical.AggregateCall
 	if groups {
 		calls = wanted.calls(aggregate)
-		root, wanted = aggregate.Input, demand{columns: aggregate.Keys, order: wanted.below(aggregate, aggregate.Input).order}
+		root = aggregate.Input
+		wanted = demand{columns: aggregate.Keys, order: wanted.below(aggregate, root).order}
 	}
 	k := &coreMaker{Core: &Core{groups: groups}, block: s.newBlock(root, wanted.order), view: plan}
 	k.nameBlock()
@@ -128,11 +129,6 @@ type coreMaker struct {
 	calls   []logical.AggregateCall
 	// hasResults says that some column is a result that does not merge.
 	hasResults bool
-}
-
-func (l *leaf) isScanInProduct() bool {
-	_, ok := l.node.(*logical.Scan)
-	return ok && l.join == nil
 }
 
 func (k *coreMaker) nameBlock() {
@@ -233,7 +229,8 @@ func (k *coreMaker) finish(root logical.Node) error {
 		usesZone = usesZone || l.local.usesZone
 	}
 	if refusal != "" {
-		return fault.New(fault.Unsupported, "the rows of a view with %s cannot be stored; make it a plain view", refusal)
+		return fault.New(fault.Unsupported,
+			"the rows of a view with %s cannot be stored; make it a plain view", refusal)
 	}
 	if usesZone {
 		k.Core.zone = k.source.zone().String()

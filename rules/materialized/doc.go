@@ -15,8 +15,8 @@
 // # Matching
 //
 // The method is that of Goldstein and Larson, "Optimizing Queries Using Materialized Views" (2001). Below an aggregate,
-// a core and a query each have a block: filters, projections and joins over leaves. A leaf is a scan, or any other plan,
-// which is then compared as a whole. So a view that is nothing but a union or a window is a block with one leaf.
+// a core and a query each have a block: filters, projections and joins over leaves. A leaf is a scan, or any other
+// plan, which is then compared as a whole. So a view that is nothing but a union or a window is a block with one leaf.
 //
 // Columns, expressions and leaves are compared by names that are digests of their canonical text. Columns that the
 // core's joins make equal have one name. A core serves a block if

@@ -20,7 +20,7 @@ type match struct {
 	implied map[logical.Expr]bool
 }
 
-// maxPairings bounds the ways that are tried to pair the leaves of a self-join. It is enough for five copies of a table.
+// maxPairings bounds the ways that are tried to pair the leaves of a self-join. Five copies of a table have so many.
 const maxPairings = 120
 
 // pairings returns the ways to give each leaf of a core its own leaf of the block, of the same kind.

@@ -111,7 +111,8 @@ func (m *namer) scan(n *logical.Scan, path digest) digest {
 		if c.Index < 0 {
 			return m.refuse("the ids or the file names of rows")
 		}
-		m.names[c.ID] = digestOf(fmt.Sprintf("column %q %s %v", fields[c.Index].Name, fields[c.Index].Type, c.Path), path)
+		field := fields[c.Index]
+		m.names[c.ID] = digestOf(fmt.Sprintf("column %q %s %v", field.Name, field.Type, c.Path), path)
 	}
 	return digestOf(fmt.Sprintf("scan %q %q", name.Schema, name.Table), m.conjuncts(n.Filters))
 }
@@ -152,7 +153,8 @@ func (m *namer) window(n *logical.Window, path digest) {
 	for _, call := range n.Calls {
 		f := call.Frame
 		label := fmt.Sprint("window ", call.Kind, call.IgnoreNulls, f.Unit, f.Start.Kind, f.End.Kind, f.Exclude)
-		m.names[call.ID] = digestOf(label, over, m.result(call.AggregateCall), m.expr(f.Start.Offset), m.expr(f.End.Offset))
+		start, end := m.expr(f.Start.Offset), m.expr(f.End.Offset)
+		m.names[call.ID] = digestOf(label, over, m.result(call.AggregateCall), start, end)
 	}
 }
 

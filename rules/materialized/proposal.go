@@ -134,7 +134,7 @@ func (p *proposer) addConjunct(conjunct logical.Expr) {
 	}
 	// Dates, codes and names are what dashboards vary, and have few values. Amounts have many.
 	var operands []logical.Expr
-	isTest := eachComparison(conjunct, func(operand logical.Expr, _ []types.Value) { operands = append(operands, operand) })
+	isTest := eachComparison(conjunct, func(e logical.Expr, _ []types.Value) { operands = append(operands, e) })
 	isAmount := func(e logical.Expr) bool { return e.Type().IsNumeric() && !e.Type().IsInteger() }
 	if p.isGeneral && isTest && !slices.ContainsFunc(operands, isAmount) {
 		p.dropsConjunct = true

@@ -52,7 +52,8 @@ func (r *compensation) replace(n logical.Node, wanted demand) (*replacement, *mi
 		for _, call := range wanted.calls(aggregate) {
 			result := p.result(call, aggregate.Keys)
 			if result == nil {
-				text := logical.Printer{Builder: r.Builder}.Node(&logical.Aggregate{Calls: []logical.AggregateCall{call}})
+				alone := &logical.Aggregate{Calls: []logical.AggregateCall{call}}
+				text := logical.Printer{Builder: r.Builder}.Node(alone)
 				return nil, missed(otherCalls, "the %s does not follow from what it has", text)
 			}
 			p.results = append(p.results, logical.Assignment{ID: call.ID, Expr: result})
@@ -161,7 +162,7 @@ func (p *replacement) fromStates(call logical.AggregateCall) logical.Expr {
 		return nil
 	}
 	merged := func(i int, fn *function.Aggregate) logical.Expr {
-		at := slices.IndexFunc(p.inputs, func(in input) bool { return in.partial.Fn != nil && in.partial.Same(parts[i]) })
+		at := slices.IndexFunc(p.inputs, func(in input) bool { return in.partial.Same(parts[i]) })
 		if at < 0 {
 			at = len(p.inputs)
 			p.add(parts[i].Fn.Name, input{stored: states[i], partial: parts[i]})
@@ -211,14 +212,15 @@ func (p *replacement) fromResult(call logical.AggregateCall, keys logical.ColSet
 	if err != nil {
 		return p.built(nil, err)
 	}
-	isEmpty := &logical.Compare{Op: logical.Equal, Left: p.addCall(rows), Right: &logical.Const{Value: types.BigIntOf(0)}}
-	return logical.NewIf(isEmpty, &logical.Const{Value: call.Fn.Empty}, result)
+	return logical.NewIf(isPositive(p.addCall(rows)), result, &logical.Const{Value: call.Fn.Empty})
 }
 
 // storedBranch returns the branch of the union that reads the stored rows, with new ids.
 func (p *replacement) storedBranch(rows catalog.Table) logical.Branch {
 	projection := p.Project(logical.Replace(p.rows, p.scan, over(p.scan, rows)))
-	columns := slice.Map(p.inputs, func(in input) logical.ColumnID { return projection.Add(p.NameOf(in.id), in.stored) })
+	columns := slice.Map(p.inputs, func(in input) logical.ColumnID {
+		return projection.Add(p.NameOf(in.id), in.stored)
+	})
 	return p.copied(projection.Only(logical.SetOf(columns...)), columns)
 }
 
@@ -243,7 +245,8 @@ func (p *replacement) boxBranch(box Box) logical.Branch {
 	if !p.core.groups || !p.groups {
 		return p.copied(projection.Only(values), columns)
 	}
-	return p.copied(logical.New(&logical.Aggregate{Input: projection.Extended(), Keys: values, Calls: partials}), columns)
+	grouped := logical.New(&logical.Aggregate{Input: projection.Extended(), Keys: values, Calls: partials})
+	return p.copied(grouped, columns)
 }
 
 func (p *replacement) copied(n logical.Node, columns []logical.ColumnID) logical.Branch {

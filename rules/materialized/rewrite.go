@@ -44,7 +44,8 @@ func (w *Rewriter) Rewrite(root logical.Node, output logical.ColSet) logical.Nod
 		w.note(view, missed(otherTables, "no part of the query reads its tables as it does"))
 	}
 	slices.SortFunc(views, func(a, b View) int {
-		return cmp.Or(cmp.Compare(w.nearest[b].stage, w.nearest[a].stage), cmp.Compare(a.Name().String(), b.Name().String()))
+		byName := cmp.Compare(a.Name().String(), b.Name().String())
+		return cmp.Or(cmp.Compare(w.nearest[b].stage, w.nearest[a].stage), byName)
 	})
 	for _, view := range views {
 		nearest := w.nearest[view]
@@ -199,7 +200,9 @@ func (k *block) replacement(view View, matched []*leaf, n logical.Node, wanted d
 	columns := core.Columns
 	if !view.IsVisible() {
 		// EXPLAIN shows the names, which may quote the view.
-		columns = slice.Map(columns, func(f types.Field) types.Field { return types.Field{Name: "stored", Type: f.Type} })
+		columns = slice.Map(columns, func(f types.Field) types.Field {
+			return types.Field{Name: "stored", Type: f.Type}
+		})
 	}
 	// The stored rows are looked for only once they are known to serve.
 	r, miss := m.compensate(k.Scan(catalog.OfValues(catalog.Name{}, columns, nil)))

@@ -139,7 +139,7 @@ func (c *Core) merged(b *logical.Builder, rows logical.Branch) logical.Branch {
 	merging := &logical.Aggregate{Input: rows.Input, Keys: logical.SetOf(columns...)}
 	for i, fn := range c.mergers {
 		state := rows.Columns[c.keys+i]
-		call := logical.AggregateCall{ID: b.NewColumn(b.NameOf(state), fn.Result), Fn: fn, Args: []logical.Expr{b.Ref(state)}}
+		call := logical.AggregateCall{ID: b.NewColumnLike(state), Fn: fn, Args: []logical.Expr{b.Ref(state)}}
 		merging.Calls = append(merging.Calls, call)
 		columns = append(columns, call.ID)
 	}

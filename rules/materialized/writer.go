@@ -104,22 +104,18 @@ func (w *writer) tableList() string {
 
 // nameOf returns the name of the first column in an expression, after that of its function if it has one.
 func (w *writer) nameOf(e logical.Expr) string {
-	switch e := w.resolve(e).(type) {
-	case *logical.ColumnRef:
-		return w.NameOf(e.ID)
-	case *logical.Const:
-		return "value"
-	default:
-		operands := logical.Operands(e)
-		first := max(slices.IndexFunc(operands, func(e logical.Expr) bool { return !logical.ColumnsOf(e).IsEmpty() }), 0)
-		if len(operands) == 0 {
-			return "value"
-		}
-		if call, ok := e.(*logical.Call); ok && isNamed(call) && call.Fn.Role != function.RoleCast {
-			return call.Fn.Name + "_" + w.nameOf(operands[first])
-		}
-		return w.nameOf(operands[first])
+	e = w.resolve(e)
+	if ref, ok := e.(*logical.ColumnRef); ok {
+		return w.NameOf(ref.ID)
 	}
+	operands := slice.Filter(logical.Operands(e), func(e logical.Expr) bool { return !logical.ColumnsOf(e).IsEmpty() })
+	if operands == nil {
+		return "value"
+	}
+	if call, ok := e.(*logical.Call); ok && isNamed(call) && call.Fn.Role != function.RoleCast {
+		return call.Fn.Name + "_" + w.nameOf(operands[0])
+	}
+	return w.nameOf(operands[0])
 }
 
 func isNamed(call *logical.Call) bool { return strings.ContainsFunc(call.Fn.Name, unicode.IsLetter) }
