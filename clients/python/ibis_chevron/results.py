@@ -80,12 +80,20 @@ def to_series(column: pa.ChunkedArray, dtype: dt.DataType, name: str) -> pd.Seri
             column = convert(column, pa.decimal128(MAX_DECIMAL_DIGITS, dtype.scale), name)
         elif not pa.types.is_decimal(column.type):
             column = convert(column, dtype.to_pyarrow(), name)
-    elif dtype.is_interval():
+        return to_decimals(column)
+    if dtype.is_interval():
         if not has_months(column):
             column = convert(column, pa.duration("us"), name)
     elif dtype.is_numeric():
         column = convert(column, dtype.to_pyarrow(), name)
     return column.to_pandas(date_as_object=False, integer_object_nulls=would_round(column))
+
+
+def to_decimals(column: pa.ChunkedArray) -> pd.Series:
+    """Makes one object for each distinct value. Making objects is most of the time of a large result."""
+    coded = column.combine_chunks().dictionary_encode("encode")
+    objects = coded.dictionary.to_numpy(zero_copy_only=False)
+    return pd.Series(objects[coded.indices.to_numpy()], dtype=object, copy=False)
 
 
 def would_round(column: pa.ChunkedArray) -> bool:
