@@ -249,6 +249,10 @@ func (c regexpCall) bindReplace(call *function.Call) (*function.Scalar, error) {
 func (c regexpCall) bindSplit(call *function.Call) (*function.Scalar, error) {
 	return c.bind(call, varchars, function.SeesNulls|function.MakesNulls, func(known *patterns) function.Kernel {
 		return splitting(func(parts *listBuilder, s, source string) error {
+			if source == "" {
+				parts.addParts(s, "")
+				return nil
+			}
 			p, err := known.Get(source)
 			if err != nil {
 				return err

@@ -59,10 +59,6 @@ func splitting(split func(parts *listBuilder, s, separator string) error) functi
 }
 
 func (l *listBuilder) addParts(s, separator string) {
-	if s == "" {
-		l.add(s)
-		return
-	}
 	for part := range strings.SplitSeq(s, separator) {
 		l.add(part)
 	}

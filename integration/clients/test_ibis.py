@@ -368,6 +368,12 @@ def test_operands_keep_their_meaning(con, value, want):
     assert rows(con.sql("SELECT 2 AS n, true AS yes, false AS no").select(value=value)) == [(want,)]
 
 
+def test_arithmetic_on_times(con):
+    kinds = con.table("kinds").filter(_.flag)
+    table = kinds.select(hour=_.clock.truncate("h"), since=_.clock - ibis.time("14:00:00.5"))
+    assert rows(table) == [(datetime.time(13), -datetime.timedelta(minutes=45, seconds=45))]
+
+
 def test_a_json_key_is_not_a_path(con):
     keys = ["a.b", "$", "*", "/a", "0", "[0]", AWKWARD]
     document = ibis.literal(json.dumps({"a": {"b": -1}} | {key: n for n, key in enumerate(keys)})).cast("json")

@@ -45,7 +45,8 @@ class ChevronCompiler(DuckDBCompiler):
 
     def visit_node(self, op: ops.Node, **arguments: Any) -> Any:
         """Ibis brackets only some operands, and writes ~(a + 1) as ~a + 1, and (p | q).isin(x) as p OR q IN x."""
-        if isinstance(op, ops.Value):
+        # sqlglot counts corr among its operators, and OVER cannot follow a bracket.
+        if isinstance(op, ops.Value) and not isinstance(op, ops.WindowFunction):
             is_chain = type(op) in ASSOCIATIVE and type(op.left) is type(op)
             for name in ["right"] if is_chain else arguments:
                 arguments[name] = parenthesize(arguments[name])
@@ -84,6 +85,16 @@ class ChevronCompiler(DuckDBCompiler):
             escaped = op.index.value.replace("\\", "\\\\").replace('"', '\\"')
             return self.f.anon.json_extract(arg, f'$."{escaped}"')
         return super().visit_JSONGetItem(op, arg=arg, index=index)
+
+    def visit_TimeDiff(self, op: ops.TimeDiff, *, left: sge.Expression, right: sge.Expression) -> sge.Expression:
+        """SQL subtracts and truncates timestamps, but not times."""
+        return sge.Sub(this=self._on_some_day(left), expression=self._on_some_day(right))
+
+    def visit_TimeTruncate(self, op: ops.TimeTruncate, *, arg: sge.Expression, unit: Any) -> sge.Expression:
+        return self.cast(self.visit_TimestampTruncate(op, arg=self._on_some_day(arg), unit=unit), dt.time)
+
+    def _on_some_day(self, time: sge.Expression) -> sge.Expression:
+        return sge.Paren(this=self.cast("1970-01-01", dt.date) + time)
 
     def visit_Sample(self, op: ops.Sample, *, parent: sge.Expression, **options: Any) -> sge.Expression:
         """Ibis adds the clause to the node of the table, which samples its other uses too."""
