@@ -59,11 +59,18 @@ type Anticipator interface {
 	Anticipate(ctx context.Context, request *ScanRequest) (_ context.Context, stop func())
 }
 
-// Retyper is a [Table] whose values may be text, for which it has detected types.
-type Retyper interface {
-	// Retyped takes the types that some columns, by position, are to be cast to. It returns the same snapshot with
-	// those columns read as those types whose values the detected type could change, or nil if there are none.
-	Retyped(ctx context.Context, targets map[int]types.Type) (Table, error)
+// Rereader is a [Table] whose values may be text, for which it has detected types.
+type Rereader interface {
+	// CanReread reports whether the text of a column can be read as another type than the detected one.
+	CanReread(column int, as types.Type) bool
+	// Reread returns the same snapshot with one more column, at the end, for each reading.
+	Reread(ctx context.Context, readings []Reading) (Table, error)
+}
+
+// Reading is the text of a column as some type. If that and the column's are nested, they have the same members.
+type Reading struct {
+	Column int
+	As     types.Type
 }
 
 // Stored is a [Table] whose rows are in files.

@@ -99,11 +99,17 @@ type Write interface {
 	Insert(ctx context.Context, worker Worker, rows *vector.Batch) error
 	// Delete removes rows of the snapshot by [RowID]. Workers call it at once, and no row is named twice.
 	Delete(ctx context.Context, rowIDs []int64) error
+	// Watch says that the statement has read the table. The commit then fails with the code Changed if find reports
+	// a row that others have added since the snapshot. The account that Watch returns lasts as long as find is needed.
+	Watch(find PhantomFinder) *function.Account
 	// Finish makes the write a part of its transaction.
 	Finish(ctx context.Context) error
 	// Discard drops what was written. It does nothing after Finish, so it can be deferred.
 	Discard()
 }
+
+// PhantomFinder reports whether some parts of a later snapshot have a row that a statement would have read.
+type PhantomFinder func(ctx context.Context, later Table, parts []int) (bool, error)
 
 // Alteration is a change to the design of a table: one of the types below.
 type Alteration interface{ alteration() }

@@ -203,9 +203,10 @@ func (s *Statistics) read(path string, table catalog.Table) (*statsfile.File, er
 }
 
 // folder returns the folder of a table's sidecars. Whatever its name, that is two levels below Dir.
-func (s *Statistics) folder(table catalog.Table) string {
+func (s *Statistics) folder(table catalog.Table) string { return s.folderOf(table.Name()) }
+
+func (s *Statistics) folderOf(name catalog.Name) string {
 	escape := func(name string) string { return strings.ReplaceAll(url.QueryEscape(name), ".", "%2E") }
-	name := table.Name()
 	if name.Schema == "" {
 		name.Schema = catalog.DefaultSchema
 	}

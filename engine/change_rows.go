@@ -25,6 +25,8 @@ type rowChanger struct {
 	count atomic.Int64
 	// deleted is used only by a merge.
 	deleted rowSet
+	// phantoms is nil if no row that others add can conflict.
+	phantoms *phantomFinder
 }
 
 // run returns the number of changes.
@@ -50,6 +52,11 @@ func (c *rowChanger) add(ctx context.Context, worker catalog.Worker, batch *vect
 	}
 	rows := &vector.Batch{Rows: batch.Rows, Columns: slices.Clip(batch.Columns[:width])}
 	if c.merges {
+		if keys := batch.Columns[width+2:]; len(keys) > 0 {
+			if err := c.phantoms.addKeys(keys, batch.Rows); err != nil {
+				return err
+			}
+		}
 		if inserted := vector.WhereTrue(new([]uint32), batch.Columns[width+1]); len(inserted) < rows.Rows {
 			all := rows
 			rows = all.NewLike()

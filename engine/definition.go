@@ -127,6 +127,9 @@ func (v *view) mayDefine(
 			"%q is a built-in function, which only a temporary macro can hide; choose another name", name.Table)
 	}
 	if kind == catalog.ViewDefinition {
+		if err := sqlfront.CheckRelationName(name.Table); err != nil {
+			return nil, err
+		}
 		if isTable, err := v.isTable(ctx, name); err != nil {
 			return nil, err
 		} else if isTable {
@@ -286,6 +289,9 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 	if err != nil {
 		return err
 	}
+	if object != nil && isRespelling(object.name, command.To) {
+		return s.redefine(ctx, v, object, command.To, object.comments(), sqlfront.ReplaceExisting)
+	}
 	if object != nil {
 		if err := s.redefine(ctx, v, object, command.To, object.comments(), sqlfront.FailIfExists); err != nil {
 			return err
@@ -302,7 +308,7 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 	renamed.Name.Table = command.To
 	if taken, err := v.mayDefine(ctx, renamed.Kind, renamed.Name); err != nil {
 		return err
-	} else if taken != nil {
+	} else if taken != nil && !isRespelling(old.Name.Table, command.To) {
 		return nameTaken(taken)
 	}
 	if err := v.mayRename(old); err != nil {
@@ -324,6 +330,8 @@ func (s *Session) renameDefinition(ctx context.Context, v *view, command *sqlfro
 	return err
 }
 
+func isRespelling(name, other string) bool { return name != other && strings.EqualFold(name, other) }
+
 // mayRename refuses a user who could not have made a definition. Under another name it would take the place of
 // whatever others call by that name, with the standing of its maker.
 func (v *view) mayRename(s *saved) error {
@@ -342,6 +350,12 @@ func (s *saved) brokenError() error {
 }
 
 func moveDefinition(ctx context.Context, t catalog.Transaction, from, to *catalog.Definition) error {
+	if from.Name.Schema == to.Name.Schema && isRespelling(from.Name.Table, to.Name.Table) {
+		if err := t.DropDefinition(ctx, from); err != nil {
+			return err
+		}
+		return t.SaveDefinition(ctx, to, nil)
+	}
 	if err := t.SaveDefinition(ctx, to, nil); err != nil {
 		return err
 	}

@@ -82,6 +82,8 @@ type Engine struct {
 	monitor    *monitor
 	sessions   *sessionList
 	shares     shares
+
+	autoAnalysis *autoAnalysis
 	// materialized is nil unless there is a lake with a folder.
 	materialized *materializedViews
 }
@@ -109,18 +111,19 @@ func newEngine(options Options) *Engine {
 	options.MaxQueued = cmp.Or(options.MaxQueued, DefaultMaxQueued)
 	statistics := costing.Options{Dir: options.StatsDir, Budget: budget, Logger: options.Logger}
 	return &Engine{
-		options:    options,
-		budget:     budget,
-		parser:     sqlfront.NewParser(budget),
-		plans:      plans,
-		statistics: costing.NewStatistics(statistics),
-		scheduler:  exec.NewSchedulerOn(options.Workers, runtime.NumCPU()),
-		spill:      spill.NewSpace(options.SpillDir, options.SpillLimit),
-		admission:  newAdmission(options),
-		express:    make(chan struct{}, expressSlots),
-		monitor:    &monitor{active: map[*activity]struct{}{}},
-		sessions:   &sessionList{open: map[int64]*Session{}},
-		shares:     newShares(options.MemoryLimit, options.SpillLimit),
+		options:      options,
+		budget:       budget,
+		parser:       sqlfront.NewParser(budget),
+		plans:        plans,
+		statistics:   costing.NewStatistics(statistics),
+		autoAnalysis: newAutoAnalysis(),
+		scheduler:    exec.NewSchedulerOn(options.Workers, runtime.NumCPU()),
+		spill:        spill.NewSpace(options.SpillDir, options.SpillLimit),
+		admission:    newAdmission(options),
+		express:      make(chan struct{}, expressSlots),
+		monitor:      &monitor{active: map[*activity]struct{}{}},
+		sessions:     &sessionList{open: map[int64]*Session{}},
+		shares:       newShares(options.MemoryLimit, options.SpillLimit),
 	}
 }
 
@@ -132,6 +135,7 @@ func (e *Engine) Functions() *function.Registry { return e.options.Functions }
 
 // Close closes the sources and gives the memory of large buffers back to the system. No query may be running.
 func (e *Engine) Close() {
+	e.autoAnalysis.close()
 	e.source.Close()
 	e.budget.Close()
 }

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"testing"
 
+	"chevron/engine"
 	"chevron/fault"
 )
 
@@ -25,14 +26,77 @@ func TestInsertReadsTextFilesForTheTargetsTypes(t *testing.T) {
 	f.expect("SELECT code FROM x", "1.1")
 
 	for source, want := range map[string]string{
-		"FROM x WHERE code = 1.1":                              "1.1",
-		"FROM x o WHERE EXISTS (FROM x WHERE code = o.code)":   "1.1",
+		"FROM x WHERE code = 1.1":                              "1.10",
+		"FROM x o WHERE EXISTS (FROM x WHERE code = o.code)":   "1.10",
+		"SELECT id, code + 0, amount FROM x":                   "1.1",
+		"SELECT id, code::FLOAT, amount FROM x":                "1.1",
 		"FROM read_csv('x.csv', types = {'code': 'DOUBLE'})":   "1.1",
 		"FROM read_csv('x.csv', types = ['BIGINT', 'DOUBLE'])": "1.1",
 		"FROM read_csv('x.csv', types = ['BIGINT'])":           "1.10",
 	} {
 		f.ask("TRUNCATE t; INSERT INTO t " + source)
 		f.expect("SELECT code FROM t -- "+source, want)
+	}
+}
+
+func TestTheTextOfAFileReachesATableThroughAnyPlan(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.putFile("x.csv", "n,code\n1,1.10\n2,1.1\n3,10.00\n")
+	f.putFile("whole.csv", "code\n\"1,234,567\"\n")
+	f.putFile("j.jsonl", `{"item": {"code": 1.10, "n": 1}, "codes": [1.20, 1.30]}`)
+	f.ask("CREATE TABLE t (code VARCHAR); CREATE VIEW v AS FROM x WHERE code < 2")
+	const all = "1.1 1.10 10.00"
+	for query, want := range map[string]string{
+		"SELECT code FROM public JOIN x USING (n)":                                     all,
+		"SELECT code FROM public FULL JOIN x USING (n) WHERE code * 2 > n":             all,
+		"SELECT code FROM x FULL JOIN whole USING (code)":                              "1,234,567 " + all,
+		"SELECT code FROM x UNION ALL FROM whole":                                      "1,234,567 " + all,
+		"SELECT code FROM x UNION SELECT '1.10' || ''":                                 all,
+		"SELECT code FROM x EXCEPT SELECT '1.1' || n FROM range(1) r(n)":               "1.1 10.00",
+		"SELECT DISTINCT code FROM x":                                                  all,
+		"SELECT code::VARCHAR FROM x GROUP BY ALL":                                     all,
+		"SELECT code FROM x ORDER BY code DESC, n LIMIT 2":                             "1.10 10.00",
+		"SELECT DISTINCT ON (code) code FROM x ORDER BY code, n":                       "1.10 10.00",
+		"SELECT max(code) FROM x":                                                      "10.00",
+		"SELECT arg_min(code, n) FROM x":                                               "1.10",
+		"SELECT lag(code, 1, 0) OVER (ORDER BY n) FROM x":                              "0.0 1.1 1.10",
+		"SELECT first(code) OVER (ORDER BY n) FROM x QUALIFY n = max(n) OVER ()":       "1.10",
+		"SELECT (SELECT code FROM x WHERE x.n = public.n) FROM public":                 all,
+		"SELECT c FROM x, LATERAL (SELECT code AS c)":                                  all,
+		"SELECT CASE n WHEN 1 THEN code WHEN 2 THEN nullif(code, 0) ELSE 5 END FROM x": "1.1 1.10 5.0",
+		"WITH w AS MATERIALIZED (FROM x) SELECT a.code FROM w a JOIN w b USING (n)":    all,
+		"SELECT (WITH w AS MATERIALIZED (FROM x) SELECT max(a.code) FROM w a, w b)":    "10.00",
+		"SELECT code FROM v": "1.1 1.10",
+		"SELECT item.code FROM j UNION ALL SELECT unnest(codes) FROM j": "1.10 1.20 1.30",
+		"SELECT codes[2] FROM j":                             "1.30",
+		"SELECT count(*) FROM (SELECT DISTINCT code FROM x)": "2",
+	} {
+		f.ask("TRUNCATE t; INSERT INTO t " + query)
+		f.expect("FROM t ORDER BY 1 -- "+query, want)
+	}
+
+	f.ask("CREATE TABLE nested (item STRUCT(n INT, code VARCHAR), codes VARCHAR[]); INSERT INTO nested FROM j")
+	f.expect("SELECT concat_ws(' ', item.code, item.n, codes[1]) FROM nested", "1.10 1 1.20")
+
+	// The reader of a view has no say in which rows that shows.
+	f.ask("TRUNCATE t; CREATE VIEW shown AS FROM (SELECT code::VARCHAR AS c FROM x UNION ALL FROM t) WHERE c <> '1.1'")
+	f.as(engine.User{Tables: engine.Allow("shown", "t"), Write: engine.Allow("t")}).ask("INSERT INTO t FROM shown")
+	f.expect("FROM t", "10.00")
+}
+
+func TestTextKeysMatchTheTextOfAFile(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.putFile("x.csv", "code,price\n1.10,1.50\n2.0,2.50\n")
+	const rows = "SELECT code || '=' || price FROM t ORDER BY 1"
+	for statement, want := range map[string]string{
+		"MERGE INTO t USING x USING (code) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT": "1.10=1.50 2.0=2.50",
+		"INSERT INTO t FROM x WHERE code NOT IN (SELECT code FROM t)":                             "1.10=1.50 2.0=old",
+		"INSERT INTO t FROM x WHERE NOT EXISTS (FROM t WHERE t.code = x.code)":                    "1.10=1.50 2.0=old",
+		"UPDATE t SET price = x.price FROM x WHERE t.code = x.code":                               "2.0=2.50",
+	} {
+		f.ask("CREATE OR REPLACE TABLE t AS FROM (VALUES ('1.1', 'old'), ('2.0', 'old'), ('A', 'old')) v(code, price)")
+		f.expect(statement+"; DELETE FROM t WHERE code IN ('1.1', 'A') AND price = 'old'", "2")
+		f.expect(rows+" -- "+statement, want)
 	}
 }
 
@@ -44,6 +108,7 @@ func TestInsertKeepsTheSpellingsOfTextFiles(t *testing.T) {
 	f.expect("SELECT concat_ws(' ', day, note, amount, n) FROM t ORDER BY day",
 		"2024-01-31 31.01.2024 123456789012345678.91 1000 2024-02-01 01.02.2024 -0.50 9007199254740993")
 	f.ask("CREATE TEMP TABLE small (amount DECIMAL(4, 2))")
-	f.refuses("INSERT INTO small SELECT amount FROM de", fault.Data, `line 2 of file "de.csv"`)
+	f.refuses("INSERT INTO small SELECT amount FROM de", fault.Data, "123456789012345678.91")
+	f.expect("INSERT INTO small SELECT amount FROM de WHERE amount < 0", "1")
 	f.refuses("INSERT INTO small FROM de", fault.Invalid, "4 values are given for 1 columns")
 }

@@ -33,6 +33,7 @@ type Session struct {
 	isReadOnly bool
 	// changes is what the open transaction has done to the lake. It is nil until that writes.
 	changes catalog.Transaction
+	written writtenRows
 }
 
 // NewSession returns a session, which must be closed.

@@ -30,6 +30,12 @@ func (s *Session) changeTable(
 				name: command.Table.Name(), design: command.Design, write: w,
 				inserts: command.Inserts, deletes: command.Deletes, merges: command.Merges,
 			}
+			// A lone UPDATE or DELETE adds no key, so it is as if it came before the commits that add rows meanwhile.
+			// Those would otherwise keep one that matches every row from ever getting through.
+			if command.Reads != nil && (command.Merges || !command.Deletes || s.InTransaction()) {
+				changer.phantoms = &phantomFinder{reads: command.Reads}
+				changer.phantoms.account = w.Watch(changer.phantoms.find)
+			}
 			return changer.run(ctx, input)
 		})
 	case *sqlfront.Truncate:
@@ -38,7 +44,7 @@ func (s *Session) changeTable(
 		if command.Alteration == nil {
 			return 0, nil
 		}
-		return 0, s.editTable(ctx, v, command.Table.Name(), func(editor catalog.TableEditor) error {
+		return 0, s.reshape(ctx, v, command.Table, command.Table.Name(), func(editor catalog.TableEditor) error {
 			return editor.AlterTable(ctx, command.Table, command.Alteration)
 		})
 	case *sqlfront.RenameTable:
@@ -118,11 +124,29 @@ func (s *Session) editTable(
 	return edit(temporaryTables{s, v})
 }
 
+// reshape is [Session.editTable] for a change that keeps a table's rows, but may outdate its statistics.
+func (s *Session) reshape(
+	ctx context.Context, v *view, table catalog.Table, to catalog.Name, edit func(catalog.TableEditor) error,
+) error {
+	var rows int64
+	if v.statistics.HasAnalysis(table) {
+		rows = table.Facts().Rows
+	} else if to != table.Name() {
+		rows = s.unanalyzedRows(table.Name())
+	}
+	if err := s.editTable(ctx, v, table.Name(), edit); err != nil {
+		return err
+	}
+	s.noteWritten(table.Name(), 0) // its sidecars go if it is renamed
+	s.noteWritten(to, rows)
+	return nil
+}
+
 // maintain does work on the files of a table, unless that is temporary and has none.
 func (s *Session) maintain(
 	ctx context.Context, v *view, table catalog.Table, work func(catalog.TableMaintainer) (int64, error),
 ) (count int64, _ error) {
-	err := s.editTable(ctx, v, table.Name(), func(editor catalog.TableEditor) (err error) {
+	err := s.reshape(ctx, v, table, table.Name(), func(editor catalog.TableEditor) (err error) {
 		if maintainer, ok := editor.(catalog.TableMaintainer); ok {
 			count, err = work(maintainer)
 		}
@@ -152,6 +176,9 @@ func (s *Session) write(
 		}
 		return write.Finish(ctx)
 	})
+	if err == nil {
+		s.noteWritten(name, count)
+	}
 	return count, err
 }
 
@@ -195,7 +222,8 @@ func (s *Session) admitTable(
 	existing, err := v.resolveStored(ctx, name)
 	switch {
 	case fault.CodeOf(err) == fault.NotFound || errors.Is(err, catalog.ErrNoData):
-		return true, nil
+		err := sqlfront.CheckRelationName(name.Table)
+		return err == nil, err
 	case existing.View != nil && onConflict != sqlfront.KeepExisting:
 		return false, fault.New(fault.AlreadyExists, "a view named %q exists; drop it, or choose another name", name)
 	case onConflict == sqlfront.ReplaceExisting: // also a table that cannot be read
@@ -226,7 +254,7 @@ func (s *Session) renameTable(ctx context.Context, v *view, table catalog.Table,
 			return err
 		}
 	}
-	return s.editTable(ctx, v, table.Name(), func(editor catalog.TableEditor) error {
+	return s.reshape(ctx, v, table, to, func(editor catalog.TableEditor) error {
 		return editor.RenameTable(ctx, table, to)
 	})
 }
@@ -258,6 +286,9 @@ func (s *Session) dropTables(ctx context.Context, v *view, command *sqlfront.Dro
 		if err := s.changeLake(ctx, func(t catalog.Transaction) error { return dropAll(t, stored) }); err != nil {
 			return err
 		}
+	}
+	for _, name := range stored {
+		s.noteWritten(name, 0)
 	}
 	return dropAll(temporaryTables{s, v}, temporaries)
 }

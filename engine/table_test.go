@@ -244,6 +244,26 @@ func TestConcurrentUpdatesAllCount(t *testing.T) {
 	})
 }
 
+func TestConcurrentMergesInsertEachKeyOnce(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t (k VARCHAR, n INT)")
+		var writers sync.WaitGroup
+		for range 4 {
+			writers.Go(func() {
+				for key := range 5 {
+					_, err := f.try(fmt.Sprintf("MERGE INTO t USING (SELECT 'key %d' AS k, 1 AS n) s ON t.k = s.k "+
+						"WHEN MATCHED THEN UPDATE SET n = t.n + 1 WHEN NOT MATCHED THEN INSERT", key))
+					if err != nil {
+						f.Error(err)
+					}
+				}
+			})
+		}
+		writers.Wait()
+		f.expect("FROM t", "4 4 4 4 4")
+	})
+}
+
 func TestIngestFollowsTheDesign(t *testing.T) {
 	f := newFixture(t, engine.User{})
 	field := arrow.Field{Name: "N", Type: arrow.PrimitiveTypes.Int64, Nullable: true}

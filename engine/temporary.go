@@ -236,11 +236,11 @@ func (s *Session) create(object *temporary, onConflict sqlfront.Conflict) error 
 	})
 }
 
-// extend puts the rows of added after those of the table with its name.
-func (s *Session) extend(added *temporary) error {
+// extend puts the rows of added after those of the table with its name, which must be read unless that is nil.
+func (s *Session) extend(added, read *temporary) error {
 	return s.change(func(objects objectSet) error {
 		earlier := objects[keyOf(added.kind, added.name)]
-		if earlier == nil || earlier.design != added.design {
+		if earlier == nil || earlier.design != added.design || read != nil && earlier != read {
 			return changedMeanwhile(added)
 		}
 		own := added.segments[0]

@@ -16,7 +16,9 @@ type temporaryWrite struct {
 	temporaryTables
 	account *memory.Account
 	// snapshot is nil for a new table.
-	snapshot   *temporary
+	snapshot *temporary
+	// watched is the snapshot if the statement has read that, and otherwise nil.
+	watched    *temporary
 	onConflict sqlfront.Conflict
 	// writer is nil once the write is discarded.
 	writer       *tableWriter
@@ -53,6 +55,12 @@ func (w *temporaryWrite) Delete(_ context.Context, rowIDs []int64) error {
 	return err
 }
 
+// Watch implements [catalog.Write]. Only one session has the table, so any change meanwhile may count as a conflict.
+func (w *temporaryWrite) Watch(catalog.PhantomFinder) *memory.Account {
+	w.watched = w.snapshot
+	return w.account
+}
+
 // Finish implements [catalog.Write].
 func (w *temporaryWrite) Finish(ctx context.Context) error {
 	inserted, err := w.writer.finish()
@@ -68,7 +76,7 @@ func (w *temporaryWrite) Finish(ctx context.Context) error {
 		if err := table.keepUnspillable(versionBytes); err != nil {
 			return err
 		}
-		return w.session.extend(table)
+		return w.session.extend(table, w.watched)
 	case w.snapshot.isWorthCopying(deleted):
 		return w.copyRest(ctx, inserted)
 	}

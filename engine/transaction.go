@@ -28,7 +28,8 @@ func (s *Session) Commit(ctx context.Context) error {
 	// The transaction ends at once, so that no statement joins it while the lake commits.
 	s.mu.Lock()
 	changes, before, isClosed := s.changes, s.beforeTransaction, s.objects == nil
-	s.changes = nil
+	written := s.written
+	s.changes, s.written = nil, nil
 	s.beforeTransaction = nil
 	s.mu.Unlock()
 	var err error
@@ -37,6 +38,9 @@ func (s *Session) Commit(ctx context.Context) error {
 	} else if changes != nil {
 		defer changes.Rollback()
 		err = changes.Commit(ctx)
+	}
+	if err == nil {
+		s.engine.analyzeSoon(written)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,7 +74,7 @@ func (s *Session) restore(earlier objectSet) {
 func (s *Session) dropChanges() {
 	if s.changes != nil {
 		s.changes.Rollback()
-		s.changes = nil
+		s.changes, s.written = nil, nil
 	}
 }
 

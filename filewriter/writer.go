@@ -22,6 +22,7 @@ import (
 	"chevron/catalog"
 	"chevron/fault"
 	"chevron/internal/memory"
+	"chevron/internal/slice"
 	"chevron/objectstore"
 	"chevron/types"
 	"chevron/vector"
@@ -83,7 +84,7 @@ type Options struct {
 	FileBytes int64
 	// Path names a file, given its number among those of its key, from 0. Goroutines call it at once.
 	Path func(key []types.Value, number int) string
-	// KeepEmpty writes one file even if there are no rows, unless there are keys.
+	// KeepEmpty writes one file even if there are no rows. Its keys are NULL.
 	KeepEmpty bool
 	Account   *memory.Account
 }
@@ -201,6 +202,9 @@ func (w *Writer) Finish(ctx context.Context) ([]File, error) {
 	defer w.failWith(ctx)()
 	if err := w.stagerOf(nil).flush(ctx, nil); err != nil {
 		return nil, err
+	}
+	if w.options.KeepEmpty && len(w.partitions.all) == 0 {
+		w.partitions.all = []*partition{{key: slice.Map(w.options.Keys, types.NullOf)}}
 	}
 	w.partitions.end()
 	for g := w.nextGroup(0); g != nil; g = w.nextGroup(0) {

@@ -153,6 +153,8 @@ func TestWhatIsInDoubtNamesItsLineAndItsOption(t *testing.T) {
 		{"a,b\n1,2\n,\n", "3", "blank_rows", "blank_rows = 'keep'", "1 2; NULL NULL"},
 		{"a,b\n1,2\n,\n", "3", "blank_rows", "blank_rows = 'skip'", "1 2"},
 		{"a,b\n1,2\n3,4\nTotal,6\n", "4", "total_row", "total_row = 'skip'", "1 2; 3 4"},
+		{"a,b\n,kg\nx,2\ny,3\n", "2", "units_row", "units_row = 'skip'", "x 2; y 3"},
+		{"a,b\ns,m\n1,2\n2,3\n", "2", "units_row", "units_row = 'keep'", "s m; 1 2; 2 3"},
 		{"a,b\n1,2\nTotal,2\n", "3", "total_row", "total_row = 'keep'", "1 2; Total 2"},
 		{"x,\ny,5\n", "1", "header", "header = false", "x NULL; y 5"},
 		{"a,b\n\"1,2\",1.250\n", "2", "decimal_separator", "decimal_separator = '.'", "1,2 1.25"},

@@ -1,9 +1,9 @@
 package lakehouse
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"io"
 	"maps"
 	"path"
@@ -36,13 +36,19 @@ type definitionKey struct {
 }
 
 func definitionKeyOf(kind catalog.DefinitionKind, name catalog.Name) definitionKey {
-	return definitionKey{kind, catalog.Name{Schema: strings.ToLower(name.Schema), Table: strings.ToLower(name.Table)}}
+	return definitionKey{kind, folded(name)}
+}
+
+func folded(name catalog.Name) catalog.Name {
+	return catalog.Name{Schema: strings.ToLower(name.Schema), Table: strings.ToLower(name.Table)}
 }
 
 // definitionEdit is a change to the file of one definition.
 type definitionEdit struct {
+	key     definitionKey
 	objects objectstore.Writable
-	path    string
+	// nextPath, if set, is where it goes after it was dropped, which may be in another letter case.
+	path, nextPath string
 	// before and after are nil for no file. stored is the file that is there now, or nil.
 	before, after *catalog.Definition
 	stored        *objectstore.Info
@@ -189,7 +195,7 @@ func (e *definitionEditor) editFile(
 	key := definitionKeyOf(kind, catalog.Name{Schema: root.name.Schema, Table: name})
 	edit := e.files[key]
 	if edit == nil {
-		edit = &definitionEdit{objects, definitionPath(kind, name), before, before, stored}
+		edit = &definitionEdit{key, objects, definitionPath(kind, name), "", before, before, stored}
 		if stored != nil {
 			edit.path = stored.Path
 		}
@@ -197,9 +203,13 @@ func (e *definitionEditor) editFile(
 	if (edit.after == nil) != (old == nil) || old != nil && old.Text != edit.after.Text {
 		return edit.conflict()
 	}
+	if old == nil {
+		edit.nextPath = definitionPath(kind, name)
+	}
 	edit.after = nil
 	if text != nil {
-		edit.after = &catalog.Definition{Kind: kind, Name: definitionName(root, edit.path), Text: *text}
+		spelled := definitionName(root, cmp.Or(edit.nextPath, edit.path))
+		edit.after = &catalog.Definition{Kind: kind, Name: spelled, Text: *text}
 	}
 	e.files[key] = edit
 	return nil
@@ -292,48 +302,35 @@ func (e *definitionEditor) hasChanges() bool {
 	return len(e.files)+len(e.schemas) > 0
 }
 
-// commit changes the files, and then has the tables committed. If either fails, it puts the files back as they were.
-// Each file changes at once. New ones come first, so that a crash in the course of a rename leaves both names.
-func (e *definitionEditor) commit(ctx context.Context, commitTables func(context.Context) error) error {
-	defer e.rollback()
+// changedFiles returns the edits that have something to do.
+// New files come first, so that another server sees both names in the course of a rename, and not neither.
+func (e *definitionEditor) changedFiles() []*definitionEdit {
 	e.guard.Lock()
+	defer e.guard.Unlock()
 	var saved, dropped []*definitionEdit
 	for _, edit := range e.files {
-		if edit.after != nil {
+		switch {
+		case edit.after != nil && edit.nextPath != "" && edit.nextPath != edit.path:
+			// To some file systems these are one file.
+			from, to := *edit, *edit
+			from.after = nil
+			to.path, to.before, to.stored = edit.nextPath, nil, nil
+			saved = append(saved, &from, &to)
+		case edit.after != nil:
 			saved = append(saved, edit)
-		} else {
+		case edit.before != nil:
 			dropped = append(dropped, edit)
 		}
 	}
-	e.guard.Unlock()
-	edits := slices.Concat(saved, dropped)
-	for i, edit := range edits {
-		if err := edit.store(ctx, edit.after); err != nil {
-			return undoEdits(ctx, edits[:i], err)
-		}
-	}
-	if err := commitTables(ctx); err != nil {
-		return undoEdits(ctx, edits, err)
-	}
-	return nil
+	return slices.Concat(saved, dropped)
 }
 
-// undoEdits returns cause, with any failure to undo.
-func undoEdits(ctx context.Context, edits []*definitionEdit, cause error) error {
-	for _, edit := range slices.Backward(edits) {
-		if err := edit.store(context.WithoutCancel(ctx), edit.before); err != nil {
-			cause = errors.Join(cause, fault.New(fault.CodeOf(err), "%q could not be put back: %w", edit.path, err))
-		}
-	}
-	return cause
-}
-
-// store makes the file hold a definition, or for nil removes it.
-func (edit *definitionEdit) store(ctx context.Context, definition *catalog.Definition) (err error) {
+// store makes the file hold a text, or for nil removes it.
+func (edit *definitionEdit) store(ctx context.Context, text *string) (err error) {
 	var now *objectstore.Info
 	switch {
-	case definition != nil:
-		now, err = edit.write(ctx, definition.Text)
+	case text != nil:
+		now, err = edit.write(ctx, *text)
 	case edit.stored != nil:
 		err = edit.objects.Remove(ctx, *edit.stored)
 	}

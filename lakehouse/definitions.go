@@ -86,10 +86,25 @@ func (v *View) Definition(
 	}
 	found, isEdited := v.edits.definition(kind, catalog.Name{Schema: root.name.Schema, Table: name.Table})
 	if !isEdited {
-		found, _, err = v.storedDefinition(ctx, root, kind, name.Table)
+		found, err = v.committedDefinition(ctx, root, kind, name.Table)
 	}
 	if found == nil && err == nil {
 		err = catalog.NoDefinition(kind, name)
+	}
+	return found, err
+}
+
+// committedDefinition returns a definition of a root as the statement is to see it, or nil.
+func (v *View) committedDefinition(
+	ctx context.Context, root *place, kind catalog.DefinitionKind, name string,
+) (*catalog.Definition, error) {
+	key := definitionKeyOf(kind, catalog.Name{Schema: root.name.Schema, Table: name})
+	if err := v.awaitCommitsOf(ctx, key); err != nil {
+		return nil, err
+	}
+	found, _, err := v.storedDefinition(ctx, root, kind, name)
+	if before, isKept := v.versionBefore(key); isKept {
+		return before.(*catalog.Definition), nil
 	}
 	return found, err
 }

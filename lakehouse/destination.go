@@ -13,6 +13,7 @@ import (
 	"chevron/objectstore"
 	"chevron/parquetstore"
 	"chevron/parquetstore/textfile"
+	"chevron/types"
 )
 
 // destination is a file or a folder in a root. It is also the store that takes its files, so that it can check each.
@@ -77,7 +78,7 @@ func (v *View) placeToWrite(
 	for p, inPlace := range (&Lake{places: places}).served(url) {
 		name := p.name
 		if p.isRoot() && !isDataPath(inPlace) {
-			failure = notDataPath(target.Location)
+			failure = v.whyNotData(target, p, inPlace, mayWrite)
 			continue
 		} else if p.isRoot() {
 			name.Table, _ = tableAbove(inPlace, target.IsFolder)
@@ -91,6 +92,24 @@ func (v *View) placeToWrite(
 		return nil, "", failure
 	}
 	return root, file, nil
+}
+
+// whyNotData returns the error for a path in a root that is not [isDataPath].
+func (v *View) whyNotData(
+	target catalog.FileTarget, root *place, file string, mayWrite func(catalog.Name) error,
+) error {
+	inSchemas, isInSchemas := strings.CutPrefix(file, schemasFolder+"/")
+	schema, rest, _ := strings.Cut(inSchemas, "/")
+	if !isInSchemas || root != v.defaultRoot() || !isDataPath(rest) {
+		return notDataPath(target.Location)
+	}
+	table, _ := tableAbove(rest, target.IsFolder)
+	if err := mayWrite(catalog.Name{Schema: schema, Table: table}); err != nil {
+		return err
+	}
+	return fault.New(fault.NotFound,
+		"cannot write %q: no schema has that folder; spell it as SHOW SCHEMAS does, or CREATE SCHEMA %s",
+		target.Location, types.QuoteName(schema))
 }
 
 func isDataPath(file string) bool {

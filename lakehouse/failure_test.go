@@ -39,6 +39,8 @@ func TestEveryWriteMayBeTheLast(t *testing.T) {
 		"CREATE OR REPLACE TABLE a AS SELECT 'x' AS s", "ALTER TABLE a RENAME TO c", "OPTIMIZE a",
 		"VACUUM a RETAIN '0 days'",
 		"BEGIN; DELETE FROM a WHERE i = 0; INSERT INTO b VALUES (0); CREATE TABLE c AS SELECT 1 AS i; COMMIT",
+		"BEGIN; DROP VIEW v; CREATE TABLE v AS FROM a; CREATE VIEW w AS FROM b; INSERT INTO b VALUES (0); COMMIT",
+		"ALTER VIEW v RENAME TO w",
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
@@ -68,7 +70,8 @@ func trialWithWrites(t *testing.T, script string, allowed int64, after *string) 
 	}}
 	memory.Put("bucket/lake/_ready", nil)
 	l := serveMemory(t, memory)
-	l.run("CREATE TABLE a AS FROM range(3) r(i)", "UPDATE a SET i = 4 WHERE i = 2", "CREATE TABLE b AS SELECT 9 AS i")
+	l.run("CREATE TABLE a AS FROM range(3) r(i)", "UPDATE a SET i = 4 WHERE i = 2", "CREATE TABLE b AS SELECT 9 AS i",
+		"CREATE VIEW v AS SELECT 6")
 	before := l.contents()
 	isLimited.Store(true)
 	var failure error

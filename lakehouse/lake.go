@@ -76,6 +76,9 @@ type Lake struct {
 	cleaner     *iceberg.Cleaner
 	texts       definitionTexts
 	private     []string
+	commits     *jointCommits
+	// naming has the locks of [Lake.lockNames].
+	naming [nameLocks]chan struct{}
 }
 
 // place is a location that is served: a root, or a single table.
@@ -97,6 +100,10 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 	l.writable, l.cleaner = config.Writable, iceberg.NewCleaner(config.RunningQueries)
 	l.texts = newDefinitionTexts()
 	l.private = config.Private
+	l.commits = newJointCommits()
+	for i := range l.naming {
+		l.naming[i] = make(chan struct{}, 1)
+	}
 	for _, table := range config.Tables {
 		if table.Name.Table == "" {
 			return nil, fault.New(fault.Invalid, "the table at %q has no name", table.Location)
@@ -119,6 +126,9 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 		if err != nil {
 			return nil, err
 		}
+	}
+	if l.writable {
+		l.recoverCommits(ctx, true)
 	}
 	return l, nil
 }

@@ -50,6 +50,7 @@ var csvOptions = withOptions(textOptions, map[string]option{
 	"decimal_separator":  wordOption(func(o *textfile.Options, mark string) { o.DecimalMark = mark }, ".", ","),
 	"thousands":          thousandsOption,
 	"blank_rows":         keepOption(func(o *textfile.Options, keep textfile.Choice) { o.KeepBlankRows = keep }),
+	"units_row":          keepOption(func(o *textfile.Options, keep textfile.Choice) { o.KeepUnitsRow = keep }),
 	"total_row":          keepOption(func(o *textfile.Options, keep textfile.Choice) { o.KeepTotalRow = keep }),
 	"names":              namesOption,
 	"column_names":       namesOption,

@@ -45,39 +45,6 @@ func (t *transaction) wholeView() *changedView {
 
 func (t *transaction) HasChanges() bool { return t.hasChanges() || t.tables.HasChanges() }
 
-func (t *transaction) Commit(ctx context.Context) error {
-	defer t.Rollback()
-	if err := t.requireFreeNames(ctx); err != nil {
-		return err
-	}
-	return t.commit(ctx, t.tables.Commit)
-}
-
-// requireFreeNames fails if somebody else has given a view the name of a new table, or a table that of a new view.
-// The table would hide the view, and show all its rows to the view's readers.
-func (t *transaction) requireFreeNames(ctx context.Context) error {
-	v := t.wholeView()
-	clash := func(kind string, name catalog.Name) error {
-		return fault.New(fault.AlreadyExists,
-			"a %s named %q has been made in the meantime; drop it, or choose another name", kind, name)
-	}
-	present, _ := t.tables.Names()
-	for _, name := range present {
-		if _, isNew := t.newTables.Load(name); !isNew {
-			continue
-		}
-		if _, err := v.Definition(ctx, catalog.ViewDefinition, name); fault.CodeOf(err) != fault.NotFound {
-			return cmp.Or(err, clash("view", name))
-		}
-	}
-	for _, name := range t.newViews() {
-		if _, err := v.Open(ctx, name); err == nil {
-			return clash("table", name)
-		}
-	}
-	return nil
-}
-
 func (t *transaction) Rollback() {
 	t.tables.Rollback()
 	t.rollback()
@@ -118,7 +85,11 @@ func (t *transaction) RenameTable(ctx context.Context, table catalog.Table, to c
 	if err := t.requireInRoot(table.Name()); err != nil {
 		return err
 	}
-	site, err := t.wholeView().siteFor(ctx, to)
+	siteFor := t.wholeView().siteFor
+	if sameName(table.Name(), to) && table.Name().Table != to.Table {
+		siteFor = t.wholeView().respelledSite
+	}
+	site, err := siteFor(ctx, to)
 	if err != nil {
 		return err
 	}
@@ -195,7 +166,10 @@ func (v *changedView) Open(ctx context.Context, name catalog.Name) (catalog.Tabl
 			return committed, err
 		}
 	}
-	if at >= len(present) || !v.mayRead(changed[at]) {
+	if at >= len(present) { // it may have been renamed to another letter case
+		at = slices.IndexFunc(present, func(other catalog.Name) bool { return sameName(other, name) })
+	}
+	if at < 0 || !v.mayRead(changed[at]) {
 		return nil, fault.New(fault.NotFound, "table %q does not exist", name)
 	}
 	return v.tables.Open(ctx, changed[at])
@@ -216,8 +190,7 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 	case err != nil:
 		return site, err
 	case p == nil && v.rest != nil:
-		t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate}
-		return iceberg.Site{Table: t, Catalog: v.rest}, nil
+		return v.catalogSite(name), nil
 	case p == nil || !p.isRoot():
 		return site, fault.New(fault.NotFound, "table %q cannot be made: there is no schema %q", name, name.Schema)
 	}
@@ -236,6 +209,31 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 		}
 	}
 	name = catalog.Name{Schema: p.name.Schema, Table: root.Path}
+	return iceberg.Site{Table: v.tableAt(p, name, root, format.At{})}, nil
+}
+
+func (v *View) catalogSite(name catalog.Name) iceberg.Site {
+	t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate}
+	return iceberg.Site{Table: t, Catalog: v.rest}
+}
+
+// respelledSite is [changedView.siteFor] for a table that has the name already, in another letter case.
+func (v *changedView) respelledSite(ctx context.Context, name catalog.Name) (site iceberg.Site, _ error) {
+	p, err := v.placeOf(ctx, name)
+	if err != nil {
+		return site, err
+	} else if p == nil {
+		return v.catalogSite(name), nil
+	}
+	_, err = p.objects.Stat(ctx, name.Table)
+	if err == nil && !v.isVacant(ctx, p.objects, name.Table) {
+		return site, fault.New(fault.AlreadyExists, "the table cannot be renamed to %q: that folder is taken, "+
+			"or its file system ignores letter case; give it another name first", name.Table)
+	}
+	if err != nil && fault.CodeOf(err) != fault.NotFound {
+		return site, err
+	}
+	root := objectstore.Info{Path: name.Table, Folder: true}
 	return iceberg.Site{Table: v.tableAt(p, name, root, format.At{})}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ type View struct {
 	*Lake
 	mayRead func(catalog.Name) bool
 	moment  *objectstore.Moment
+	horizon *horizon
 	// expected has the tables that were opened ahead of need.
 	expected map[catalog.Name]catalog.Table
 	// edits is nil outside a transaction.
@@ -32,7 +34,7 @@ type View struct {
 // View returns a view for a statement that has begun.
 // To paths, only the files of the tables for which mayRead holds exist.
 func (l *Lake) View(mayRead func(catalog.Name) bool) *View {
-	return &View{Lake: l, mayRead: mayRead, moment: new(objectstore.Moment)}
+	return &View{Lake: l, mayRead: mayRead, moment: new(objectstore.Moment), horizon: l.commits.now.Load()}
 }
 
 // Tables implements [catalog.Catalog].
@@ -173,15 +175,54 @@ func (v *View) openState(ctx context.Context, name catalog.Name, at format.At) (
 		case p == nil:
 			return nil, fault.New(fault.NotFound, "table %q does not exist", name)
 		}
-		name, root, err := v.find(ctx, p, name.Table)
-		if err == nil && !v.mayRead(name) {
-			err = fault.New(fault.NotFound, "table %q does not exist", name)
-		}
-		if err != nil {
+		key := folded(catalog.Name{Schema: p.name.Schema, Table: name.Table})
+		if err := v.awaitCommitsOf(ctx, key); err != nil {
 			return nil, err
 		}
-		return v.open(ctx, p, v.tableAt(p, name, root, at), root)
+		table, err := v.openIn(v.moment.In(ctx), p, name.Table, at)
+		if before, isKept := v.versionBefore(key); isKept && at == (format.At{}) {
+			return v.openPast(ctx, before.([]iceberg.Past), table, err)
+		}
+		return table, err
 	})
+}
+
+// openPast returns a table as it was before a commit, in place of the outcome of opening it now. The commit has
+// changed those whose names differ from the wanted one at most in letter case.
+func (v *View) openPast(
+	ctx context.Context, changed []iceberg.Past, now *parquetstore.Snapshot, err error,
+) (*parquetstore.Snapshot, error) {
+	at := slices.IndexFunc(changed, func(past iceberg.Past) bool { return err != nil || past.Name == now.Name() })
+	if at < 0 || !v.mayRead(changed[at].Name) {
+		return now, err
+	}
+	if !changed[at].Exists() { // it may have had another spelling
+		at = max(slices.IndexFunc(changed, iceberg.Past.Exists), 0)
+	}
+	return changed[at].Open(ctx)
+}
+
+func (v *View) openIn(ctx context.Context, p *place, table string, at format.At) (*parquetstore.Snapshot, error) {
+	name, root, err := v.find(ctx, p, table)
+	if err == nil && !v.mayRead(name) {
+		err = fault.New(fault.NotFound, "table %q does not exist", name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	opened, missing := v.open(ctx, p, v.tableAt(p, name, root, at), root)
+	if fault.CodeOf(missing) != fault.NotFound || !p.isRoot() || !root.Folder {
+		return opened, missing
+	}
+	// For a while, a table whose name changes only in letter case has a folder of each spelling.
+	others, err := listFolder(ctx, p.objects, "", func(other string) bool {
+		return other != root.Path && strings.EqualFold(other, root.Path)
+	})
+	if len(others) != 1 || !others[0].Folder {
+		return nil, cmp.Or(err, missing)
+	}
+	name.Table = others[0].Path
+	return v.open(ctx, p, v.tableAt(p, name, others[0], at), others[0])
 }
 
 // withRetries opens a table again if a writer replaced one of its files in the meantime,

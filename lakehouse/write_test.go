@@ -187,6 +187,8 @@ func TestATransactionIsSeenOnlyByItself(t *testing.T) {
 
 func TestConflicts(t *testing.T) {
 	const deleteOne, insert = "DELETE FROM t WHERE i = 1", "INSERT INTO t VALUES (9)"
+	const merge = "MERGE INTO t USING (VALUES (9)) s(i) USING (i) WHEN NOT MATCHED THEN INSERT"
+	const insertIfAbsent = "INSERT INTO t SELECT 9 WHERE NOT EXISTS (FROM t WHERE i = 9)"
 	for _, c := range []struct{ mine, theirs, want string }{
 		{insert, "INSERT INTO t VALUES (8)", "0; 1; 2; 3; 8; 9"},
 		{insert, "TRUNCATE t", "9"},
@@ -197,6 +199,16 @@ func TestConflicts(t *testing.T) {
 		{deleteOne, "UPDATE t SET i = 5 WHERE i = 2", "0; 3; 5"},
 		{"OPTIMIZE t", insert, "0; 1; 2; 3; 9"},
 		{"ALTER TABLE t RENAME i TO j", insert, "0; 1; 2; 3; 9"},
+		{merge, "INSERT INTO t VALUES (8), (10)", "0; 1; 2; 3; 8; 9; 10"},
+		{merge, "OPTIMIZE t", "0; 1; 2; 3; 9"},
+		{insertIfAbsent, "INSERT INTO t VALUES (8)", "0; 1; 2; 3; 8; 9"},
+		{"DELETE FROM t WHERE i = 8", insert, "0; 1; 2; 3; 9"},
+		{mine: merge, theirs: merge},
+		{mine: merge, theirs: "UPDATE t SET i = 9 WHERE i = 1"},
+		{mine: merge + " WHEN NOT MATCHED BY SOURCE THEN DELETE", theirs: "INSERT INTO t VALUES (8)"},
+		{mine: insertIfAbsent, theirs: insert},
+		{mine: "INSERT INTO t SELECT max(i) + 1 FROM t", theirs: insert},
+		{mine: "DELETE FROM t WHERE i = 9", theirs: insert},
 		{mine: deleteOne, theirs: "UPDATE t SET i = 5 WHERE i = 1"},
 		{mine: "DELETE FROM t WHERE i < 3", theirs: "UPDATE t SET i = 5 WHERE i = 1"},
 		{mine: "UPDATE t SET i = 5 WHERE i = 3", theirs: "DELETE FROM t WHERE i = 3"},
@@ -407,4 +419,44 @@ func BenchmarkOneRowInsert(b *testing.B) {
 	last := slices.Sorted(slices.Values(times[len(times)*9/10:]))
 	b.ReportMetric(last[len(last)/2].Seconds()*1000, "last-tenth-median-ms")
 	b.ReportMetric(last[len(last)*99/100].Seconds()*1000, "last-tenth-p99-ms")
+}
+
+func TestOnlyTheLetterCaseOfANameChanges(t *testing.T) {
+	l := newWritableLake(t)
+	l.run("CREATE TABLE sales AS SELECT 1 AS i", "CREATE VIEW v AS FROM sales", "CREATE TEMP VIEW w AS FROM v",
+		"BEGIN", "ALTER TABLE sales RENAME TO Sales", "ALTER VIEW v RENAME TO V", "ALTER VIEW w RENAME TO W",
+		"INSERT INTO sales VALUES (2)")
+	other := l.peer()
+	other.want("FROM Sales, V", "1 1")
+	l.run("COMMIT", "ALTER TABLE sales RENAME i TO I")
+	l.want(listing, "Sales; V; W")
+	l.want("SELECT column_name FROM (DESCRIBE sales)", "I")
+	other.want("SELECT count(*) FROM sales, Sales s, v", "8")
+	l.awaitNoFiles("sales")
+	l.wantFiles("_views/*", 1)
+}
+
+func TestNamesThatCouldNotBeUsedAreRefused(t *testing.T) {
+	l := newWritableLake(t)
+	l.run("CREATE TABLE t AS SELECT {'b': 1} AS a, 2 AS c")
+	for _, sql := range []string{
+		`CREATE TABLE "x.csv" (i INT)`, `ALTER TABLE t RENAME TO "x.csv"`, `CREATE VIEW "x.csv" AS FROM t`,
+	} {
+		l.refuse(sql, fault.Invalid, `"x.csv" would be taken for a file`)
+	}
+	for _, sql := range []string{
+		`CREATE TABLE u AS SELECT a, c AS "a.b" FROM t`, `ALTER TABLE t ADD "a.b" INT`,
+		`ALTER TABLE t RENAME c TO "a.b"`,
+	} {
+		l.refuse(sql, fault.Invalid, `two fields called "a.b"`)
+	}
+	l.refuse("COPY t TO '_schemas/absent/t.csv'", fault.NotFound, "CREATE SCHEMA", "absent")
+}
+
+func TestAPartitionedCopyOfNoRowsIsATable(t *testing.T) {
+	l := newWritableLake(t)
+	l.run("COPY (SELECT 1 AS n, 7 AS k LIMIT 0) TO 't' (FORMAT parquet, PARTITION_BY k)")
+	l.want("SELECT count(n), count(k) FROM t", "0 0")
+	l.run("COPY (SELECT 1 AS n, 7 AS k) TO 't' (FORMAT parquet, PARTITION_BY k, APPEND)")
+	l.want("SELECT n, k + 1 FROM t", "1 8")
 }

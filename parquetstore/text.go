@@ -66,25 +66,28 @@ type textDataset struct {
 	files []*textfile.File
 }
 
-// Retyped implements [catalog.Retyper].
-func (t *Snapshot) Retyped(ctx context.Context, targets map[int]types.Type) (catalog.Table, error) {
+// CanReread implements [catalog.Rereader].
+func (t *Snapshot) CanReread(column int, as types.Type) bool {
+	// The name of a folder may give a column its value in place of the file.
+	isPartition := func(part *Part) bool { return part.Zones != nil && part.Zones[column] != nil }
+	return t.manifest.text != nil && t.manifest.text.table.CanReread(column, as) &&
+		!slices.ContainsFunc(t.manifest.Parts, isPartition)
+}
+
+// Reread implements [catalog.Rereader].
+func (t *Snapshot) Reread(_ context.Context, readings []catalog.Reading) (catalog.Table, error) {
 	text := t.manifest.text
-	if text == nil {
-		return nil, nil
-	}
-	account := t.store.Account("choosing the types of " + t.Name().String())
-	defer account.Close()
-	table, err := text.table.Retyped(ctx, account, t.Name(), text.files, targets)
-	if table == nil || err != nil {
+	table, err := text.table.Reread(t.Name(), text.files, readings)
+	if err != nil {
 		return nil, err
 	}
 	manifest, err := t.store.textManifest(text.Dataset, table, text.files)
 	if err != nil {
 		return nil, err
 	}
-	retyped := t.store.NewSnapshot(manifest, nil)
-	retyped.facts.Parts = nil // the statistics under its name are those of the detected types
-	return retyped, nil
+	extended := t.store.NewSnapshot(manifest, nil)
+	extended.facts.Parts = nil // the statistics under its name lack the further columns
+	return extended, nil
 }
 
 // sampleKey names the sample of a version of a file under some options.
@@ -132,6 +135,7 @@ func (s *Store) textManifest(d Dataset, table *textfile.Table, files []*textfile
 	if err != nil {
 		return Manifest{}, err
 	}
+	columns = slices.Concat(columns, table.RereadFields())
 	manifest := Manifest{Name: d.Name, Columns: columns, Objects: d.Objects, text: &textDataset{d, table, files}}
 	manifest.Reading = d.reading() + table.Signature()
 	targets := scan.TargetsOf(columns)

@@ -8,6 +8,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/fault"
+	"chevron/function"
 	"chevron/internal/slice"
 	"chevron/logical"
 	"chevron/types"
@@ -36,6 +37,8 @@ type binder struct {
 
 	// hasFileNames says that scans get the hidden column, and lacksFileName that a name was not found without it.
 	hasFileNames, lacksFileName bool
+	// writtenCasts tells the casts in the statement's text from those that make types agree.
+	writtenCasts map[*function.Scalar]bool
 }
 
 // column is a named column of a query or of the tables in FROM.

@@ -8,6 +8,7 @@ import (
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"chevron/fault"
+	"chevron/function"
 	"chevron/internal/slice"
 	"chevron/logical"
 	"chevron/types"
@@ -164,12 +165,23 @@ func (b *binder) castExpr(s *scope, e *ast.CastExpression) logical.Expr {
 	if e.TryCast {
 		input = b.must(b.TryCast(input, to))
 	} else {
-		input = b.cast(input, to)
+		input = b.writtenCast(input, to)
 	}
 	if !to.IsNested() {
 		return input
 	}
 	return b.withSizesChecked(input, e.CastType, e.TryCast)
+}
+
+func (b *binder) writtenCast(input logical.Expr, to types.Type) logical.Expr {
+	cast := b.cast(input, to)
+	if call, ok := cast.(*logical.Call); ok && call.Fn.Role == function.RoleCast {
+		if b.writtenCasts == nil {
+			b.writtenCasts = map[*function.Scalar]bool{}
+		}
+		b.writtenCasts[call.Fn] = true
+	}
+	return cast
 }
 
 func (b *binder) caseExpr(s *scope, e *ast.CaseExpression) logical.Expr {

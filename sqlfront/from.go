@@ -167,6 +167,16 @@ func isPath(name string) bool {
 	return strings.Contains(name, "/") || strings.Contains(name, ".") && dataSuffix.MatchString(name)
 }
 
+// CheckRelationName refuses a name for a table or a view that a query would take for the path of a file.
+// One with a slash is left to the storage, which has its own rules.
+func CheckRelationName(name string) error {
+	if !dataSuffix.MatchString(name) {
+		return nil
+	}
+	return fault.New(fault.Invalid,
+		"the name %q would be taken for a file; leave out its suffix, or write the file with COPY", name)
+}
+
 func isOwnCatalog(name string) bool { return strings.EqualFold(name, catalog.DefaultCatalog) }
 
 // tableName drops the catalog from a dotted name. The parser gives a name of more than three parts in nested.

@@ -25,15 +25,14 @@ func (b *binder) insert(n *ast.InsertStatement) Command {
 	if b.env.ParameterColumns != nil {
 		return b.insertRow(t, n)
 	}
-	plan := b.changing(n, n.CTEs, n.Returning, func(s *scope) relation {
+	rows := b.changing(n, n.CTEs, n.Returning, func(s *scope) relation {
 		if n.DefaultValues {
 			return b.changes(logical.NewUnit(), b.row(t, nil, nil, nil))
 		}
 		source, positions := b.insertedRows(s, t, n)
-		source = b.readForTarget(source, t, positions)
 		return b.changes(source.node, b.row(t, positions, slice.Map(source.columns, b.ref), nil))
 	})
-	return &ChangeRows{Table: t.table, Design: t.design, Plan: plan, Inserts: true}
+	return b.changeRows(&ChangeRows{Table: t.table, Design: t.design, Inserts: true}, rows, 0)
 }
 
 // insertedRows returns the source of an INSERT, and the position in the target of each of its columns.

@@ -27,7 +27,7 @@ type merging struct {
 
 func (b *binder) merge(n *ast.MergeIntoStatement) Command {
 	m := &merging{binder: b, into: b.scanTarget(n.Target)}
-	plan := b.changing(n, n.CTEs, n.Returning, func(outer *scope) relation {
+	rows := b.changing(n, n.CTEs, n.Returning, func(outer *scope) relation {
 		joined := m.joinSource(outer, n)
 		arm := b.Assign("arm", m.chosenArm(n.Actions))
 		if b.err != nil {
@@ -36,18 +36,22 @@ func (b *binder) merge(n *ast.MergeIntoStatement) Command {
 		node := logical.NewFilter(logical.Extend(joined, arm), []logical.Expr{logical.NewNotNull(b.Ref(arm.ID))})
 		return b.changes(node, m.outcome(n.Actions, arm.ID))
 	})
-	return &ChangeRows{
-		Table: m.into.table, Design: m.into.design, Plan: plan, Inserts: true, Deletes: true, Merges: true,
+	command := &ChangeRows{Table: m.into.table, Design: m.into.design, Inserts: true, Deletes: true, Merges: true}
+	if hasClause(n, ast.MergeWhenNotMatchedBySource) {
+		return b.changeRows(command, rows, 0)
 	}
+	return b.changeRows(command, rows, m.into.rowID)
+}
+
+func hasClause(n *ast.MergeIntoStatement, kind ast.MergeMatchKind) bool {
+	return slices.ContainsFunc(n.Actions, func(action ast.MergeIntoAction) bool { return action.Kind == kind })
 }
 
 // joinSource keeps the rows without a partner on each side that a clause is about.
 func (m *merging) joinSource(outer *scope, n *ast.MergeIntoStatement) logical.Node {
-	has := func(kind ast.MergeMatchKind) bool {
-		return slices.ContainsFunc(n.Actions, func(action ast.MergeIntoAction) bool { return action.Kind == kind })
-	}
 	join := &ast.JoinRef{JoinType: ast.JoinInner, Condition: n.JoinCondition, UsingColumns: n.UsingColumns}
-	switch keepsTarget, keepsSource := has(ast.MergeWhenNotMatchedBySource), has(ast.MergeWhenNotMatchedByTarget); {
+	keepsTarget := hasClause(n, ast.MergeWhenNotMatchedBySource)
+	switch keepsSource := hasClause(n, ast.MergeWhenNotMatchedByTarget); {
 	case keepsTarget && keepsSource:
 		join.JoinType = ast.JoinFull
 	case keepsTarget:

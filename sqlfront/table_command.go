@@ -24,7 +24,7 @@ type CreateTable struct {
 //
 //	if Inserts   the row to insert, cast to the columns of the table
 //	if Deletes   the [catalog.RowID] of the row to delete, or NULL for none
-//	if Merges    whether to insert the row
+//	if Merges    whether to insert the row, and then a value for each of [TableRead.Keys]
 //
 // Only the plan of a MERGE may name a row twice, which is an error.
 type ChangeRows struct {
@@ -32,6 +32,8 @@ type ChangeRows struct {
 	Design                   *catalog.TableDesign
 	Plan                     *logical.Plan
 	Inserts, Deletes, Merges bool
+	// Reads has what the plan looks for in the table itself.
+	Reads []TableRead
 }
 
 // Truncate removes all rows of a table. Its plan counts them.

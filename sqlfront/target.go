@@ -34,7 +34,8 @@ func (b *binder) mayWrite(name catalog.Name) {
 func (b *binder) target(name catalog.Name) target {
 	none := target{name: name, design: &catalog.TableDesign{}}
 	if name.Schema == "" && isPath(name.Table) {
-		b.fail(fault.Denied, "cannot change %q: a file is read-only; name a table", name.Table)
+		b.fail(fault.Denied,
+			"cannot change %q: a file is read-only; name a table, with its schema if it is called so", name.Table)
 	}
 	table := b.resolve(name).Table
 	if table == nil {
@@ -180,14 +181,14 @@ func (b *binder) changes(node logical.Node, values []logical.Expr) relation {
 }
 
 // changing binds a statement that changes rows, within its WITH clause.
-func (b *binder) changing(n ast.Stmt, with ast.CTEMap, returning []ast.Expr, bind func(*scope) relation) *logical.Plan {
+func (b *binder) changing(n ast.Stmt, with ast.CTEMap, returning []ast.Expr, bind func(*scope) relation) relation {
 	if len(returning) > 0 {
 		b.fail(fault.Unsupported, "RETURNING is not supported; query the table afterwards")
 	}
 	s, tables := b.declareCommonTables(nil, n, with.Entries)
 	r := bind(s)
 	if b.err != nil {
-		return nil
+		return emptyRelation()
 	}
-	return withCommonTables(r, tables).plan()
+	return withCommonTables(r, tables)
 }

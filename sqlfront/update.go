@@ -13,7 +13,7 @@ func (b *binder) update(n *ast.UpdateStatement) Command {
 	if n.From != nil {
 		others = append(others, n.From)
 	}
-	plan := b.changing(n, n.CTEs, n.Returning, func(outer *scope) relation {
+	rows := b.changing(n, n.CTEs, n.Returning, func(outer *scope) relation {
 		s, node := b.matchingRows(outer, t, others, n.Where)
 		if b.err == nil && !node.Props().IsKey(logical.SetOf(t.rowID)) {
 			// A row that has several partners is updated once, from any of them.
@@ -22,7 +22,7 @@ func (b *binder) update(n *ast.UpdateStatement) Command {
 		}
 		return b.changes(node, append(b.updatedRow(s, t, n.SetInfo), b.Ref(t.rowID)))
 	})
-	return &ChangeRows{Table: t.table, Design: t.design, Plan: plan, Inserts: true, Deletes: true}
+	return b.changeRows(&ChangeRows{Table: t.table, Design: t.design, Inserts: true, Deletes: true}, rows, 0)
 }
 
 // updatedRow returns the columns of a target after SET.
@@ -53,14 +53,14 @@ func (b *binder) delete(n *ast.DeleteStatement) Command {
 		return b.truncate(n.Table)
 	}
 	t := b.scanTarget(n.Table)
-	plan := b.changing(n, n.CTEs, n.Returning, func(outer *scope) relation {
+	rows := b.changing(n, n.CTEs, n.Returning, func(outer *scope) relation {
 		_, node := b.matchingRows(outer, t, n.Using, n.Where)
 		if b.err == nil && len(n.Using) > 0 {
 			node = logical.NewDistinct(node, logical.SetOf(t.rowID))
 		}
 		return b.changes(node, []logical.Expr{b.Ref(t.rowID)})
 	})
-	return &ChangeRows{Table: t.table, Design: t.design, Plan: plan, Deletes: true}
+	return b.changeRows(&ChangeRows{Table: t.table, Design: t.design, Deletes: true}, rows, 0)
 }
 
 func (b *binder) truncate(ref ast.TableRef) Command {

@@ -6,6 +6,7 @@ package jsonscan
 
 import (
 	"errors"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -97,6 +98,15 @@ func peek(text string, at int) byte {
 	return 0
 }
 
+const eachByte, topBits = 0x0101010101010101, 0x8080808080808080
+
+// wordAt returns eight bytes of a text, with the first as the lowest. The compiler makes one load of it.
+func wordAt(text string, at int) uint64 {
+	s := text[at : at+8]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
 func skipSpace(text string, at int) int {
 	// The constant is the set of the four space characters, with a bit for each byte.
 	for at < len(text) && text[at] <= ' ' && uint64(1<<' '|1<<'\t'|1<<'\n'|1<<'\r')>>text[at]&1 != 0 {
@@ -181,7 +191,16 @@ var special = func() (marks [256]bool) {
 
 // PlainLength returns how many bytes at the start of a text stand for themselves in a string.
 func PlainLength(text string) int {
-	for i := range len(text) {
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		// x - n borrows from the top bit of the first byte that is below n, and x ^ c is below 1 where the byte is c.
+		x := wordAt(text, i)
+		quotes, backslashes := x^('"'*eachByte), x^('\\'*eachByte)
+		if found := ((x - ' '*eachByte) | (quotes - eachByte) | (backslashes - eachByte)) &^ x & topBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for ; i < len(text); i++ {
 		if special[text[i]] {
 			return i
 		}
@@ -233,6 +252,14 @@ func codeUnit(text string) rune {
 // digitsEnd returns where one or more digits end.
 func digitsEnd(text string, at int) int {
 	start := at
+	if at+8 <= len(text) {
+		// A digit becomes 0 to 9, and adding 0x76 leaves the top bit clear only for those.
+		x := wordAt(text, at) ^ ('0' * eachByte)
+		count := bits.TrailingZeros64(((x+0x76*eachByte)|x)&topBits) / 8
+		if 0 < count && count < 8 {
+			return at + count
+		}
+	}
 	// Bytes wrap around, so c-'0' <= 9 is '0' <= c && c <= '9'.
 	for peek(text, at)-'0' <= 9 {
 		at++
@@ -285,9 +312,12 @@ func wordEnd(text string, start, at int) int {
 
 // Members visits the key, if it has one, and the text of each member of a document that starts with a given bracket.
 // It reports whether the text is such a document, which it knows only after the last visit.
-//
-// It has a loop of its own, since a visitor in the loop of [scanner.members] makes it about a tenth slower.
 func Members(text string, opener byte, visit func(key, member string)) bool {
+	return members(text, opener, func(key string, from, to int) { visit(key, text[from:to]) })
+}
+
+// members has a loop of its own, since a visitor in the loop of [scanner.members] makes that about a tenth slower.
+func members(text string, opener byte, visit func(key string, from, to int)) bool {
 	s := scanner{text: text}
 	at := skipSpace(text, 0)
 	closer := opener + ']' - '['
@@ -316,7 +346,7 @@ func Members(text string, opener byte, visit func(key, member string)) bool {
 		if end < 0 {
 			return false
 		}
-		visit(key, text[at:end])
+		visit(key, at, end)
 		at = skipSpace(text, end)
 		if peek(text, at) == ',' {
 			at = skipSpace(text, at+1)

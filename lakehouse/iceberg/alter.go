@@ -160,6 +160,9 @@ func (d *draft) requireFreeName(field iceberg.NestedField, fields []iceberg.Nest
 
 // setFields makes a schema of some fields the current one.
 func (d *draft) setFields(fields []iceberg.NestedField) error {
+	if err := requireDistinctPaths("", fields, map[string]bool{}); err != nil {
+		return err
+	}
 	current := d.metadata.CurrentSchema()
 	schema := iceberg.NewSchemaWithIdentifiers(current.ID, current.IdentifierFieldIDs, fields...)
 	if schema.Equals(current) {

@@ -52,7 +52,7 @@ const (
 )
 
 // commit applies the changes of some tables to their latest states and publishes those, until it is first.
-func commit(ctx context.Context, edits []*edit) error {
+func commit(ctx context.Context, edits []*edit, joint Joint) error {
 	// All writers take their locks and turns in one order.
 	slices.SortFunc(edits, func(a, b *edit) int { return strings.Compare(a.url(), b.url()) })
 	for _, e := range edits {
@@ -73,7 +73,7 @@ func commit(ctx context.Context, edits []*edit) error {
 		if err := awaitTurns(ctx, edits, turns, losses >= lossesBeforeTurn); err != nil {
 			return err
 		}
-		if err := attempt(ctx, edits); !errors.Is(err, errOvertaken) {
+		if err := attempt(ctx, edits, joint); !errors.Is(err, errOvertaken) {
 			return err
 		}
 		if time.Now().After(deadline) {
@@ -94,9 +94,9 @@ func awaitTurns(ctx context.Context, edits []*edit, held map[*edit]func(), take 
 		}
 		var err error
 		if take {
-			held[e], err = f.takeTurn(ctx)
+			held[e], err = f.turn().Take(ctx)
 		} else {
-			err = f.awaitTurn(ctx)
+			err = f.turn().await(ctx)
 		}
 		if err != nil {
 			return err
@@ -105,13 +105,13 @@ func awaitTurns(ctx context.Context, edits []*edit, held map[*edit]func(), take 
 	return nil
 }
 
-func attempt(ctx context.Context, edits []*edit) (err error) {
+func attempt(ctx context.Context, edits []*edit, joint Joint) (err error) {
 	var changed []*edit
 	for _, e := range edits {
 		if err := e.rebase(ctx); err != nil {
 			return err
 		}
-		if e.draft.metadata != nil || e.draft.base.metadata != nil {
+		if len(e.changes) > e.checks && (e.draft.metadata != nil || e.draft.base.metadata != nil) {
 			changed = append(changed, e)
 		}
 	}
@@ -125,12 +125,12 @@ func attempt(ctx context.Context, edits []*edit) (err error) {
 		}(changed[i])
 	}
 	switch {
-	case err != nil || len(changed) == 0:
+	case err != nil || len(changed) == 0 && joint.Verdict == nil:
 		return err
-	case len(changed) == 1:
+	case len(changed) == 1 && joint.Verdict == nil:
 		return changed[0].home.publish(ctx, changed[0].draft)
 	}
-	return publishJointly(ctx, changed)
+	return publishJointly(ctx, changed, joint)
 }
 
 // writeStaged writes the manifests of the draft, and returns those that it has written, also if it fails.

@@ -213,10 +213,7 @@ func (d *draft) eachChangedFile(
 	if len(positions) == 0 || d.lineage == from.lineage {
 		return nil
 	}
-	if d.earlier == nil {
-		d.earlier = from.snapshot
-	}
-	snapshot, err := d.open(ctx)
+	snapshot, err := d.openAfter(ctx, from)
 	if err != nil {
 		return err
 	}

@@ -216,6 +216,9 @@ func define(design *catalog.TableDesign, lastID int, keptIDs map[types.Field]int
 		field.ID = cmp.Or(keptIDs[column.Field], field.ID)
 		fields = append(fields, field)
 	}
+	if err := requireDistinctPaths("", fields, map[string]bool{}); err != nil {
+		return nil, err
+	}
 	d := &definition{schema: iceberg.NewSchema(0, fields...), properties: iceberg.Properties{
 		table.PropertyFormatVersion: strconv.Itoa(writtenFormatVersion),
 		maxSnapshotsProperty:        strconv.Itoa(defaultMaxSnapshots),
@@ -229,6 +232,24 @@ func define(design *catalog.TableDesign, lastID int, keptIDs map[types.Field]int
 	}
 	d.order, err = orderOf(design, fields)
 	return d, err
+}
+
+// requireDistinctPaths refuses what Iceberg cannot tell apart, since it knows a field by its dotted name.
+func requireDistinctPaths(prefix string, fields []iceberg.NestedField, seen map[string]bool) error {
+	for _, field := range fields {
+		path := prefix + field.Name
+		if seen[path] {
+			return fault.New(fault.Invalid, "the table would have two fields called %q, one with a dot in its "+
+				"name and one as a member of another; rename one of them", path)
+		}
+		seen[path] = true
+		if nested, ok := field.Type.(iceberg.NestedType); ok {
+			if err := requireDistinctPaths(path+".", nested.Fields(), seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func specOf(design *catalog.TableDesign, schema *iceberg.Schema) (iceberg.PartitionSpec, error) {

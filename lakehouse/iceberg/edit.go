@@ -27,6 +27,8 @@ type edit struct {
 	account *memory.Account
 
 	changes []change
+	// checks counts those of them that only look for a conflict.
+	checks int
 	// draft is the changes applied to the state that was last seen. It is nil before the first change.
 	draft *draft
 	// written has the data files and delete files of the changes.
@@ -180,6 +182,14 @@ func (d *draft) open(ctx context.Context) (*parquetstore.Snapshot, error) {
 		d.snapshot, d.earlier = snapshot, snapshot
 	}
 	return d.snapshot, nil
+}
+
+// openAfter is [draft.open] for one that has most of its files in common with a snapshot.
+func (d *draft) openAfter(ctx context.Context, from *source) (*parquetstore.Snapshot, error) {
+	if d.earlier == nil {
+		d.earlier = from.snapshot
+	}
+	return d.open(ctx)
 }
 
 // requireSameTable fails unless the draft is of the table that a statement has seen.

@@ -37,10 +37,14 @@ func OpenFolder(ctx context.Context, t *format.Table) (*parquetstore.Snapshot, e
 	if err != nil {
 		return nil, err
 	}
+	return folder{t}.open(ctx, s)
+}
+
+func (f folder) open(ctx context.Context, s *state) (*parquetstore.Snapshot, error) {
 	if s.metadata == nil {
-		return nil, missing(t.Name)
+		return nil, missing(f.Name)
 	}
-	return open(ctx, &files{Table: t}, folder{t}, s.version, func() (*state, error) { return s, nil })
+	return open(ctx, &files{Table: f.Table}, f, s.version, func() (*state, error) { return s, nil })
 }
 
 // OpenVersion returns a snapshot of a table as a metadata file in its folder has it, given by number or name.

@@ -10,8 +10,12 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"chevron/catalog"
 	"chevron/fault"
+	"chevron/internal/slice"
+	"chevron/lakehouse/format"
 	"chevron/objectstore"
+	"chevron/parquetstore"
 )
 
 // A joint commit changes several tables in folders, all or none. It has three steps:
@@ -26,32 +30,91 @@ import (
 type joint struct {
 	// Verdict is the URL of the file that decides it.
 	Verdict string `json:"verdict"`
+	// Attempt follows "commit" in a verdict that several attempts share, so that it counts for only one of them.
+	Attempt string `json:"attempt,omitempty"`
 	// Next is the metadata after the commit, or empty if that drops the table.
 	Next json.RawMessage `json:"next,omitempty"`
 }
 
+// TransactionsFolder is the folder of a root that has the files of commits that are under way.
+const TransactionsFolder = "_transactions"
+
 const (
-	verdictFolder = "_transactions"
 	commitVerdict = "commit"
 	abortVerdict  = "abort"
 )
 
+// Verdict is the file that decides a joint commit.
+type Verdict struct {
+	Objects objectstore.Writable
+	Path    string
+	// subject is what errors name.
+	subject catalog.Name
+}
+
+// NewVerdict returns one that does not exist yet, in the root of a store.
+func NewVerdict(objects objectstore.Writable, subject catalog.Name) *Verdict {
+	return &Verdict{objects, path.Join(TransactionsFolder, newFileID().String()), subject}
+}
+
+// Abort makes the verdict "abort" unless there is one, and reports whether that is "commit".
+func (v *Verdict) Abort(ctx context.Context) (isCommitted bool, _ error) {
+	_, err := objectstore.Put(ctx, v.Objects, v.Path, []byte(abortVerdict))
+	if fault.CodeOf(err) != fault.AlreadyExists {
+		return false, err
+	}
+	content, err := readVerdict(ctx, v.Objects, v.Path)
+	return content != abortVerdict, err // only a writer that has finished deletes its verdict
+}
+
+// Joint ties a commit to what goes with it. The zero value has nothing.
+type Joint struct {
+	// Verdict, if set, decides more than the tables. It is deleted only once Committed has succeeded.
+	Verdict   *Verdict
+	Committed func(context.Context) error
+	// Deciding, if set, is called before each attempt to make a verdict, with the tables as they are until then.
+	Deciding func([]Past)
+}
+
+// Past is a table as it was before a commit, which may be that there was none.
+type Past struct {
+	Name  catalog.Name
+	home  folder
+	state *state
+}
+
+// Exists reports whether there was a table.
+func (p Past) Exists() bool { return p.state.metadata != nil }
+
+// Open is [OpenFolder] at that time.
+func (p Past) Open(ctx context.Context) (*parquetstore.Snapshot, error) {
+	return p.home.open(ctx, p.state)
+}
+
 // publishJointly is [home.publish] for several tables, which are all in folders.
-func publishJointly(ctx context.Context, edits []*edit) error {
-	first := edits[0].home.(folder)
-	verdictPath := path.Join(verdictFolder, newFileID().String())
-	prepared, err := prepareJointly(ctx, edits, first.Objects.URL(verdictPath))
-	if len(prepared) == 0 {
+func publishJointly(ctx context.Context, edits []*edit, with Joint) error {
+	verdict, part := with.Verdict, joint{}
+	if verdict == nil {
+		verdict = NewVerdict(edits[0].objects, edits[0].name)
+	} else {
+		part.Attempt = " " + newFileID().String()
+	}
+	part.Verdict = verdict.Objects.URL(verdict.Path)
+	prepared, err := prepareJointly(ctx, edits, part)
+	if err != nil && len(prepared) == 0 {
 		return err
 	}
 	ctx = objectstore.Unsettled(context.WithoutCancel(ctx))
 	if err == nil {
-		_, err = first.putOnce(ctx, verdictPath, []byte(commitVerdict))
+		if with.Deciding != nil {
+			with.Deciding(slice.Map(edits, func(e *edit) Past { return Past{e.name, e.home.(folder), e.draft.base} }))
+		}
+		err = verdict.commit(ctx, part.Attempt)
 		if isUnknownOutcome(err) {
 			return err
 		}
 	}
-	isSettled := true
+	isNeeded := with.Verdict != nil && (err != nil || with.Committed(ctx) != nil)
 	var lost error
 	for i, base := range prepared {
 		next := *edits[i].draft.base
@@ -63,24 +126,33 @@ func publishJointly(ctx context.Context, edits []*edit) error {
 			lost = unknownOutcome(edits[i].name,
 				errors.New("another engine wrote to it during the commit, so only the other tables may have changed"))
 		case failure != nil:
-			isSettled = false
+			isNeeded = true
 		}
 	}
-	if isSettled {
-		_ = removePath(ctx, first.objects(), verdictPath) // one that stays does no harm
+	if !isNeeded {
+		_ = removePath(ctx, verdict.Objects, verdict.Path) // one that stays does no harm
 	}
 	return cmp.Or(err, lost)
 }
 
+func (v *Verdict) commit(ctx context.Context, attempt string) error {
+	root := folder{&format.Table{Name: v.subject, Objects: v.Objects}}
+	_, err := root.putOnce(ctx, v.Path, []byte(commitVerdict+attempt))
+	if errors.Is(err, errOvertaken) && attempt != "" {
+		return conflict(v.subject, "taken this slow commit for a dead one")
+	}
+	return err
+}
+
 // prepareJointly takes the first step. It returns the states that it has published, also if it fails.
-func prepareJointly(ctx context.Context, edits []*edit, verdict string) (prepared []*state, err error) {
+func prepareJointly(ctx context.Context, edits []*edit, common joint) (prepared []*state, err error) {
 	for _, e := range edits {
 		if err := e.home.(folder).prepare(ctx, e.draft); err != nil {
 			return nil, err
 		}
 	}
 	for _, e := range edits {
-		part := &joint{Verdict: verdict}
+		part := new(common)
 		if e.draft.metadata != nil {
 			part.Next, err = json.Marshal(e.draft.metadata)
 			if err != nil {
@@ -131,7 +203,7 @@ func (f folder) resolve(ctx context.Context, prepared *state) (*state, error) {
 			return nil, cmp.Or(err, errOvertaken)
 		}
 	}
-	if verdict != commitVerdict {
+	if verdict != commitVerdict+prepared.header.Joint.Attempt {
 		return &resolved, nil
 	}
 	resolved.metadata, resolved.manifests, resolved.version = nil, nil, prepared.version+commitVerdict
@@ -151,6 +223,10 @@ func (f folder) readVerdict(ctx context.Context, url string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return readVerdict(ctx, objects, path)
+}
+
+func readVerdict(ctx context.Context, objects objectstore.Store, path string) (string, error) {
 	// The verdict must be looked up after the metadata, so not in a listing from the start of the statement.
 	ctx = new(objectstore.Moment).In(objectstore.Unsettled(ctx))
 	file, err := objects.Stat(ctx, path)
@@ -165,8 +241,9 @@ func (f folder) readVerdict(ctx context.Context, url string) (string, error) {
 }
 
 func (f folder) locateVerdict(url string) (objectstore.Store, string, error) {
-	if path.Base(path.Dir(url)) != verdictFolder {
-		return nil, "", f.Damaged("its last commit is decided by %q, which is not in a folder %s", url, verdictFolder)
+	if path.Base(path.Dir(url)) != TransactionsFolder {
+		return nil, "", f.Damaged(
+			"its last commit is decided by %q, which is not in a folder %s", url, TransactionsFolder)
 	}
 	objects, path, err := f.Locate(f.Registry.Clean(url))
 	if err != nil {
@@ -179,7 +256,7 @@ func (f folder) locateVerdict(url string) (objectstore.Store, string, error) {
 // outwait aborts a joint commit whose writer seems to have died.
 // It fails with errOvertaken, so that its caller looks again.
 func (f folder) outwait(ctx context.Context, prepared *state) error {
-	if age := time.Since(time.UnixMilli(prepared.file.Modified)); age.Abs() < f.patience() {
+	if age := time.Since(time.UnixMilli(prepared.file.Modified)); age.Abs() < Patience(f.Objects) {
 		return errOvertaken
 	}
 	objects, path, err := f.locateVerdict(prepared.header.Joint.Verdict)
@@ -189,9 +266,6 @@ func (f folder) outwait(ctx context.Context, prepared *state) error {
 	if err != nil {
 		return err
 	}
-	_, err = objectstore.Put(ctx, objects.(objectstore.Writable), path, []byte(abortVerdict))
-	if err != nil && fault.CodeOf(err) != fault.AlreadyExists {
-		return err
-	}
-	return errOvertaken
+	_, err = (&Verdict{Objects: objects.(objectstore.Writable), Path: path}).Abort(ctx)
+	return cmp.Or(err, errOvertaken)
 }

@@ -86,11 +86,15 @@ func (t *Transaction) requireJoinable(name catalog.Name, at home) error {
 	_, inFolder := at.(folder)
 	for _, other := range t.changed() {
 		if _, isOtherInFolder := other.home.(folder); !isSameHome(other.home, at) && (!inFolder || !isOtherInFolder) {
-			return fault.New(fault.Unsupported, "one transaction cannot change both %q and %q: "+
-				"a table of the Iceberg catalog must be the only one; commit first", other.name, name)
+			return notJoinable(other.name, name)
 		}
 	}
 	return nil
+}
+
+func notJoinable(one, other catalog.Name) error {
+	return fault.New(fault.Unsupported, "one transaction cannot change both %q and %q: "+
+		"a table of the Iceberg catalog must be the only one; commit first", one, other)
 }
 
 // changed returns the edits that have something to commit.
@@ -169,13 +173,25 @@ func (t *Transaction) Open(ctx context.Context, name catalog.Name) (table catalo
 	return table, err
 }
 
-// Commit implements [catalog.Transaction].
-func (t *Transaction) Commit(ctx context.Context) error {
+// RequireInFolders fails unless the changes can be committed together with that of a view or macro.
+func (t *Transaction) RequireInFolders(definition catalog.Name) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.changed() {
+		if _, inFolder := e.home.(folder); !inFolder {
+			return notJoinable(e.name, definition)
+		}
+	}
+	return nil
+}
+
+// Commit is [catalog.Transaction.Commit].
+func (t *Transaction) Commit(ctx context.Context, joint Joint) error {
 	return t.locked(func() error {
 		changed := t.changed()
 		var err error
-		if len(changed) > 0 {
-			err = commit(ctx, changed)
+		if len(changed) > 0 || joint.Verdict != nil {
+			err = commit(ctx, changed, joint)
 		}
 		if err != nil && !isUnknownOutcome(err) {
 			changed = nil

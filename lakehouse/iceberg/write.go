@@ -28,6 +28,7 @@ type write struct {
 	// precondition comes before the snapshot. It is a change by itself if isNeededIfEmpty.
 	precondition    change
 	isNeededIfEmpty bool
+	isWatched       bool
 }
 
 func (t *Transaction) newWrite(
@@ -85,6 +86,45 @@ func (w *write) Delete(_ context.Context, rowIDs []int64) error {
 	return w.deleted.mark(rowIDs)
 }
 
+// Watch implements [catalog.Write].
+func (w *write) Watch(find catalog.PhantomFinder) *function.Account {
+	from := w.from
+	w.precondition = then(w.precondition, func(ctx context.Context, d *draft) error {
+		return d.requireNoPhantom(ctx, from, find)
+	})
+	w.isWatched = true
+	return w.edit.account
+}
+
+// requireNoPhantom fails if the files that have been added since a snapshot have a row that its reader looked for.
+func (d *draft) requireNoPhantom(ctx context.Context, from *source, find catalog.PhantomFinder) error {
+	if d.lineage == from.lineage {
+		return nil
+	}
+	later, err := d.openAfter(ctx, from)
+	if err != nil {
+		return err
+	}
+	known := make(map[string]bool, len(from.index.data))
+	for _, file := range from.index.data {
+		known[file.url] = true
+	}
+	var added []int
+	for position, file := range later.Carried().(*fileIndex).data {
+		if !known[file.url] {
+			added = append(added, position)
+		}
+	}
+	if added == nil {
+		return nil
+	}
+	found, err := find(ctx, later, added)
+	if found {
+		return conflict(d.files.Name, "added rows that the statement would have read")
+	}
+	return err
+}
+
 // Finish implements [catalog.Write].
 func (w *write) Finish(ctx context.Context) error {
 	made, err := w.rows.finish(ctx)
@@ -100,10 +140,16 @@ func (w *write) Finish(ctx context.Context) error {
 		return err
 	}
 	return w.transaction.keep(w.edit, made, w.delta, func() error {
-		if w.delta.isEmpty() && !w.isNeededIfEmpty {
+		// What a transaction does next may depend on a statement's having found no row.
+		isCheck := w.delta.isEmpty() && !w.isNeededIfEmpty
+		if isCheck && !w.isWatched {
 			return nil
 		}
-		return w.transaction.add(ctx, w.edit, then(w.precondition, addingUnlessEmpty(w.delta)), w.from)
+		err := w.transaction.add(ctx, w.edit, then(w.precondition, addingUnlessEmpty(w.delta)), w.from)
+		if isCheck && err == nil {
+			w.edit.checks++
+		}
+		return err
 	})
 }
 

@@ -33,7 +33,16 @@ type converter struct {
 	nulls  []bool
 	// lastRow has, for each member, one more than the last row that had it.
 	lastRow []int
+
+	// form is nil, or that of an earlier object which fitted. byGap has the values of the part of each of its gaps.
+	form  *jsonscan.Form
+	byGap [][]string
+	// untilLearning is how many more objects must lack the form before it is replaced.
+	untilLearning int
 }
+
+// learningPause makes vain attempts to find a common form cost a few percent.
+const learningPause = 256
 
 func newConverter(c *column, o *Options) *converter {
 	v := &converter{column: c, ignoresKeys: c.isGiven || o.IgnoreErrors, positions: map[string]int{}}
@@ -126,7 +135,14 @@ func (v *converter) scatter(objects []string, nulls []bool, charged *vector.Vect
 			}
 		}
 	}
+	v.pointGaps()
 	for row = range objects {
+		if v.form != nil && (nulls == nil || !nulls[row]) {
+			if v.form.Split(objects[row], v.byGap, row) {
+				continue
+			}
+			v.forget(row)
+		}
 		next, strayKind = 0, ""
 		switch {
 		case nulls != nil && nulls[row], objects[row] == "null":
@@ -135,9 +151,26 @@ func (v *converter) scatter(objects []string, nulls []bool, charged *vector.Vect
 			v.forget(row)
 		case strayKind != "":
 			misfits = append(misfits, keyMisfit(row, strayKey, strayKind))
+		case v.untilLearning > 0:
+			v.untilLearning--
+		default:
+			v.form, v.untilLearning = jsonscan.FormOf(objects[row]), learningPause
+			v.pointGaps()
 		}
 	}
 	return misfits
+}
+
+func (v *converter) pointGaps() {
+	if v.form == nil {
+		return
+	}
+	clear(vector.Sized(&v.byGap, len(v.form.Keys)))
+	for gap, key := range v.form.Keys {
+		if at, isKnown := v.positions[key]; isKnown && v.parts[at] != nil {
+			v.byGap[gap] = v.parts[at].values
+		}
+	}
 }
 
 // forget drops the members of a row, which may not be valid.

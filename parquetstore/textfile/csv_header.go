@@ -187,3 +187,20 @@ func normalizeName(name string) string {
 	}
 	return name
 }
+
+// noValuePattern matches the words that stand for a missing number, which a first row has as often as any other.
+var noValuePattern = regexp.MustCompile(`(?i)^\s*(n/?a|null|none|\\N|[-?.]+|#.*)\s*$`)
+
+// isUnitsRow reports whether all that a record has is words, each above a column that is not text.
+// Options that give types settle the matter.
+func (h *headerFinder) isUnitsRow(at int) bool {
+	o := h.options
+	hasTypes := o.AllText || o.NoDetection || o.IgnoreErrors || o.Columns != nil || o.Types != nil
+	// Two rows below it are the least that show a column not to be text.
+	if at+2 >= len(h.records) || h.width == 1 || hasTypes && o.KeepUnitsRow == Detect {
+		return false
+	}
+	r, c := h.records[at], h.compare(at, at+1)
+	return len(r.fields) == h.width && c.misfits > 0 && c.misfits == r.filled() && c.typedCells == 0 &&
+		!slices.ContainsFunc(r.fields, func(f field) bool { return noValuePattern.MatchString(f.text) })
+}

@@ -132,6 +132,13 @@ func (s *csvSampler) takeHeader(finder *headerFinder, at int, head string) ([]fi
 		first.fields[s.width-1-s.unnamed].text == "" {
 		s.unnamed++
 	}
+	if o.KeepUnitsRow != Yes && finder.isUnitsRow(at+1) {
+		units := finder.records[at+1]
+		if o.KeepUnitsRow == Detect {
+			return nil, flawAt(units.from, "units_row = 'skip' or 'keep'", "seems to hold the units of the columns")
+		}
+		s.file.start = int64(units.to)
+	}
 	return first.fields, nil
 }
 

@@ -8,7 +8,7 @@ import (
 	"chevron/vector"
 )
 
-const jsonSpace = " \t\r\n"
+func isJSONSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
 
 // jsonSplitter splits JSON into its records, which it does not check.
 type jsonSplitter struct {
@@ -48,7 +48,10 @@ func (s *jsonSplitter) split(bytes []byte, limit int, atEnd bool) (at, rows int,
 func (s *jsonSplitter) next(text string, atEnd bool) (from, to, end int, _ *flaw) {
 	if s.framing == Lines {
 		end = (&dialect{newline: s.newline}).lineLength(text, atEnd)
-		to = len(strings.TrimRight(text[:end], jsonSpace))
+		to = end
+		for to > 0 && isJSONSpace(text[to-1]) {
+			to--
+		}
 		return skipSpace(text[:to], 0), to, end, nil
 	}
 	from = skipSpace(text, 0)
@@ -92,7 +95,10 @@ func unclosedArray(offset int) *flaw {
 }
 
 func skipSpace(text string, at int) int {
-	return len(text) - len(strings.TrimLeft(text[at:], jsonSpace))
+	for at < len(text) && isJSONSpace(text[at]) {
+		at++
+	}
+	return at
 }
 
 // valueEnd returns where the value at a position ends, going by its brackets and quotes alone.
@@ -104,7 +110,7 @@ func valueEnd(text string, at int) int {
 		case c == '{' || c == '[':
 			depth++
 			at++
-		case depth == 0 && (c == '}' || c == ']' || c == ',' || strings.IndexByte(jsonSpace, c) >= 0):
+		case depth == 0 && (c == '}' || c == ']' || c == ',' || isJSONSpace(c)):
 			return at
 		case c == '}' || c == ']':
 			depth--

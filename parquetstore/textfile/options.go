@@ -81,6 +81,8 @@ type Options struct {
 	QuotedNulls Choice
 	// KeepBlankRows is about rows of nothing but delimiters, and KeepTotalRow about a last row that says "Total".
 	KeepBlankRows, KeepTotalRow Choice
+	// KeepUnitsRow is about a row below the header that has words above columns of numbers, and nothing else.
+	KeepUnitsRow Choice
 	// NoDetection takes the defaults for all that is not given.
 	NoDetection                          bool
 	AllText, NullPadding, NormalizeNames bool

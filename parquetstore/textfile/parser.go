@@ -25,6 +25,8 @@ type parser struct {
 	csv     *csvSplitter
 	json    *jsonSplitter
 	records *converter
+	// rereads has the converters of the columns after the file's own.
+	rereads []*converter
 	// charged stands for the memory of records.
 	charged *vector.Vector
 }
@@ -51,11 +53,14 @@ func (r *Reader) newParser(account *memory.Account, wanted []int) *parser {
 	}
 	p.json = r.file.newJSONSplitter(len(wanted))
 	p.splitter = p.json
-	p.records = newConverter(&column{parts: r.columns, isGiven: o.Columns != nil}, o)
-	for i, v := range p.vectors {
-		if v == nil {
+	p.records = newConverter(&column{parts: r.columns[:r.width()], isGiven: o.Columns != nil}, o)
+	for i := range p.records.parts {
+		if !slices.ContainsFunc(wanted, func(column int) bool { return r.sourceOf(column) == i }) {
 			p.records.parts[i] = nil
 		}
+	}
+	for _, c := range r.columns[r.width():] {
+		p.rereads = append(p.rereads, newConverter(c, o))
 	}
 	return p
 }
@@ -82,12 +87,12 @@ func (p *parser) parse(current piece) (rows int, _ error) {
 func (p *parser) parseCSV() (misfits []misfit) {
 	for i, out := range p.vectors {
 		if out != nil {
-			texts, nulls := p.csv.column(i)
+			texts, nulls := p.csv.column(p.sourceOf(i))
 			misfits = append(misfits, p.columns[i].read(texts, nulls, out)...)
 		}
 	}
 	// A file may have fields without a name after its columns, as long as they are empty.
-	for position := len(p.columns); position < p.csv.width; position++ {
+	for position := p.width(); position < p.csv.width; position++ {
 		texts, nulls := p.csv.column(position)
 		for row, text := range texts {
 			if !nulls[row] && types.TrimSpace(text) != "" {
@@ -116,7 +121,16 @@ func (p *parser) parseJSON() (misfits []misfit) {
 			whole.values = values
 		}
 	}
-	for i, out := range p.vectors {
+	// Converting changes the values, so these take theirs first.
+	for i, second := range p.rereads {
+		if out := p.vectors[p.width()+i]; out != nil {
+			first := p.records.parts[p.rereadFrom[i]]
+			second.values = vector.Grow(p.charged, second.values, len(first.values))
+			copy(second.values, first.values)
+			misfits = append(misfits, second.convert(out)...)
+		}
+	}
+	for i, out := range p.vectors[:p.width()] {
 		if out != nil {
 			misfits = append(misfits, p.records.parts[i].convert(out)...)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -25,17 +26,36 @@ const (
 
 // Reader reads one file as a part of a table. It implements [footer.Text], and is safe for concurrent use.
 type Reader struct {
-	file    *File
-	table   *Table
-	columns []*column
-	copies  *Copies
+	file  *File
+	table *Table
+	// columns has the file's own, and then those that read some of them again, whose positions are in rereadFrom.
+	columns    []*column
+	rereadFrom []int
+	copies     *Copies
 	// blockBytes is the constant, but in tests.
 	blockBytes int64
 }
 
 // NewReader returns a reader of one of the files that the table was made of.
 func (t *Table) NewReader(f *File, copies *Copies) *Reader {
-	return &Reader{file: f, table: t, columns: t.columnsOf(f), copies: copies, blockBytes: blockBytes}
+	r := &Reader{file: f, table: t, columns: t.columnsOf(f), copies: copies, blockBytes: blockBytes}
+	for _, second := range t.rereads {
+		if position := slices.Index(r.columns, second.of); position >= 0 {
+			r.columns, r.rereadFrom = append(slices.Clip(r.columns), second.column), append(r.rereadFrom, position)
+		}
+	}
+	return r
+}
+
+// width returns the number of the file's own columns.
+func (r *Reader) width() int { return len(r.columns) - len(r.rereadFrom) }
+
+// sourceOf returns the position, among those, of the texts of a column.
+func (r *Reader) sourceOf(column int) int {
+	if column < r.width() {
+		return column
+	}
+	return r.rereadFrom[column-r.width()]
 }
 
 // Identity is equal for two readers only if they give the same values.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"chevron/catalog"
@@ -18,6 +17,7 @@ import (
 type Table struct {
 	options *Options
 	columns []*column
+	rereads []reread
 	// isRecords says that the columns are the keys of JSON records, and not one for each whole record.
 	isRecords bool
 	// signature differs between two tables that could read one file differently.
@@ -56,41 +56,7 @@ type doubt struct {
 // NewTable chooses the columns of some files, which were sampled with the same options.
 // Columns are matched by name: in any letter case for CSV, and exactly for JSON.
 func NewTable(ctx context.Context, account *memory.Account, name catalog.Name, files []*File) (*Table, error) {
-	return newTable(ctx, account, name, files, files[0].options)
-}
-
-// Retyped returns the table of the same files for columns that are to be cast to some types, or nil if t will do.
-// The types that options give stay.
-func (t *Table) Retyped(
-	ctx context.Context, account *memory.Account, name catalog.Name, files []*File, targets map[int]types.Type,
-) (*Table, error) {
-	var added []types.Field
-	for i, c := range t.columns {
-		if target, isCast := targets[i]; isCast && !c.isGiven && mayChangeOnTheWay(c.Type, target) {
-			added = append(added, types.Field{Name: c.Name, Type: target})
-		}
-	}
-	if added == nil {
-		return nil, nil
-	}
-	o := *t.options
-	o.Types = slices.Concat(o.Types, added)
-	return newTable(ctx, account, name, files, &o)
-}
-
-// mayChangeOnTheWay reports whether a text that is read as a detected type, and then cast, may give another value than
-// if it were read as the target at once.
-func mayChangeOnTheWay(detected, target types.Type) bool {
-	if target == types.Varchar {
-		return detected != types.Varchar && detected != types.JSON
-	}
-	return detected == types.Double && target.IsExact() || detected.IsExact() && target.Kind == types.KindDecimal
-}
-
-// newTable takes options that differ from those of the samples at most in their types.
-func newTable(
-	ctx context.Context, account *memory.Account, name catalog.Name, files []*File, o *Options,
-) (*Table, error) {
+	o := files[0].options
 	spellings, err := newSpellings(o)
 	if err != nil {
 		return nil, err
