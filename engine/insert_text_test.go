@@ -66,6 +66,7 @@ func TestTheTextOfAFileReachesATableThroughAnyPlan(t *testing.T) {
 		"SELECT CASE n WHEN 1 THEN code WHEN 2 THEN nullif(code, 0) ELSE 5 END FROM x": "1.1 1.10 5.0",
 		"WITH w AS MATERIALIZED (FROM x) SELECT a.code FROM w a JOIN w b USING (n)":    all,
 		"SELECT (WITH w AS MATERIALIZED (FROM x) SELECT max(a.code) FROM w a, w b)":    "10.00",
+		"SELECT CASE WHEN n IN (FROM public) THEN code END AS c FROM x WHERE c > 0":    all,
 		"SELECT code FROM v": "1.1 1.10",
 		"SELECT item.code FROM j UNION ALL SELECT unnest(codes) FROM j": "1.10 1.20 1.30",
 		"SELECT codes[2] FROM j":                             "1.30",

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -17,8 +16,8 @@ import (
 
 	"chevron/catalog"
 	"chevron/engine"
+	"chevron/engine/enginetest"
 	"chevron/fault"
-	"chevron/vector"
 )
 
 // fixture is a session over the tables public and private, of the numbers 1 to 3, and the damaged table broken.
@@ -63,45 +62,31 @@ func (f fixture) must(err error) {
 	}
 }
 
-// lastColumn returns the values of the last column, separated by spaces.
-func lastColumn(ctx context.Context, query *engine.Query) (string, error) {
-	var values []string
-	err := query.Batches(ctx, func(batch *vector.Batch) error {
-		for row := range batch.Rows {
-			values = append(values, batch.Columns[len(batch.Columns)-1].Value(row).String())
-		}
-		return nil
-	})
-	return strings.Join(values, " "), err
+// lastValues gives the values of the last column, separated by spaces.
+var (
+	lastValues = enginetest.Format{OnlyLastColumn: true, BetweenRows: " "}
+	lastColumn = lastValues.Text
+)
+
+func (f fixture) client() enginetest.Client {
+	return enginetest.Client{Test: f.T, Session: f.Session, Format: lastValues}
 }
 
-func (f fixture) try(sql string) (string, error) {
-	query, err := f.Plan(f.Context(), sql)
-	if err != nil {
-		return "", err
-	}
-	return lastColumn(f.Context(), query)
-}
+func (f fixture) try(sql string) (string, error) { return f.client().Try(sql) }
 
 func (f fixture) ask(sql string) string {
 	f.Helper()
-	answer, err := f.try(sql)
-	f.must(err)
-	return answer
+	return f.client().Ask(sql)
 }
 
 func (f fixture) expect(sql, want string) {
 	f.Helper()
-	if got := f.ask(sql); got != want {
-		f.Errorf("%s: got %q, want %q", sql, got, want)
-	}
+	f.client().Expect(sql, want)
 }
 
 func (f fixture) refuses(sql string, code fault.Code, message string) {
 	f.Helper()
-	if _, err := f.try(sql); err == nil || fault.CodeOf(err) != code || !strings.Contains(err.Error(), message) {
-		f.Errorf("%s: got %v, want code %d and %q", sql, err, code, message)
-	}
+	f.client().Refuses(sql, code, message)
 }
 
 func (f fixture) ingest(mode engine.IngestMode, field arrow.Field, rows string) error {

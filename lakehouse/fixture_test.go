@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,9 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"chevron/engine"
+	"chevron/engine/enginetest"
 	"chevron/fault"
 	"chevron/lakehouse"
-	"chevron/vector"
 )
 
 func must[T any](value T, err error) T {
@@ -95,43 +94,19 @@ func (l *lake) write(pairs ...string) {
 	}
 }
 
-// rows returns a result with spaces between values, and semicolons between rows.
-func (l *lake) rows(sql string) (string, error) {
-	query, err := l.session.Plan(l.Context(), sql)
-	if err != nil {
-		return "", err
-	}
-	var rows []string
-	err = query.Batches(l.Context(), func(batch *vector.Batch) error {
-		for row := range batch.Rows {
-			var values []string
-			for _, column := range batch.Columns {
-				values = append(values, column.Value(row).String())
-			}
-			rows = append(rows, strings.Join(values, " "))
-		}
-		return nil
-	})
-	return strings.Join(rows, "; "), err
+func (l *lake) client() enginetest.Client {
+	return enginetest.Client{Test: l.T, Session: l.session, Format: enginetest.Format{BetweenRows: "; "}}
 }
+
+// rows returns a result with spaces between values, and semicolons between rows.
+func (l *lake) rows(sql string) (string, error) { return l.client().Try(sql) }
 
 func (l *lake) want(sql, want string) {
 	l.Helper()
-	if got, err := l.rows(sql); err != nil || got != want {
-		l.Errorf("%s\n got %s (%v)\nwant %s", sql, got, err, want)
-	}
+	l.client().Expect(sql, want)
 }
 
 func (l *lake) refuse(sql string, code fault.Code, mentions ...string) {
 	l.Helper()
-	got, err := l.rows(sql)
-	if err == nil || fault.CodeOf(err) != code {
-		l.Errorf("%s\n got %s (%v, code %d), want code %d", sql, got, err, fault.CodeOf(err), code)
-		return
-	}
-	for _, mention := range mentions {
-		if !strings.Contains(err.Error(), mention) {
-			l.Errorf("%s\n the error %q does not mention %q", sql, err, mention)
-		}
-	}
+	l.client().Refuses(sql, code, mentions...)
 }

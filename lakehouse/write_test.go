@@ -31,9 +31,7 @@ func (l *lake) peer() *lake { return serveWritable(l.T, l.folder) }
 func (l *lake) run(statements ...string) {
 	l.Helper()
 	for _, sql := range statements {
-		if _, err := l.rows(sql); err != nil {
-			l.Fatalf("%s: %v", sql, err)
-		}
+		l.client().Ask(sql)
 	}
 }
 

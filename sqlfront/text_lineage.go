@@ -37,6 +37,8 @@ type textLineage struct {
 	readings map[*logical.Scan][]catalog.Reading
 	// wanted has the columns that the nodes which have been rebuilt so far mention.
 	wanted logical.ColSet
+	// subqueries has the plan of each as it was rebuilt.
+	subqueries map[logical.Node]logical.Node
 }
 
 type twinKey struct {
@@ -50,6 +52,7 @@ func (b *binder) keepingText(r relation, stored int) relation {
 		binder: b, definers: map[logical.ColumnID]logical.Node{},
 		twins: map[twinKey]logical.ColumnID{}, twinsOf: map[logical.ColumnID][]logical.ColumnID{},
 		extended: map[logical.Node]logical.Node{}, readings: map[*logical.Scan][]catalog.Reading{},
+		subqueries: map[logical.Node]logical.Node{},
 	}
 	if b.err != nil || !l.survey(r.node) {
 		return r
@@ -61,7 +64,7 @@ func (b *binder) keepingText(r relation, stored int) relation {
 			r.columns[i].id = top.Add(c.name, value)
 		}
 	}
-	l.wanted = logical.SetOf(r.ids()...)
+	l.wanted = l.wanted.With(r.ids()...)
 	r.node = logical.Relink(l.rebuild(top.Extended(), false))
 	return r
 }
@@ -194,6 +197,7 @@ func (l *textLineage) follow(e logical.Expr, as types.Type) logical.Expr {
 			break
 		}
 		if value := l.follow(e.Value, as); value != nil {
+			l.wanted = l.wanted.Union(logical.ColumnsOf(value))
 			return &logical.Subquery{Kind: e.Kind, Plan: e.Plan, Value: value}
 		}
 	}
@@ -428,7 +432,19 @@ func (l *textLineage) rebuildExpr(e logical.Expr, isConcealed bool) logical.Expr
 	if subquery.Value != nil {
 		l.wanted = l.wanted.Union(logical.ColumnsOf(subquery.Value))
 	}
-	return &logical.Subquery{Kind: subquery.Kind, Plan: l.rebuild(subquery.Plan, isConcealed), Value: subquery.Value}
+	rebuilt := &logical.Subquery{Kind: subquery.Kind, Plan: l.subqueries[subquery.Plan], Value: subquery.Value}
+	if rebuilt.Plan == nil {
+		rebuilt.Plan = l.rebuild(subquery.Plan, isConcealed)
+		l.subqueries[subquery.Plan] = rebuilt.Plan
+		return rebuilt
+	}
+	// An expression and its twin both have the subquery.
+	plan, renaming := l.Copy(rebuilt.Plan)
+	rebuilt.Plan = plan
+	if rebuilt.Value != nil {
+		rebuilt.Value = renaming.Expr(rebuilt.Value)
+	}
+	return rebuilt
 }
 
 // comparingText has a text column compared with the text in a file, and not with its value of the detected type.
