@@ -8,7 +8,7 @@ import (
 
 // Forget deletes the sidecars of a table that has been dropped, since they hold some of its rows.
 func (s *Statistics) Forget(name catalog.Name) error {
-	s.tables.Remove(name)
+	s.tables.Remove(tableKey{name: name})
 	if s.options.Dir == "" {
 		return nil
 	}
