@@ -3,20 +3,10 @@ package engine_test
 import (
 	"path/filepath"
 	"testing"
-	"time"
 
 	"chevron/engine"
 	"chevron/lakehouse"
 )
-
-// eventually is [fixture.expect] for what happens in the background.
-func (f fixture) eventually(sql, want string) {
-	f.Helper()
-	for deadline := time.Now().Add(time.Minute); f.ask(sql) != want && time.Now().Before(deadline); {
-		time.Sleep(50 * time.Millisecond)
-	}
-	f.expect(sql, want)
-}
 
 func TestWrittenTablesAreAnalyzed(t *testing.T) {
 	f := newDefiningFixture(t)
