@@ -141,10 +141,11 @@ func (h *headerFinder) hasHeader(at int) (bool, error) {
 			return false, flawAt(first.from, "header = true or false", "may be a header or a row, since all is text")
 		}
 	}
-	if at+2 < len(h.records) && len(h.records[at+1].fields) == h.width {
+	if at+2 < len(h.records) && len(h.records[at+1].fields) == h.width && o.KeepUnitsRow == Detect {
 		// One odd value is likelier a note in a row.
 		if second := h.compare(at+1, at+2); second.misfits > 1 && second.typedCells == 0 {
-			return false, flawAt(h.records[at+1].from, "skip, up to the line with the names, or with header = true",
+			return false, flawAt(h.records[at+1].from,
+				"skip, up to the line with the names, with units_row = 'skip', or with header = true",
 				"looks like a second line of the header")
 		}
 	}
@@ -192,12 +193,12 @@ func normalizeName(name string) string {
 var noValuePattern = regexp.MustCompile(`(?i)^\s*(n/?a|null|none|\\N|[-?.]+|#.*)\s*$`)
 
 // isUnitsRow reports whether all that a record has is words, each above a column that is not text.
-// Options that give types settle the matter.
+// Options that give the header or types settle the matter.
 func (h *headerFinder) isUnitsRow(at int) bool {
 	o := h.options
-	hasTypes := o.AllText || o.NoDetection || o.IgnoreErrors || o.Columns != nil || o.Types != nil
+	isSettled := o.Header == Yes || o.AllText || o.NoDetection || o.IgnoreErrors || o.Columns != nil || o.Types != nil
 	// Two rows below it are the least that show a column not to be text.
-	if at+2 >= len(h.records) || h.width == 1 || hasTypes && o.KeepUnitsRow == Detect {
+	if at+2 >= len(h.records) || h.width == 1 || isSettled && o.KeepUnitsRow == Detect {
 		return false
 	}
 	r, c := h.records[at], h.compare(at, at+1)
