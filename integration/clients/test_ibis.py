@@ -43,8 +43,21 @@ def writable(tmp_path_factory):
         pq.write_table(pa.table({"n": [number]}), lake / f"files/{number}.parquet")
     (lake / "it's.csv").write_text("code|day\n007|2024-01-31\n")
     (lake / "events.jsonl").write_text('{"n": 1, "tags": ["a"]}\n')
+    write_delta(lake / "delta")
     with serving(lake, "--writable") as started:
         yield started
+
+
+def write_delta(folder):
+    """A table with one row, beside a file that its log does not list."""
+    (folder / "_delta_log").mkdir(parents=True)
+    for name in "listed", "stray":
+        pq.write_table(pa.table({"name": [name]}), folder / f"{name}.parquet")
+    columns = {"type": "struct", "fields": [{"name": "name", "type": "string", "nullable": True, "metadata": {}}]}
+    table = {"id": "1", "format": {"provider": "parquet"}, "schemaString": json.dumps(columns), "partitionColumns": []}
+    file = {"path": "listed.parquet", "size": (folder / "listed.parquet").stat().st_size, "partitionValues": {}}
+    actions = {"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}, {"metaData": table}, {"add": file}
+    (folder / f"_delta_log/{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
 
 
 @pytest.fixture
@@ -527,8 +540,7 @@ def test_the_files_of_the_server(writable, tmp_path):
         assert rows(con.read_json("events.jsonl", columns={"tags": "VARCHAR[]"})) == [(["a"],)]
         with pytest.raises(adbc.Error, match="no option .*drop table t"):
             con.read_csv("it's.csv", **{AWKWARD: 1})
-        with pytest.raises(adbc.Error, match="Delta"):
-            con.read_delta("files")
+        assert rows(con.read_delta("delta")) == [("listed",)]
         pq.write_table(pa.table({"n": [1]}), tmp_path / "local.parquet")
         with pytest.raises(adbc.Error, match="local.parquet"):
             con.read_parquet(tmp_path / "local.parquet")
