@@ -362,8 +362,13 @@ func TestMaterializedViewsShowNothingHidden(t *testing.T) {
 func TestStoredRowsAreAsPrivateAsTheirFiles(t *testing.T) {
 	t.Parallel()
 	f := newDefiningFixture(t)
-	f.must(os.Chmod(filepath.Join(f.dir, "private.parquet"), 0o600))
-	f.ask("CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM private")
+	// From the third file on, each refresh also reads what is stored.
+	f.ask("SET shrink_thresholds = true")
+	for file := range 3 {
+		f.putFile(fmt.Sprint("secrets/", file, ".csv"), "n\n1\n2\n")
+		f.ask("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT sum(n) FROM secrets")
+	}
+	f.expectListed("state, segments", "current 2")
 	folder, err := os.Stat(f.storedFiles("rows/*")[0])
 	f.must(err)
 	if folder.Mode().Perm() != 0o700 {

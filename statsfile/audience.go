@@ -112,25 +112,8 @@ func isWithin(path, folder string) bool {
 // who may read all the table's files. It never grants a right that was taken away.
 // With no sources, as for a table that is not local, they are for their owner alone.
 func Protect(folder string, sources []string) error {
-	above, err := nearestFolder(filepath.Dir(folder))
-	if err != nil {
-		return err
-	}
-	readers := readersOf(sources, above)
-	sharedMode := fs.FileMode(0o777)
-	if !readers.everyone {
-		sharedMode = 0o711 // the readers of other tables have to pass through, but need not learn this one's name
-	}
-	if err := os.MkdirAll(filepath.Dir(folder), sharedMode); err != nil {
-		return err
-	}
-	if err := os.Mkdir(folder, readers.permissions()); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if readers.everyone {
-		return nil
-	}
-	if err := restrict(folder, readers); err != nil {
+	readers, err := protectFolder(folder, sources)
+	if err != nil || readers.everyone {
 		return err
 	}
 	entries, err := os.ReadDir(folder)
@@ -140,6 +123,34 @@ func Protect(folder string, sources []string) error {
 		}
 	}
 	return err
+}
+
+// ProtectFolder is [Protect] for files whose versions must stay as they are. The folder alone keeps others from them.
+func ProtectFolder(folder string, sources []string) error {
+	_, err := protectFolder(folder, sources)
+	return err
+}
+
+func protectFolder(folder string, sources []string) (audience, error) {
+	above, err := nearestFolder(filepath.Dir(folder))
+	if err != nil {
+		return nobody, err
+	}
+	readers := readersOf(sources, above)
+	sharedMode := fs.FileMode(0o777)
+	if !readers.everyone {
+		sharedMode = 0o711 // the readers of other tables have to pass through, but need not learn this one's name
+	}
+	if err := os.MkdirAll(filepath.Dir(folder), sharedMode); err != nil {
+		return nobody, err
+	}
+	if err := os.Mkdir(folder, readers.permissions()); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nobody, err
+	}
+	if readers.everyone {
+		return readers, nil
+	}
+	return readers, restrict(folder, readers)
 }
 
 // IsPublic reports whether all who can reach a destination folder may read every file under a source folder.

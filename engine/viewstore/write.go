@@ -141,7 +141,7 @@ func (r *refresh) protect(ctx context.Context) error {
 	// The folders above are for all views, whose manifests have no rows.
 	err := os.MkdirAll(r.objects.URL(rowsFolder), 0o777)
 	if _, absence := os.Stat(folder); err == nil && (hasNewParts || absence != nil) {
-		err = statsfile.Protect(folder, sources)
+		err = statsfile.ProtectFolder(folder, sources)
 	}
 	if err == nil {
 		r.protected, err = os.Stat(folder)

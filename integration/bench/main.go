@@ -54,6 +54,7 @@ type specialSuite func(ctx context.Context, o options, binary server.Binary, sca
 
 var specialSuites = map[string]specialSuite{
 	clientsSuite:   runClients,
+	dashboardSuite: runDashboard,
 	filesSuite:     runFiles,
 	lakesSuite:     runLakes,
 	limitsSuite:    runLimits,
@@ -88,7 +89,7 @@ func main() {
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
 	const suiteUsage = "`name` of the suite: tpch (default), tpch-variants, tpcds, everyday, operators, skewed, " +
-		"weblog, groupby, cliffs, oversized, clients, lakes, files, text, writes, limits or substrait"
+		"weblog, groupby, cliffs, oversized, clients, dashboard, lakes, files, text, writes, limits or substrait"
 	flag.Func("suite", suiteUsage, func(name string) (err error) {
 		o.special = specialSuites[name]
 		if o.special != nil {

@@ -52,7 +52,12 @@ var (
 	// TPCHVariants has TPC-H queries as people write them by hand, with explicit joins and other constants.
 	TPCHVariants = Suite{Name: "tpch-variants", tablesOf: "tpch"}
 	Oversized    = Suite{Name: "oversized", tablesOf: "tpch"}
+	// Dashboard has aggregates that [DashboardViews] can answer.
+	Dashboard = Suite{Name: "dashboard", tablesOf: "tpch"}
 )
+
+// DashboardViews returns the names and the queries of some materialized views.
+func DashboardViews() ([]Query, error) { return readQueries("dashboard-views") }
 
 // Find returns the suite of a name.
 func Find(name string) (Suite, error) {
