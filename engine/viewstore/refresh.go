@@ -24,8 +24,10 @@ const (
 	firstSegments = 16
 	// Past maxSegments, the smallest mergedSegments neighbours become one. A row is thus rewritten a few times in its life.
 	maxSegments, mergedSegments = 32, 8
-	// summaryRows is how many rows a query merges in about the time that it takes to start.
-	summaryRows = 4096
+	// A summary must be able to save summaryRows, which a query merges in about the time that it takes to start, and
+	// summaryFactor times its own rows. So queries read at most three times what they must, and most refreshes
+	// write only what is new.
+	summaryRows, summaryFactor = 4096, 2
 	// progressInterval is the most work that a kill loses, besides that of one segment.
 	progressInterval = 30 * time.Second
 )
@@ -198,22 +200,25 @@ func (r *refresh) merge(ctx context.Context, files []file) ([]file, error) {
 	return r.write(ctx, func(sink Sink) error { return r.Merge(ctx, rows, sink) })
 }
 
-// summarize merges all rows, once enough lie outside the summary. Where each segment has most of the groups,
+// summarize merges all rows, once that may leave far fewer. Where each segment has most of the groups,
 // a query then reads a fraction of the rows. The segments stay, so that a changed part voids only its own.
 func (r *refresh) summarize(ctx context.Context) error {
 	files := r.filesToRead()
-	all, inside := rowsIn(files), rowsIn(r.summary)
-	outside := all - inside
-	// A share of the summary bounds both what queries lose and how often the summary is written.
-	isDue := outside > max(int64(r.Thresholds.Of(summaryRows)), inside/4) && all >= 2*r.futileRows
-	if !r.subject.Aggregates || len(r.segments) < 2 || !isDue {
+	// No merge leaves fewer rows than the summary has, or any one segment.
+	all, least := rowsIn(files), rowsIn(r.summary)
+	for _, s := range r.segments {
+		least = max(least, rowsIn(s.files))
+	}
+	mostSaved := all - least
+	worthSaving := max(int64(r.Thresholds.Of(summaryRows)), int64(r.Thresholds.Of(summaryFactor))*least)
+	if !r.subject.Aggregates || mostSaved < worthSaving || all < 2*r.futileRows {
 		return nil
 	}
 	merged, err := r.merge(ctx, files)
 	if err != nil {
 		return err
 	}
-	if saved := all - rowsIn(merged); saved < outside/4 {
+	if saved := all - rowsIn(merged); saved < mostSaved/4 {
 		r.futileRows = all
 		return nil
 	}
