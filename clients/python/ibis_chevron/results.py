@@ -44,7 +44,7 @@ def to_polars(result: pa.Table, schema: Schema) -> "pl.DataFrame":
 
     # Polars has durations, and no intervals of the calendar.
     types = [(name, pa.duration("us") if dtype.is_interval() else dtype.to_pyarrow()) for name, dtype in schema.items()]
-    return pl.DataFrame(to_arrow(result, pa.schema(types)))
+    return pl.from_arrow(to_arrow(result, pa.schema(types)), rechunk=False)
 
 
 def regroup(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
