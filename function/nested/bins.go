@@ -39,8 +39,6 @@ func bindBins(call *function.Call) (*function.Scalar, error) {
 	working, found := function.Cheapest(call.Args[:2], types.BigInt, types.Double, types.Timestamp)
 	element := call.Args[1].Type
 	switch {
-	case !found && element == types.TimestampTZ:
-		working = types.Timestamp
 	case !found:
 		return bindUnbinnable(call)
 	case element == types.Null, element == types.Varchar, element.Kind == types.KindDecimal:
