@@ -18,8 +18,9 @@ type Piecewise struct {
 	Fields    []types.Field
 	Known     Facts // Rows is a guess
 	Pieces    int
-	// Load returns the rows of a piece, whose memory it charges to the account. It is called concurrently.
-	Load func(ctx context.Context, account *function.Account, piece int) (*Generated, error)
+	// Load passes the rows of a piece to emit, as any number of tables, and charges their memory to the account.
+	// It is called concurrently.
+	Load func(ctx context.Context, account *function.Account, piece int, emit func(*Generated) error) error
 }
 
 // Name implements [Table].
@@ -56,11 +57,13 @@ type piecewiseReader struct {
 func (r *piecewiseReader) Read(ctx context.Context, morsel int, emit func(*vector.Batch) error) (int64, error) {
 	account := r.request.Account.Open("the rows of " + r.pieces.TableName.String())
 	defer account.Close()
-	piece, err := r.pieces.Load(ctx, account, morsel)
-	if err != nil {
-		return 0, err
-	}
-	r.generatedScan = &generatedScan{table: piece, request: r.request, morselRows: int(piece.Known.Rows)}
-	r.firstRowID = int64(morsel) << pieceRowBits
-	return r.generatedReader.Read(ctx, 0, emit)
+	var total int64
+	err := r.pieces.Load(ctx, account, morsel, func(rows *Generated) error {
+		r.generatedScan = &generatedScan{table: rows, request: r.request, morselRows: int(rows.Known.Rows)}
+		r.firstRowID = int64(morsel)<<pieceRowBits + total
+		read, err := r.generatedReader.Read(ctx, 0, emit)
+		total += read
+		return err
+	})
+	return total, err
 }

@@ -74,7 +74,7 @@ func TestCatalogViewsKeepToTheGrants(t *testing.T) {
 		ORDER BY table_schema, table_name, ordinal_position`, "id:1:BIGINT:true price:2:DECIMAL(9,2):net:false")
 	f.expect("SELECT * FROM system.information_schema.columns WHERE table_name = 'pay'", "")
 	f.expect(`SELECT column_type FROM (DESCRIBE SELECT * FROM chevron.shop."cheap")`, "INTEGER")
-	f.expect("SELECT schema_name FROM information_schema.schemata WHERE catalog_name = 'chevron'", "main shop")
+	f.expect("SELECT schema_name FROM information_schema.schemata WHERE catalog_name = 'chevron'", "main shop system")
 	for _, view := range []string{"constraint_table_usage", "constraint_column_usage", "check_constraints"} {
 		f.expect("FROM information_schema."+view, "")
 	}

@@ -226,7 +226,7 @@ func TestSchemas(t *testing.T) {
 	f.refuses("CREATE SCHEMA SALES", fault.AlreadyExists, "exists")
 	f.refuses("CREATE SCHEMA temp", fault.Invalid, "server's own")
 	f.refuses("DROP SCHEMA main", fault.Invalid, "default schema")
-	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "Sales main")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "Sales main system")
 	reader.expect("SHOW TABLES FROM sales", "")
 
 	f.ask("CREATE MACRO one() AS 1; CREATE MACRO sales.two() AS one() + 1")
@@ -283,7 +283,7 @@ func TestDefinitionsInABucket(t *testing.T) {
 	writer.ask("CREATE SCHEMA empty; CREATE OR REPLACE MACRO s.half(x) AS x // 4")
 	reader.expect("FROM answer", "21")
 	writer.ask("DROP SCHEMA s CASCADE")
-	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "empty main")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "empty main system")
 }
 
 func TestDefinitionsWaitForCommit(t *testing.T) {
@@ -294,18 +294,18 @@ func TestDefinitionsWaitForCommit(t *testing.T) {
 	const changes = "BEGIN; CREATE SCHEMA s; CREATE VIEW s.v AS FROM public; DROP VIEW old; CREATE VIEW w AS FROM s.v"
 	f.ask("CREATE VIEW old AS SELECT 1")
 	f.ask(changes)
-	f.expect(everything, "main s v w")
-	other.expect(everything, "main old")
+	f.expect(everything, "main s system v w")
+	other.expect(everything, "main old system")
 	f.ask("ROLLBACK")
-	f.expect(everything, "main old")
+	f.expect(everything, "main old system")
 
 	f.ask(changes)
 	other.ask("CREATE OR REPLACE VIEW old AS SELECT 2")
 	f.refuses("COMMIT", fault.Changed, "somebody else")
-	f.expect(everything, "main old")
+	f.expect(everything, "main old system")
 	f.expect("FROM old", "2")
 	f.ask(changes + "; COMMIT")
-	other.expect(everything, "main s v w")
+	other.expect(everything, "main s system v w")
 }
 
 func TestOneOfSeveralCreatorsWins(t *testing.T) {
@@ -397,7 +397,7 @@ func TestTablesInASchema(t *testing.T) {
 	reader := f.reopened(lakehouse.Config{})
 	f.ask("BEGIN; CREATE SCHEMA s; CREATE TABLE s.t AS FROM public; CREATE VIEW s.v AS SELECT sum(n) FROM t")
 	f.expect("FROM s.v", "6")
-	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main system")
 	f.ask("COMMIT; INSERT INTO s.t VALUES (4); COMMENT ON TABLE s.t IS 'four'; ANALYZE s.t")
 	reader.expect("FROM s.v", "10")
 	reader.expect("SELECT comment FROM duckdb_tables() WHERE schema_name = 's'", "four")
@@ -407,11 +407,11 @@ func TestTablesInASchema(t *testing.T) {
 
 	f.ask("ALTER SCHEMA s RENAME TO r; INSERT INTO r.t VALUES (5)")
 	reader.expect("FROM r.v", "15")
-	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main r")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main r system")
 	f.ask("BEGIN; DROP SCHEMA r CASCADE; ROLLBACK")
 	reader.expect("FROM r.v", "15")
 	f.ask("DROP SCHEMA r CASCADE")
-	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main")
+	reader.expect("SELECT schema_name FROM (SHOW SCHEMAS)", "main system")
 	f.ask("CREATE SCHEMA r; CREATE TABLE r.t AS SELECT 'new'")
 	reader.expect("FROM r.t", "new")
 

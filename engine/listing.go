@@ -8,6 +8,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/fault"
+	"chevron/internal/slice"
 	"chevron/sqlfront"
 	"chevron/types"
 )
@@ -23,6 +24,7 @@ const (
 	BaseTable      TableKind = "BASE TABLE"
 	TemporaryTable TableKind = "LOCAL TEMPORARY"
 	View           TableKind = "VIEW"
+	SystemTable    TableKind = "SYSTEM TABLE"
 )
 
 // TableInfo describes a table or a view.
@@ -63,11 +65,27 @@ func (s *Session) Describe(ctx context.Context, tables []TableInfo) ([]TableInfo
 	return v.describe(ctx, tables)
 }
 
-// Schemas lists the schemas of the lake that the session sees.
+// SystemTables lists the tables and views of the schema system. [Session.Tables] leaves them out, so that a listing of
+// everything has only the user's own.
+func SystemTables() []TableInfo {
+	return slice.Map(systemNames(), func(table string) TableInfo {
+		name := catalog.Name{Schema: systemSchema, Table: table}
+		return TableInfo{Catalog: catalog.DefaultCatalog, Name: name, Kind: SystemTable}
+	})
+}
+
+// Schemas lists the schemas of the lake that the session sees, and system.
 func (s *Session) Schemas(ctx context.Context) ([]string, error) {
 	v := s.newView()
 	defer v.close()
-	return v.schemas(ctx)
+	return v.listedSchemas(ctx)
+}
+
+func (v *view) listedSchemas(ctx context.Context) ([]string, error) {
+	schemas, err := v.schemas(ctx)
+	schemas = append(schemas, systemSchema)
+	slices.Sort(schemas)
+	return schemas, err
 }
 
 // tables lists those of the lake in order, with its views among them, and then the temporary ones.
@@ -151,6 +169,8 @@ func (v *view) openAhead(ctx context.Context, entries []TableInfo, next int) {
 
 // complete sets what it takes opening a table, or binding a view, to know. A broken view gets all but its columns.
 func (v *view) complete(ctx context.Context, info *TableInfo) error {
+	v.isDescribing = info.Kind == SystemTable
+	defer func() { v.isDescribing = false }()
 	relation, err := v.Resolve(ctx, info.lookUpName())
 	if err != nil {
 		return err
@@ -165,7 +185,6 @@ func (v *view) complete(ctx context.Context, info *TableInfo) error {
 		return nil
 	}
 	v.isDescribing = true
-	defer func() { v.isDescribing = false }()
 	info.Comment = relation.View.Comment
 	info.Columns, err = v.environment(ctx).ColumnsOf(ctx, relation)
 	for _, column := range info.Columns {

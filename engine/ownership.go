@@ -89,7 +89,7 @@ func (v *view) hides(ctx context.Context, kind sqlfront.ObjectKind, name string)
 func (v *view) isBuiltinFunction(name string) bool {
 	name = strings.ToLower(name)
 	// The system tables can be called, as duckdb_tables() is.
-	_, isSystemTable := findSystemTable(name)
+	_, isSystemTable := systemTables()[name]
 	_, isSystemView := systemViews()[systemSchema+"."+name]
 	return v.options.Functions.Has(name) || sqlfront.IsDialectFunction(name) || v.TableFunctions().Find(name) != nil ||
 		isSystemTable || isSystemView

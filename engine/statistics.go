@@ -146,9 +146,9 @@ func (v *view) statisticsOf(table catalog.Table) catalog.Table {
 	name, statistics := catalog.Name{Table: "table_statistics"}, v.statistics
 	return &catalog.Piecewise{
 		TableName: name, Fields: statisticsColumns, Known: catalog.Facts{Rows: int64(len(table.Columns()))}, Pieces: 1,
-		Load: func(ctx context.Context, _ *function.Account, _ int) (*catalog.Generated, error) {
+		Load: func(ctx context.Context, _ *function.Account, _ int, emit func(*catalog.Generated) error) error {
 			rows := reportRows(table.Name(), statistics.Report(ctx, table, true))
-			return catalog.OfValues(name, statisticsColumns, rows), ctx.Err()
+			return cmp.Or(ctx.Err(), emit(catalog.OfValues(name, statisticsColumns, rows)))
 		},
 	}
 }

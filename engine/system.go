@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,64 +38,60 @@ type systemTable struct {
 // writableColumn says whether the session's user may change something.
 var writableColumn = types.Field{Name: "is_writable", Type: types.Boolean}
 
-// findSystemTable is the list of the system tables. Views of them are in system.sql.
-func findSystemTable(name string) (table systemTable, found bool) {
-	switch name {
-	case "catalogs":
-		return systemTable{columns: append(textColumns("catalog_name"), writableColumn), rows: catalogRows}, true
-	case "schemas":
-		return systemTable{columns: textColumns("catalog_name", "schema_name", "comment"), rows: schemaRows}, true
-	case "tables":
-		return systemTable{
+// systemTables is the list of the system tables. Views of them are in system.sql.
+func systemTables() map[string]systemTable {
+	return map[string]systemTable{
+		"catalogs": {columns: append(textColumns("catalog_name"), writableColumn), rows: catalogRows},
+		"schemas":  {columns: textColumns("catalog_name", "schema_name", "comment"), rows: schemaRows},
+		"tables": {
 			columns: append(
 				textColumns("catalog_name", "schema_name", "table_name", "table_type", "sql", "comment"),
 				writableColumn,
 			),
 			rowsOf: tableRows,
-		}, true
-	case "columns":
-		return systemTable{columns: slices.Concat(
+		},
+		"columns": {columns: slices.Concat(
 			textColumns("catalog_name", "schema_name", "table_name", "column_name", "data_type"),
 			bigIntColumns("ordinal_position", "numeric_precision", "numeric_precision_radix", "numeric_scale"),
 			bigIntColumns("table_rows"),
 			textColumns("is_nullable", "column_default", "column_comment", "table_comment"),
-		), rowsOf: columnRows}, true
-	case "macros":
-		return systemTable{
+		), rowsOf: columnRows},
+		"macros": {
 			columns: textColumns("catalog_name", "schema_name", "macro_name", "macro_type", "sql", "comment"),
 			rows:    macroRows,
-		}, true
-	case "materialized_views":
-		return systemTable{columns: materializedViewColumns, rows: materializedViewRows}, true
-	case "settings":
-		return systemTable{
+		},
+		"materialized_views": {columns: materializedViewColumns, rows: materializedViewRows},
+		"settings": {
 			columns: textColumns("name", "value", "description", "input_type", "scope"), rows: settingRows,
-		}, true
-	case "functions":
-		return systemTable{
+		},
+		"functions": {
 			columns: textColumns("function_name", "alias_of", "function_type", "family", "usage", "description"),
 			rows:    functionRows,
-		}, true
-	case "running_queries":
-		return systemTable{columns: queryColumns, rows: runningQueryRows}, true
-	case "recent_queries":
-		return systemTable{columns: queryColumns, rows: recentQueryRows}, true
-	case sessionsTable:
-		return systemTable{columns: sessionColumns, rows: sessionRows}, true
-	case "view_advice":
-		return systemTable{columns: adviceColumns, rows: viewAdviceRows}, true
-	case "statistics":
-		return systemTable{columns: statisticsColumns, rows: statisticsRows}, true
-	case "pg_timezone_names":
-		return systemTable{columns: timeZoneColumns, rows: timeZoneRows}, true
-	case "rules":
-		return systemTable{columns: []types.Field{
+		},
+		"running_queries":   {columns: queryColumns, rows: runningQueryRows},
+		"recent_queries":    {columns: queryColumns, rows: recentQueryRows},
+		sessionsTable:       {columns: sessionColumns, rows: sessionRows},
+		"view_advice":       {columns: adviceColumns, rows: viewAdviceRows},
+		"statistics":        {columns: statisticsColumns, rows: statisticsRows},
+		"pg_timezone_names": {columns: timeZoneColumns, rows: timeZoneRows},
+		"rules": {columns: []types.Field{
 			{Name: "rule_name", Type: types.Varchar},
 			{Name: "required", Type: types.Boolean},
 			{Name: "enabled", Type: types.Boolean},
-		}, rows: ruleRows}, true
+		}, rows: ruleRows},
 	}
-	return table, false
+}
+
+// systemNames returns the names of the tables and views of the system schema, in order.
+func systemNames() []string {
+	names := slices.Collect(maps.Keys(systemTables()))
+	for name := range systemViews() {
+		if bare, isOwn := strings.CutPrefix(name, systemSchema+"."); isOwn {
+			names = append(names, bare)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 //go:embed system.sql
@@ -124,7 +121,7 @@ func (v *view) resolveSystem(ctx context.Context, name catalog.Name) (relation s
 }
 
 func (v *view) makeSystem(ctx context.Context, name catalog.Name) (sqlfront.Relation, error) {
-	if table, found := findSystemTable(name.Table); found && name.Schema == systemSchema {
+	if table, found := systemTables()[name.Table]; found && name.Schema == systemSchema {
 		// The rows would describe the view that is being described, and only the columns are needed.
 		if v.isDescribing {
 			return sqlfront.Relation{Table: catalog.OfValues(name, table.columns, nil)}, nil
@@ -185,7 +182,7 @@ func optionalTexts(texts ...string) []types.Value {
 }
 
 func schemaRows(ctx context.Context, v *view) (rows [][]types.Value, _ error) {
-	schemas, err := v.schemas(ctx)
+	schemas, err := v.listedSchemas(ctx)
 	for _, schema := range schemas {
 		comment, _ := schemaComment(ctx, v.stored, schema) // one that cannot be read does not spoil the listing
 		rows = append(rows, optionalTexts(catalog.DefaultCatalog, schema, comment))

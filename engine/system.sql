@@ -75,7 +75,7 @@ SELECT catalog_name AS database_name, NULL::VARCHAR AS path, NULL::VARCHAR AS co
 FROM system.catalogs;
 
 CREATE VIEW system.duckdb_schemas AS
-SELECT catalog_name AS database_name, schema_name, comment, schema_name = 'main' AS internal, NULL::VARCHAR AS sql
+SELECT catalog_name AS database_name, schema_name, comment, schema_name IN ('main', 'system') AS internal, NULL::VARCHAR AS sql
 FROM system.schemas;
 
 CREATE VIEW system.duckdb_tables AS

@@ -107,7 +107,7 @@ func (v *view) environment(ctx context.Context) *sqlfront.Environment {
 		Macro:        func(name string) *sqlfront.Macro { return v.use(sqlfront.MacroObject, name).macro },
 		Variable:     func(name string) types.Value { return v.use(sqlfront.VariableObject, name).value },
 		StatisticsOf: v.statisticsOf,
-		SavedMacro:   v.sessionMacro, Schemas: v.schemas,
+		SavedMacro:   v.sessionMacro, Schemas: v.listedSchemas, SystemTables: systemNames,
 		Run: func(ctx context.Context, plan *logical.Plan) ([][]types.Value, error) {
 			return v.lookUp(ctx, b, plan)
 		},

@@ -62,7 +62,8 @@ func (c caller) metadataRows(ctx context.Context, command proto.Message) ([][]an
 		return c.tableRows(ctx, command)
 	case *pb.CommandGetTableTypes:
 		return [][]any{
-			{c.tableType(engine.TemporaryTable)}, {c.tableType(engine.BaseTable)}, {c.tableType(engine.View)},
+			{c.tableType(engine.TemporaryTable)}, {c.tableType(engine.SystemTable)}, {c.tableType(engine.BaseTable)},
+			{c.tableType(engine.View)},
 		}, nil
 	case *pb.CommandGetSqlInfo:
 		return c.infoRows(command.GetInfo()), nil
@@ -208,11 +209,17 @@ func (c caller) matchingTables(ctx context.Context, command *pb.CommandGetTables
 	if err != nil {
 		return nil, err
 	}
-	tables = slices.DeleteFunc(tables, func(t engine.TableInfo) bool {
-		wantedTypes := command.GetTableTypes()
-		ofType := len(wantedTypes) == 0 || slices.ContainsFunc(wantedTypes, func(wanted string) bool {
-			return strings.EqualFold(wanted, c.tableType(t.Kind)) || strings.EqualFold(wanted, string(t.Kind))
+	isWanted := func(kind engine.TableKind) bool {
+		return slices.ContainsFunc(command.GetTableTypes(), func(wanted string) bool {
+			return strings.EqualFold(wanted, c.tableType(kind)) || strings.EqualFold(wanted, string(kind))
 		})
+	}
+	// A client that lists everything is after its user's data, so the server's own tables have to be asked for.
+	if isWanted(engine.SystemTable) || strings.EqualFold(command.GetDbSchemaFilterPattern(), sqlfront.SystemSchema) {
+		tables = append(tables, engine.SystemTables()...)
+	}
+	tables = slices.DeleteFunc(tables, func(t engine.TableInfo) bool {
+		ofType := len(command.GetTableTypes()) == 0 || isWanted(t.Kind)
 		return !ofType || !schemaMatches(t.Catalog, t.Schema) || !nameMatches(t.Table)
 	})
 	// Drivers pass a name as a pattern and take the first row, though a_b also matches a1b.

@@ -68,6 +68,15 @@ func TestRemoteFootersKeepTheOrderOfTheirFiles(t *testing.T) {
 	}
 }
 
+func TestLargeFootersAreShownWithinTheMemoryLimit(t *testing.T) {
+	l := newCountedLake(t, false, smallLimit)
+	wide := l.writer.encode(rowOf(1, 300))
+	for i := range 40 {
+		l.bucket.Put(fmt.Sprintf("b/t/%02d.parquet", i), wide)
+	}
+	l.want("SELECT count(*), count(DISTINCT (file_name, column_id)) FROM parquet_metadata('t')", "12040 12040")
+}
+
 func TestLookingInsideKeepsToTheGrants(t *testing.T) {
 	folder, elsewhere := t.TempDir(), newLake(t)
 	l := serve(t, folder, lakehouse.Config{

@@ -20,6 +20,8 @@ type Environment struct {
 	DefaultSchema string
 	// Schemas lists the schemas, also those that have no table. It may be nil.
 	Schemas func(ctx context.Context) ([]string, error)
+	// SystemTables lists those of [SystemSchema]. It may be nil.
+	SystemTables func() []string
 	// Setting returns the value of a setting, for current_setting and SHOW. It may be nil.
 	Setting func(name string) (types.Value, error)
 	// Macro and Variable find those of the session, by a name in any letter case. Each may be nil.

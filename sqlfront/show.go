@@ -109,6 +109,9 @@ func (b *binder) showTables(schema string) relation {
 
 // tablesIn returns the names that are found under a schema.
 func (b *binder) tablesIn(schema string) (names []string) {
+	if strings.EqualFold(schema, SystemSchema) && b.env.SystemTables != nil {
+		return b.env.SystemTables()
+	}
 	schemas := []string{schema}
 	if strings.EqualFold(schema, catalog.DefaultSchema) {
 		schemas = append(schemas, b.env.DefaultSchema)

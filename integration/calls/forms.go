@@ -223,6 +223,9 @@ var templates = map[string][]template{
 	"regexp_split_to_table": {
 		{Scalar, "(SELECT list(s ORDER BY s) FROM (SELECT regexp_split_to_table(text_0, ',|a') AS s))"},
 	},
+	"histogram_values": {
+		{Scalar, "(WITH w AS (FROM range(40)) SELECT list((bin, count) ORDER BY bin) FROM histogram_values(w, range))"},
+	},
 	"json_each": {
 		{Scalar, "(SELECT list((key, value, type, fullkey) ORDER BY key, value) FROM json_each(json_0))"},
 	},

@@ -110,7 +110,7 @@ public class JdbcChecks {
 
     static void catalog(DatabaseMetaData meta) throws SQLException {
         expect(List.of("chevron", "temp"), column(meta.getCatalogs(), "TABLE_CAT"));
-        expect(List.of("main"), column(meta.getSchemas("chevron", null), "TABLE_SCHEM"));
+        expect(List.of("main", "system"), column(meta.getSchemas("chevron", null), "TABLE_SCHEM"));
         expect(List.of("customers", "kinds", "orders", "salaries"), column(meta.getTables("chevron", "main", "%", new String[] {"TABLE"}), "TABLE_NAME"));
         expect(List.of(), column(meta.getTables(null, null, "%", new String[] {"VIEW"}), "TABLE_NAME"));
         expect(24, column(meta.getColumns(null, null, "kinds", null), "COLUMN_NAME").size());

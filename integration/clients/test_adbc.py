@@ -85,6 +85,20 @@ def test_wrong_number_of_parameters(cursor):
         cursor.execute("SELECT ? + ?", (1,))
 
 
+def test_system_tables_are_listed_when_asked_for(connection):
+    def listed(**filters):
+        catalogs = connection.adbc_get_objects(catalog_filter="chevron", **filters).read_all().to_pylist()
+        schemas = {schema["db_schema_name"]: schema["db_schema_tables"] for schema in catalogs[0]["catalog_db_schemas"]}
+        return {table["table_name"]: table for table in schemas["system"] or []}
+
+    assert listed() == {}
+    tables = listed(db_schema_filter="system")
+    assert {"sessions", "statistics", "duckdb_tables"} <= tables.keys()
+    assert tables["rules"]["table_type"] == "system table"
+    assert [column["column_name"] for column in tables["rules"]["table_columns"]] == ["rule_name", "required", "enabled"]
+    assert listed(table_types_filter=["system table"]).keys() == tables.keys()
+
+
 def test_catalog(connection):
     catalogs = connection.adbc_get_objects(table_name_filter="cust%").read_all().to_pylist()
     [table] = [t for c in catalogs for s in c["catalog_db_schemas"] for t in s["db_schema_tables"]]

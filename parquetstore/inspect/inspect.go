@@ -14,6 +14,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/function"
+	"chevron/internal/slice"
 	"chevron/objectstore"
 	"chevron/parquetstore/footer"
 	"chevron/types"
@@ -47,18 +48,16 @@ type column[R any] struct {
 }
 
 const (
-	// remotePieceFiles is how many footers a worker requests at once where each takes a round trip.
-	remotePieceFiles = 32
+	// pieceFiles is how many footers a worker reads at once. That hides round trips, and lets small ones fill a batch.
+	pieceFiles = 32
+	// flushBytes is the size of the footers from which their rows are passed on, before any more are decoded.
+	flushBytes = 256 << 10
 	// decodedShare bounds the memory of a decoded footer and its rows, as a multiple of its size in the file.
 	decodedShare = 24
 )
 
 // tableOf returns the rows that rowsOf finds in each file. rowsPerFile is a guess for the planner.
 func tableOf[R any](files Files, rowsPerFile int, columns []column[R], rowsOf func(*file) []R) catalog.Table {
-	pieceFiles := 1
-	if files.Objects.Remote() {
-		pieceFiles = remotePieceFiles
-	}
 	table := &catalog.Piecewise{
 		TableName: files.Name,
 		Known:     catalog.Facts{Rows: int64(rowsPerFile * len(files.Names))},
@@ -67,22 +66,15 @@ func tableOf[R any](files Files, rowsPerFile int, columns []column[R], rowsOf fu
 	for _, c := range columns {
 		table.Fields = append(table.Fields, types.Field{Name: c.name, Type: c.typ})
 	}
-	table.Load = func(ctx context.Context, account *function.Account, piece int) (*catalog.Generated, error) {
-		first := piece * pieceFiles
-		byFile := make([][]R, min(pieceFiles, len(files.Names)-first))
-		err := objectstore.ForEach(ctx, files.Objects, len(byFile), func(ctx context.Context, i int) error {
-			decoded, err := files.decode(ctx, account, first+i)
-			if decoded != nil {
-				byFile[i] = rowsOf(decoded)
-			}
-			return err
+	table.Load = func(ctx context.Context, own *function.Account, piece int, emit func(*catalog.Generated) error) error {
+		return files.decodePiece(ctx, own, piece, func(decoded []*file) error {
+			return emit(generatedOf(columns, slices.Concat(slice.Map(decoded, rowsOf)...)))
 		})
-		return pieceOf(columns, slices.Concat(byFile...)), err
 	}
 	return table
 }
 
-func pieceOf[R any](columns []column[R], rows []R) *catalog.Generated {
+func generatedOf[R any](columns []column[R], rows []R) *catalog.Generated {
 	return &catalog.Generated{
 		Known: catalog.Facts{Rows: int64(len(rows)), RowsExact: true},
 		Fill: func(column int, out *vector.Vector, from, to int) error {
@@ -95,20 +87,42 @@ func pieceOf[R any](columns []column[R], rows []R) *catalog.Generated {
 	}
 }
 
-// decode returns nil for a file that is passed over.
-func (f *Files) decode(ctx context.Context, account *function.Account, position int) (*file, error) {
-	encoded, err := f.Read(ctx, account, position)
-	if encoded == nil || err != nil {
-		return nil, err
+// decodePiece passes the files of a piece to use, some at a time.
+func (f *Files) decodePiece(ctx context.Context, account *function.Account, piece int, use func([]*file) error) error {
+	first := piece * pieceFiles
+	footers := make([]*footer.Encoded, min(pieceFiles, len(f.Names)-first))
+	err := objectstore.ForEach(ctx, f.Objects, len(footers), func(ctx context.Context, i int) (err error) {
+		footers[i], err = f.Read(ctx, account, first+i)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	decoded := &file{name: f.Names[position], size: encoded.FileSize, footerSize: int64(len(encoded.Bytes))}
-	if err := account.Reserve(decodedShare * decoded.footerSize); err != nil {
-		return nil, err
+	var pending []*file
+	var pendingBytes int64
+	for i, encoded := range footers {
+		if encoded == nil {
+			continue
+		}
+		decoded := &file{name: f.Names[first+i], size: encoded.FileSize, footerSize: int64(len(encoded.Bytes))}
+		if err := account.Reserve(decodedShare * decoded.footerSize); err != nil {
+			return err
+		}
+		if err := encoded.Decode(&decoded.fileMetadata); err != nil {
+			return err
+		}
+		pending = append(pending, decoded)
+		pendingBytes += decoded.footerSize
+		if pendingBytes < flushBytes {
+			continue
+		}
+		if err := use(pending); err != nil {
+			return err
+		}
+		account.Release(decodedShare * pendingBytes)
+		pending, pendingBytes = nil, 0
 	}
-	if err := encoded.Decode(&decoded.fileMetadata); err != nil {
-		return nil, err
-	}
-	return decoded, nil
+	return use(pending)
 }
 
 var null types.Value
