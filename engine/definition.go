@@ -104,7 +104,7 @@ func (s *Session) saveDefinition(ctx context.Context, v *view, command *sqlfront
 	if err := save(); err != nil {
 		return err
 	}
-	s.dropStoredRows(ctx, old)
+	s.releaseRows(ctx, old)
 	return nil
 }
 
@@ -237,9 +237,7 @@ func (s *Session) dropDefinitions(ctx context.Context, v *view, command *sqlfron
 			return err
 		}
 	}
-	for _, definition := range stored {
-		s.dropStoredRows(ctx, definition)
-	}
+	s.releaseRows(ctx, stored...)
 	return s.forget(temporaries...)
 }
 

@@ -57,7 +57,7 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 	}
 	report.Root = explained.plan.Profile
 	report.Planning = time.Since(start)
-	report.Views = v.viewUses()
+	report.Views = v.viewUses(ctx)
 	// Estimates read samples, which they can only until planning ends.
 	visitProfile(report.Root, func(node *exec.Profile) { node.Estimate() })
 	key := "physical_plan"
@@ -92,9 +92,9 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 }
 
 // viewUses returns what has become of the materialized views that the user may know of.
-func (v *view) viewUses() (uses []explain.ViewUse) {
+func (v *view) viewUses(ctx context.Context) (uses []explain.ViewUse) {
 	for _, outcome := range v.outcomes {
-		if outcome.View.IsVisible() {
+		if outcome.View.IsVisible() && !v.isGone(ctx, outcome.View.Name()) {
 			uses = append(uses, explain.ViewUse{
 				Name: outcome.View.Name().String(), Used: outcome.Reason == "", IsBehind: outcome.IsBehind,
 				Reason: outcome.Reason,

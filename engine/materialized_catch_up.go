@@ -18,8 +18,9 @@ const (
 	checkShare = 50
 	// longestRest bounds the rest after a round of refreshes, which is otherwise as long as they took.
 	longestRest = time.Minute
-	// A refresh that has failed is tried again after retryPause and retryFactor times what it took.
-	retryPause, retryFactor = time.Minute, 10
+	// A refresh that has failed is tried again after a pause that doubles, since the cause may be a file that is half
+	// written or a query that is wrong. To that comes retryFactor times what it took.
+	firstRetryPause, lastRetryPause, retryFactor = 2 * time.Second, 5 * time.Minute, 10
 	// longestWait is how long a step of a refresh waits for an idle core, so that a busy server catches up too.
 	longestWait = 2 * time.Second
 )
@@ -28,6 +29,7 @@ const (
 type refreshFailure struct {
 	text  string
 	cause error
+	pause time.Duration
 	retry time.Time
 }
 
@@ -36,8 +38,12 @@ func (s *viewState) noteRefresh(definition *saved, start time.Time, err error) {
 		s.failure.Store(nil)
 		return
 	}
-	retry := time.Now().Add(retryPause + retryFactor*time.Since(start))
-	s.failure.Store(&refreshFailure{definition.Text, err, retry})
+	pause := firstRetryPause
+	if last := s.failure.Load(); last != nil && last.text == definition.Text {
+		pause = min(2*last.pause, lastRetryPause)
+	}
+	retry := time.Now().Add(pause + retryFactor*time.Since(start))
+	s.failure.Store(&refreshFailure{definition.Text, err, pause, retry})
 }
 
 // CatchUp refreshes the materialized views that are behind, at most once in each interval, and deletes the rows that
@@ -103,10 +109,7 @@ func (c *catchUp) round(ctx context.Context) (err error) {
 	c.swept = time.Now()
 	now := c.session.newView()
 	defer now.close()
-	return v.materialized.store.Sweep(ctx, v.unreadSince(), func(name catalog.Name) bool {
-		definition, err := now.findMaterialized(ctx, name)
-		return definition == nil && err == nil
-	})
+	return v.materialized.store.Sweep(ctx, v.unreadSince(), func(name catalog.Name) bool { return now.isGone(ctx, name) })
 }
 
 // materializedDefinitions returns the materialized views that the user may see.

@@ -218,17 +218,44 @@ func (e *Engine) noteLeftovers(view catalog.Name, err error) {
 	}
 }
 
-// dropStoredRows removes the rows of a view that is gone, or is now a plain one.
-// A transaction may be rolled back, so it leaves them to [Engine.CatchUp].
-func (s *Session) dropStoredRows(ctx context.Context, old *catalog.Definition) {
+// releaseRows is told of definitions that have been dropped or replaced. The stored rows of those go once that is
+// committed. After a rollback they are found to be in use.
+func (s *Session) releaseRows(ctx context.Context, old ...*catalog.Definition) {
+	s.mu.Lock()
+	for _, definition := range old {
+		if definition != nil && readSaved(definition).isMaterialized() {
+			s.releasedViews = append(s.releasedViews, definition.Name)
+		}
+	}
+	s.mu.Unlock()
+	if !s.InTransaction() {
+		s.dropReleasedRows(ctx)
+	}
+}
+
+func (s *Session) dropReleasedRows(ctx context.Context) {
+	s.mu.Lock()
+	names := s.releasedViews
+	s.releasedViews = nil
+	s.mu.Unlock()
 	views := s.engine.materialized
-	if views == nil || old == nil || old.Kind != catalog.ViewDefinition || !readSaved(old).isMaterialized() {
+	if views == nil || names == nil {
 		return
 	}
-	views.states.Delete(foldedName(old.Name))
-	if !s.InTransaction() {
-		s.engine.noteLeftovers(old.Name, views.store.Drop(ctx, old.Name))
+	v := s.engine.newUnlistedSession(User{}).newView()
+	defer v.close()
+	for _, name := range names {
+		if v.isGone(ctx, name) {
+			views.states.Delete(foldedName(name))
+			s.engine.noteLeftovers(name, views.store.Drop(ctx, name))
+		}
 	}
+}
+
+// isGone reports whether it is certain that no materialized view has a name.
+func (v *view) isGone(ctx context.Context, name catalog.Name) bool {
+	definition, err := v.findMaterialized(ctx, name)
+	return definition == nil && err == nil
 }
 
 // renameStoredRows has the rows of a view follow it.

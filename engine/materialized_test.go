@@ -151,6 +151,7 @@ func TestStatementsAboutMaterializedViews(t *testing.T) {
 		"SELECT count(*) FROM sales WHERE id < length(current_user)":        "current_user",
 		"SELECT count(*) FROM sales JOIN range(3) ON id = range":            "not one set of the lake's files",
 		"SELECT count(*) FROM sales, system.settings WHERE name = id::TEXT": "not one set of the lake's files",
+		"SELECT count(*) FROM sales GROUP BY filename":                      "cannot be materialized",
 		"SELECT 1": "reads no table",
 	} {
 		f.refuses("CREATE MATERIALIZED VIEW v AS "+query, fault.Unsupported, cause)
@@ -179,6 +180,12 @@ func TestMaterializedViewsInTransactions(t *testing.T) {
 	other.expectScans(askTotals, "sales totals")
 	f.ask("DROP MATERIALIZED VIEW totals; ROLLBACK; REFRESH MATERIALIZED VIEW totals")
 	f.expectScans(askTotals, "totals")
+	f.ask("CREATE SCHEMA reports; CREATE MATERIALIZED VIEW reports.last AS SELECT max(id) FROM sales")
+	f.ask("BEGIN; DROP SCHEMA reports CASCADE; DROP MATERIALIZED VIEW totals;" + createTotals + "; COMMIT")
+	f.expectScans(askTotals, "totals")
+	if manifests, folders := f.storedFiles("*.json"), f.storedFiles("rows/*"); len(manifests)+len(folders) != 2 {
+		t.Errorf("one view has %v and %v", manifests, folders)
+	}
 	f.ask("BEGIN TRANSACTION READ ONLY")
 	f.refuses("REFRESH MATERIALIZED VIEW totals", fault.Denied, "READ ONLY")
 }
@@ -333,6 +340,13 @@ func TestKeptPlansFollowMaterializedViews(t *testing.T) {
 		}
 	}
 	replica.expectScans(askTotals, "sales")
+
+	f.ask("DROP VIEW totals;" + createTotals)
+	replica.expectScans(askTotals, "totals")
+	f.must(os.Remove(filepath.Join(f.dir, "_views/totals.sql")))
+	if plan := replica.ask("EXPLAIN " + askTotals); strings.Contains(plan, "totals") {
+		t.Errorf("a plan names a view whose file is gone:\n%s", plan)
+	}
 }
 
 func TestMaterializedViewsShowNothingHidden(t *testing.T) {
@@ -402,7 +416,7 @@ func TestAWritableEngineCatchesUp(t *testing.T) {
 	stop()
 	f.expect("FROM lottery", "3000")
 	f.expectScans(askTotals, "totals")
-	f.expect("SELECT count(*) FROM system.recent_queries WHERE sql = 'REFRESH MATERIALIZED VIEW failing'", "1")
+	f.expect("SELECT count(*) BETWEEN 1 AND 6 FROM system.recent_queries WHERE sql LIKE 'REFRESH%failing'", "true")
 	if manifests, rows := f.storedFiles("*.json"), f.storedFiles("rows/*/*"); len(manifests) != 1 || len(rows) != 3 {
 		t.Errorf("besides one view of three segments, something is left of %v and %v", manifests, rows)
 	}

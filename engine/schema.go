@@ -191,7 +191,7 @@ func (s *Session) dropSchemas(ctx context.Context, v *view, command *sqlfront.Dr
 		}
 		dropped[contents.schema] = contents
 	}
-	return s.changeLake(ctx, func(t catalog.Transaction) error {
+	err := s.changeLake(ctx, func(t catalog.Transaction) error {
 		for _, contents := range dropped {
 			if err := contents.drop(ctx, t); err != nil {
 				return err
@@ -199,6 +199,12 @@ func (s *Session) dropSchemas(ctx context.Context, v *view, command *sqlfront.Dr
 		}
 		return nil
 	})
+	for _, contents := range dropped {
+		for _, definition := range contents.definitions {
+			s.releaseRows(ctx, definition.Definition)
+		}
+	}
+	return err
 }
 
 // checkDroppable asks the lake whether it would drop a schema, so that an open transaction is not left with it emptied.

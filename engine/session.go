@@ -33,6 +33,8 @@ type Session struct {
 	isReadOnly bool
 	// changes is what the open transaction has done to the lake. It is nil until that writes.
 	changes catalog.Transaction
+	// releasedViews has the materialized views whose rows may be dropped after a commit.
+	releasedViews []catalog.Name
 	written writtenRows
 }
 

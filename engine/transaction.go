@@ -41,6 +41,7 @@ func (s *Session) Commit(ctx context.Context) error {
 	}
 	if err == nil {
 		s.engine.analyzeSoon(written)
+		s.dropReleasedRows(ctx)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

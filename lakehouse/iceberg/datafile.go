@@ -136,7 +136,7 @@ func (p *planner) partWith(file *dataFile, zones []*footer.Zone, deleted fileDel
 			return nil, err
 		}
 		part.Version = objectstore.VersionOf(part.Version + f.Path)
-		described = append(described, string(f.describe(nil)))
+		described = append(described, fmt.Sprint(string(f.describe(nil)), f.sequence))
 	}
 	slices.Sort(described)
 	part.Content, part.Locate = file.part.Content, file.part.Locate
