@@ -101,10 +101,40 @@ func TestWhatIsNotEnforcedIsRefused(t *testing.T) {
 	})
 }
 
-func TestAnArrayColumnIsAList(t *testing.T) {
+func TestAnArrayColumnKeepsItsSize(t *testing.T) {
 	onEachKindOfTable(t, func(f fixture, create string) {
-		f.ask(create + "t (a INT[3]); INSERT INTO t VALUES ([1, 2])")
-		f.expect("SELECT typeof(a) || a::TEXT FROM t", "INTEGER[][1, 2]")
+		f.ask(create + "t (a FLOAT[2], s STRUCT(b TINYINT[1][2])); INSERT INTO t VALUES ([1, 2], {'b': [[3], NULL]})")
+		f.refuses("INSERT INTO t (a) VALUES ([1, 2, 3])", fault.Data, "FLOAT[2]")
+		f.ask("INSERT INTO t (a) VALUES (NULL); UPDATE t SET a = list_reverse(a)")
+		f.expect("SELECT typeof(a) || a::TEXT || typeof(s.b) || s.b::TEXT FROM t WHERE a <-> [2, 1] = 0",
+			"FLOAT[2][2.0, 1.0]TINYINT[1][2][[3], NULL]")
+	})
+}
+
+func TestAnEnumColumnKeepsItsOrder(t *testing.T) {
+	const level = `ENUM('low', 'it''s "mid"', 'high')`
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t (e " + level + ", l " + level + "[])")
+		f.ask(`INSERT INTO t VALUES ('high', ['low']), ('low', NULL), (NULL, []); INSERT INTO t (e) VALUES ('high')`)
+		f.refuses("INSERT INTO t (e) VALUES ('none')", fault.Data, "'none'")
+		f.expect("SELECT concat_ws(' ', min(e), max(e), count(e), max(l[1]), typeof(min(e))) FROM t", "low high 3 low "+level)
+		// The bounds of the labels in a file say nothing about their positions.
+		f.expect("SELECT count(*) FROM t WHERE e > 'low'::"+level, "2")
+		f.expect("DELETE FROM t WHERE e < 'high'::"+level, "1")
+	})
+	f := newDefiningFixture(t)
+	f.ask("CREATE TABLE p (e " + level + ", n INT) PARTITIONED BY (e); INSERT INTO p VALUES ('low', 1), ('high', 2)")
+	f.expect("SELECT n FROM p WHERE e > 'low'::"+level, "2")
+	f.refuses("CREATE TABLE s (e "+level+") SORTED BY (e)", fault.Invalid, "by its labels")
+}
+
+func TestAVariantColumnKeepsItsTypes(t *testing.T) {
+	onEachKindOfTable(t, func(f fixture, create string) {
+		f.ask(create + "t (k INT, v VARIANT, l VARIANT[])")
+		f.ask("INSERT INTO t VALUES (1, {'day': DATE '2020-01-02'}, [1.50]), (2, 'text', NULL), (3, NULL, [NULL])")
+		f.ask("UPDATE t SET v = v.day WHERE k = 1")
+		f.expect("SELECT concat_ws(':', variant_typeof(v), v, l[1]) FROM t ORDER BY k",
+			"DATE:2020-01-02:1.50 VARCHAR:text VARIANT_NULL")
 	})
 }
 

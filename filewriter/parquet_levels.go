@@ -59,6 +59,11 @@ func (s *shredder) shred(l *leaf, v, scratch *vector.Vector) (*vector.Vector, er
 		default:
 		}
 	}
+	if v.Type().Kind == types.KindEnum {
+		labels := vector.New(l.typ)
+		labels.SetLabels(v)
+		v = labels
+	}
 	if s.isWhole {
 		return v, nil
 	}

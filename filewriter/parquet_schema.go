@@ -102,6 +102,12 @@ func (s *parquetSchema) add(c Column, at leaf) error {
 		return fault.New(fault.Unsupported, "column %q is nested too deeply for Parquet; cast it to JSON", at.path[0])
 	case c.Type.Kind == types.KindStruct:
 		return s.addStruct(c, at, element)
+	case c.Type == types.Variant:
+		element.LogicalType.Value = &format.VariantType{SpecificationVersion: 1}
+		c.Children = []Column{{Required: true}, {Required: true}}
+		return s.addStruct(c, at, element)
+	case c.Type.Kind == types.KindEnum:
+		c.Type = types.Varchar
 	case c.Type.IsNested():
 		return s.addRepeated(c, at.through(step{required: c.Required}), element)
 	}

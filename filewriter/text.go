@@ -189,6 +189,10 @@ func quotedCells(v *vector.Vector, zone *civil.Zone, quote quoting) cell {
 
 // castCells returns the text of a vector that is not text already.
 func castCells(v *vector.Vector, zone *civil.Zone) cell {
+	if v.Type() == types.Variant {
+		variants := vector.VariantsOf(v)
+		return func(dst []byte, row int) []byte { return types.AppendVariant(dst, variants.At(row), zone) }
+	}
 	switch t := v.Type(); t.Layout() {
 	case types.Bool:
 		return cellsOf(v, strconv.AppendBool)

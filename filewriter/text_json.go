@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"chevron/function/cast"
 	"chevron/internal/civil"
+	"chevron/internal/jsonscan"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -40,7 +40,7 @@ func jsonLabel(position int, name string) string {
 	if position == 0 {
 		before = "{"
 	}
-	return string(cast.AppendJSONString([]byte(before), name)) + ":"
+	return string(jsonscan.AppendString([]byte(before), name)) + ":"
 }
 
 func jsonQuoting(t types.Type) quoting {
@@ -52,13 +52,13 @@ func jsonQuoting(t types.Type) quoting {
 	case t.IsNumeric():
 		return appendJSONNumber
 	}
-	return cast.AppendJSONString
+	return jsonscan.AppendString
 }
 
 // appendJSONDocument puts a document on one line. What a file calls JSON may be none, and then becomes a string.
 func appendJSONDocument(dst []byte, text string) []byte {
 	if !json.Valid(vector.AsBytes(text)) {
-		return cast.AppendJSONString(dst, text)
+		return jsonscan.AppendString(dst, text)
 	}
 	for _, c := range []byte(text) {
 		if c != '\n' && c != '\r' { // in a document they can only be space between tokens
@@ -72,7 +72,7 @@ func appendJSONDocument(dst []byte, text string) []byte {
 func appendJSONNumber(dst []byte, text string) []byte {
 	switch {
 	case text[len(text)-1] > '9': // it ends in a letter
-		return cast.AppendJSONString(dst, text)
+		return jsonscan.AppendString(dst, text)
 	case text[0] == '.':
 		dst = append(dst, '0')
 	case text[0] == '-' && text[1] == '.':
@@ -85,13 +85,19 @@ func appendJSONNumber(dst []byte, text string) []byte {
 // jsonValues returns the cells of the rows that are not NULL.
 func jsonValues(v *vector.Vector, zone *civil.Zone) cell {
 	switch v.Type().Kind {
+	case types.KindVariant:
+		variants, document := vector.VariantsOf(v), []byte(nil)
+		return func(dst []byte, row int) []byte {
+			document = types.AppendVariantJSON(document[:0], variants.At(row), zone)
+			return appendJSONDocument(dst, vector.AsString(document))
+		}
 	case types.KindStruct:
 		return jsonObjects(v, zone)
 	case types.KindList:
 		return jsonSequences("[]", v, jsonMembers(v.Child(0), zone))
 	case types.KindMap:
 		entries := v.Child(0)
-		key, value := quotedCells(entries.Child(0), zone, cast.AppendJSONString), jsonMembers(entries.Child(1), zone)
+		key, value := quotedCells(entries.Child(0), zone, jsonscan.AppendString), jsonMembers(entries.Child(1), zone)
 		return jsonSequences("{}", v, func(dst []byte, row int) []byte {
 			return value(append(key(dst, row), ':'), row)
 		})

@@ -39,9 +39,10 @@ func driverOf(ctx context.Context) driver {
 
 // mapping is how the driver gets types in a time zone. JDBC would read an unsigned
 // integer as a signed one of the same width, and fails in getObject on a timestamp with a zone.
+// It reads no dictionary either.
 func (d driver) mapping(zone string) arrowconv.Mapping {
 	if d == jdbcDriver {
-		return arrowconv.Mapping{Signed: true}
+		return arrowconv.Mapping{Signed: true, Plain: true}
 	}
 	return arrowconv.Mapping{Zone: zone}
 }
@@ -74,6 +75,7 @@ func (d driver) hidesEarlyErrors() bool { return d == adbcDriver || d == goDrive
 // JDBC writes a time or a timestamp as milliseconds whatever the unit that is declared. database/sql
 // fails unless each declared type is that of the Go value, so it is told only of types that Go values have.
 func (d driver) parameterSchema(mapping arrowconv.Mapping, parameters []types.Field) []byte {
+	mapping.Plain = true
 	fields := describe(mapping, parameters).Fields()
 	for i, field := range fields {
 		switch id := field.Type.ID(); {

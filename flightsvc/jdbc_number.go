@@ -29,7 +29,7 @@ func (s *preparedStatement) declaredToJDBC(timesAsText bool) []types.Field {
 			parameter.Type = types.Double
 		case isListOfNarrowNumbers(t):
 			parameter.Type = types.List(types.Double)
-		case t == types.List(types.TimestampTZ) && timesAsText:
+		case t.Unsized() == types.List(types.TimestampTZ) && timesAsText:
 			parameter.Type = types.List(types.Varchar)
 		case t == types.TimestampTZ && timesAsText:
 			parameter.Type = types.Varchar // a Timestamp would come as the wall clock of an unknown zone

@@ -39,16 +39,7 @@ func textForTimes(t types.Type) types.Type {
 	for i := range fields {
 		fields[i].Type = textForTimes(fields[i].Type)
 	}
-	switch t.Kind {
-	case types.KindList:
-		return types.List(fields[0].Type)
-	case types.KindMap:
-		entry := fields[0].Type.Fields()
-		return types.Map(entry[0].Type, entry[1].Type)
-	case types.KindStruct:
-		return types.Struct(fields...)
-	}
-	return t
+	return t.WithFields(fields)
 }
 
 // announced returns columns with the types in which the caller gets them.

@@ -129,13 +129,19 @@ func (r *result) send(ctx context.Context, out download) error {
 	if err := out.sendSchema(r.schema); err != nil {
 		return err
 	}
-	if !r.timesAsText {
-		return r.run(ctx, out.sendRecord)
-	}
+	owesDictionaries := hasDictionary(r.schema.Fields())
 	return r.run(ctx, func(ctx context.Context, record arrow.RecordBatch) error {
-		converted := withTimesAsText(record, r.query.Columns, r.schema)
-		defer converted.Release()
-		return out.sendRecord(ctx, converted)
+		if r.timesAsText {
+			record = withTimesAsText(record, r.query.Columns, r.schema)
+			defer record.Release()
+		}
+		if owesDictionaries {
+			owesDictionaries = false
+			if err := out.sendDictionaries(record); err != nil {
+				return err
+			}
+		}
+		return out.sendRecord(ctx, record)
 	})
 }
 

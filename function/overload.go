@@ -71,6 +71,10 @@ func (a Arg) Cost(to types.Type) (int, bool) {
 		return 0, false
 	case a.Type == to, to == AnyDecimal && a.Type.Kind == types.KindDecimal:
 		return 0, true
+	case a.Type.Kind == types.KindList && to.Kind == types.KindList && a.Type.Element() == to.Element():
+		return 1, types.Converts(a.Type, to) // between a list and an array
+	case a.Type == types.Variant && to == types.JSON:
+		return types.Preference(types.KindVarchar) - 1, true // its text is not a document
 	case a.Literal && a.Fits(to):
 		return types.Preference(to.Kind) - literalDiscount, true
 	}
@@ -81,7 +85,7 @@ func (a Arg) Cost(to types.Type) (int, bool) {
 func (a Arg) Fits(t types.Type) bool {
 	switch {
 	case a.Type == types.Varchar:
-		return t != types.Null && t != AnyDecimal
+		return t != types.Null && t != AnyDecimal && t.Kind != types.KindEnum
 	case !a.Type.IsInteger():
 		return false
 	case t.IsInteger():

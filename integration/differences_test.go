@@ -12,7 +12,7 @@ import (
 var incomparableFunctions = []string{
 	"now", "today", "ago", "current_localtime", "current_localtimestamp", // the clock
 	"current_database", "current_schemas", "current_user", "version", // the server
-	"list_repeat",                                                                            // not in DuckDB
+	"list_repeat", "json_nodes", // not in DuckDB
 	"approx_count_distinct", "list_approx_count_distinct", "approx_quantile", "approx_top_k", // estimates
 }
 

@@ -30,6 +30,10 @@ func TestWeblog(t *testing.T) {
 
 func TestGroupBy(t *testing.T) { checkSuite(t, workload.GroupBy, 0.02, nil, dataset.Layout{}) }
 
+func TestVectors(t *testing.T) {
+	checkSuite(t, workload.Vectors, 0.005, nil, dataset.Layout{}, dataset.Layout{Writer: dataset.Arrow})
+}
+
 func TestCliffs(t *testing.T) {
 	checkSuite(t, workload.Cliffs, 0.05, nil, dataset.Layout{}, dataset.Layout{Analyzed: true})
 }

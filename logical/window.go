@@ -43,6 +43,7 @@ const (
 	FirstValue                    // (value)
 	LastValue                     // (value)
 	NthValue                      // (value, n BIGINT)
+	Fill                          // (value, the window's one sort key)
 	// AnyCompatible(sought BOOLEAN, values...) says of a row that is not sought whether its partition has a sought one
 	// with the same values wherever neither is NULL. Only rules make it.
 	AnyCompatible
@@ -50,7 +51,7 @@ const (
 
 var windowNames = [...]string{
 	"", "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile",
-	"lag", "lead", "first_value", "last_value", "nth_value", "any_compatible",
+	"lag", "lead", "first_value", "last_value", "nth_value", "fill", "any_compatible",
 }
 
 func (k WindowKind) String() string { return windowNames[k] }

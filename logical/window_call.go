@@ -22,6 +22,19 @@ func (b *Builder) WindowCall(kind WindowKind, args ...Expr) (WindowCall, error) 
 	case Ntile:
 		params = []types.Type{types.BigInt}
 		required = 1
+	case Fill:
+		for _, arg := range args {
+			t := arg.Type()
+			if !t.IsNumeric() && !t.IsTimestamp() && t != types.Date && t != types.Time {
+				return WindowCall{}, fault.New(fault.Invalid,
+					"fill takes numbers, dates and times as its value and in its ORDER BY, not %s", t)
+			}
+			params = append(params, t)
+		}
+		if len(args) != 2 {
+			return WindowCall{}, fault.New(fault.Invalid, "fill takes one value, and one expression in its ORDER BY")
+		}
+		result = params[0]
 	case Lag, Lead, FirstValue, LastValue, NthValue:
 		if len(args) > 0 {
 			result = args[0].Type()

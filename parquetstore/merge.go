@@ -196,14 +196,7 @@ func (m *merger) unifyNested(ctx context.Context, name string, variants []varian
 	if err != nil {
 		return types.Null, err
 	}
-	switch variants[0].Type.Kind {
-	case types.KindList:
-		return types.List(fields[0].Type), nil
-	case types.KindMap:
-		entry := fields[0].Type.Fields()
-		return types.Map(entry[0].Type, entry[1].Type), nil
-	}
-	return types.Struct(fields...), nil
+	return variants[0].Type.WithFields(fields), nil
 }
 
 // widerType returns the type for a column that files hold as two. Few values of such a pair fit no common type,

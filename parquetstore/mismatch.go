@@ -55,7 +55,7 @@ func (l *layout) bindDespiteMismatches(
 // ignoreMismatches returns the mismatches at or under a candidate, and marks their targets.
 func ignoreMismatches(target *scan.Target, candidate mismatch, inList bool) (mismatches []mismatch) {
 	node := candidate.node
-	if node.Type == target.Type || node.Type == types.Null {
+	if node.Type == target.Type || node.Type == types.Null || target.Type == types.Variant && node.CanBeVariant() {
 		return nil
 	}
 	if !scan.Widens(node.Type, target.Type) {

@@ -51,7 +51,7 @@ func (l *lowerer) windowCall(wanted *projectionList, call logical.WindowCall) wi
 		return lowered
 	}
 	for i, arg := range call.Args {
-		if i == 1 && call.Kind != logical.AnyCompatible || call.Kind == logical.Ntile {
+		if i == 1 && call.Kind != logical.AnyCompatible && call.Kind != logical.Fill || call.Kind == logical.Ntile {
 			lowered.N = operand(arg, true)
 		} else {
 			lowered.Args = append(lowered.Args, wanted.add(arg))

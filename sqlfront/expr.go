@@ -163,14 +163,9 @@ func (b *binder) castExpr(s *scope, e *ast.CastExpression) logical.Expr {
 		param.CastTo = to
 	}
 	if e.TryCast {
-		input = b.must(b.TryCast(input, to))
-	} else {
-		input = b.writtenCast(input, to)
+		return b.must(b.TryCast(input, to))
 	}
-	if !to.IsNested() {
-		return input
-	}
-	return b.withSizesChecked(input, e.CastType, e.TryCast)
+	return b.writtenCast(input, to)
 }
 
 func (b *binder) writtenCast(input logical.Expr, to types.Type) logical.Expr {
@@ -283,7 +278,8 @@ func (b *binder) in(s *scope, list []ast.Expr) logical.Expr {
 // field binds value.name.
 func (b *binder) field(value logical.Expr, name string) logical.Expr {
 	t := value.Type()
-	if t.Kind != types.KindStruct && t.Kind != types.KindMap && t != types.JSON && t != types.Null {
+	hasFields := []types.Kind{types.KindStruct, types.KindMap, types.KindJSON, types.KindVariant, types.KindNull}
+	if !slices.Contains(hasFields, t.Kind) {
 		return b.fail(fault.Invalid, "cannot take the field %q of a value of type %s", name, t)
 	}
 	return b.subscript(value, &logical.Const{Value: types.VarcharOf(name), Literal: true})
@@ -296,6 +292,12 @@ func (b *binder) subscript(value, index logical.Expr) logical.Expr {
 		return value
 	case types.KindStruct:
 		return b.call("struct_extract", value, index)
+	case types.KindVariant:
+		// One call takes all steps of v.a.b[1], so that the members on the way are not copied.
+		if outer, ok := value.(*logical.Call); ok && outer.Fn.Name == "variant_extract" {
+			return b.call("variant_extract", append(slices.Clip(outer.Args), index)...)
+		}
+		return b.call("variant_extract", value, index)
 	}
 	return b.call("array_extract", value, index)
 }

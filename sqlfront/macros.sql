@@ -39,14 +39,10 @@ CREATE MACRO json_group_array(value) AS to_json(list(value));
 CREATE MACRO json_group_object(name, value) AS ('{' || string_agg(
   to_json(coalesce(name::VARCHAR, error('a key of json_group_object is NULL'))) || ':' || coalesce(to_json(value), 'null'), ',') || '}')::JSON;
 
+CREATE MACRO json_group_structure(value) AS json_structure(json_group_array(value)) -> 0;
+
 CREATE MACRO json_each(document, root := '$') AS TABLE
-SELECT key, value, json_type(value) AS type, if(type IN ('OBJECT', 'ARRAY', 'NULL'), NULL, value) AS atom,
-  root || CASE WHEN key IS NULL THEN '' WHEN kind = 'ARRAY' THEN '[' || key || ']'
-    WHEN regexp_full_match(key, '[A-Za-z][A-Za-z0-9_]*') THEN '.' || key ELSE '."' || key || '"' END AS fullkey,
-  root::VARCHAR AS path
-FROM (
-  SELECT kind,
-    unnest(CASE kind WHEN 'OBJECT' THEN json_keys(part) WHEN 'ARRAY' THEN range(json_array_length(part)::BIGINT)::VARCHAR[] END) AS key,
-    unnest(CASE WHEN kind = 'OBJECT' THEN json_extract(part, '$.*') WHEN kind = 'ARRAY' THEN json_extract(part, '$[*]') WHEN kind IS NOT NULL THEN [part] END) AS value
-  FROM (SELECT json_extract(document::JSON, root) AS part, json_type(part) AS kind)
-);
+SELECT unnest(json_nodes(document, root, false), max_depth := 2);
+
+CREATE MACRO json_tree(document, root := '$') AS TABLE
+SELECT unnest(json_nodes(document, root, true), max_depth := 2);

@@ -261,6 +261,10 @@ func (b *binder) create(info ast.CreateInfo) Command {
 	if table, ok := info.(*ast.CreateTableInfo); ok {
 		return b.createTable(table)
 	}
+	if _, ok := info.(*ast.CreateTypeInfo); ok {
+		b.fail(fault.Unsupported, "CREATE TYPE is not supported; write the type itself, as in ENUM('low', 'high')")
+		return nil
+	}
 	b.refuse("CREATE of anything but a table, a view, a macro, a schema or statistics")
 	return nil
 }

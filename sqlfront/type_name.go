@@ -14,7 +14,7 @@ import (
 
 // absentTypes are the types that DuckDB has and Chevron does not.
 var absentTypes = []string{
-	"uhugeint", "uint128", "bit", "bitstring", "varint", "bignum", "enum", "union", "variant", "geometry",
+	"uhugeint", "uint128", "bit", "bitstring", "varint", "bignum", "union", "geometry",
 	"timetz", "time with time zone", "time_ns", "timestamptz_ns",
 }
 
@@ -36,9 +36,12 @@ func (b *binder) typeOf(e ast.Expr) types.Type {
 		return b.modified(t, n)
 	case name == "list" && len(n.Args) == 1:
 		return types.List(b.typeOf(n.Args[0]))
-	case isArrayType(n):
-		b.arraySize(n)
-		return types.List(b.typeOf(n.Args[0]))
+	case name == "array" && len(n.Args) == 2:
+		return types.Array(b.typeOf(n.Args[0]), b.arraySize(n.Args[1]))
+	case name == "enum":
+		return b.enumType(n.Args)
+	case name == "variant" && len(n.Args) == 0:
+		return types.Variant
 	case name == "map" && len(n.Args) == 2:
 		return types.Map(b.typeOf(n.Args[0]), b.typeOf(n.Args[1]))
 	case (name == "struct" || name == "tuple") && len(n.Args) > 0:
@@ -50,6 +53,37 @@ func (b *binder) typeOf(e ast.Expr) types.Type {
 			"there is no type %s%s", deparse(n), fault.DidYouMean(name, slices.Sorted(maps.Keys(types.ByName))))
 	}
 	return types.Null
+}
+
+func (b *binder) arraySize(e ast.Expr) int {
+	size, ok := integerLiteral(e)
+	if !ok || size < 1 || size > types.MaxArraySize {
+		b.fail(fault.Invalid, "the size of an array must be a whole number from 1 to %d, not %s; a list has any size",
+			types.MaxArraySize, deparse(e))
+		return 0
+	}
+	return int(size)
+}
+
+func (b *binder) enumType(written []ast.Expr) types.Type {
+	labels, seen := make([]string, len(written)), map[string]bool{}
+	for i, e := range written {
+		c, ok := e.(*ast.ConstantExpression)
+		if !ok || c.Literal.Kind != ast.LiteralString {
+			b.fail(fault.Invalid, "a label of an ENUM must be a string, unlike %s", deparse(e))
+			return types.Null
+		}
+		labels[i] = c.Value.Str
+		if seen[labels[i]] {
+			b.fail(fault.Invalid, "the ENUM has the label %s twice", deparse(e))
+		}
+		seen[labels[i]] = true
+	}
+	if len(labels) == 0 {
+		b.fail(fault.Invalid, "an ENUM needs labels, as in ENUM('low', 'high')")
+		return types.Null
+	}
+	return types.Enum(labels)
 }
 
 func (b *binder) structType(members []ast.Expr) types.Type {

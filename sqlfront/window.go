@@ -40,6 +40,9 @@ func (b *binder) window(s *scope, e *ast.WindowExpression) logical.Expr {
 	k := s.block
 	inner := s.within(clause{name: "a window function", aggregates: true, grouped: true})
 	inner.clause.keepsColumns = s.clause.keepsColumns
+	if strings.EqualFold(e.FunctionName, logical.Fill.String()) {
+		e = b.fillSyntax(e)
+	}
 	w := b.windowCall(inner, e)
 	for _, key := range e.Partitions {
 		for _, item := range b.expandColumns(inner, key) {
@@ -68,8 +71,6 @@ func (b *binder) windowCall(s *scope, e *ast.WindowExpression) (w pendingWindow)
 	}
 	kind := logical.WindowKindOf(name)
 	switch {
-	case name == "fill":
-		b.refuse("the window function fill")
 	case kind == logical.OverFrame && e.IgnoreNulls, kind != logical.OverFrame && kind < logical.Lag && e.IgnoreNulls:
 		b.fail(fault.Invalid, "%s does not take IGNORE NULLS", name)
 	case kind == logical.OverFrame:
@@ -89,6 +90,23 @@ func (b *binder) windowCall(s *scope, e *ast.WindowExpression) (w pendingWindow)
 		b.ok(err)
 	}
 	return w
+}
+
+// fillSyntax returns a call of fill with its order as that of the window, and the sort key as a second argument.
+// An order among the arguments comes first, and a frame means nothing to it.
+func (b *binder) fillSyntax(written *ast.WindowExpression) *ast.WindowExpression {
+	e := *written
+	if len(e.ArgOrders) > 0 {
+		e.Orders, e.ArgOrders = e.ArgOrders, nil
+	}
+	if len(e.Orders) != 1 || len(e.Arguments) != 1 || e.IgnoreNulls {
+		b.fail(fault.Invalid, "fill takes one value and one expression in its ORDER BY, and no IGNORE NULLS")
+		return written
+	}
+	e.Arguments = append(slices.Clip(e.Arguments), ast.FunctionArgument{Expr: e.Orders[0].Expression})
+	e.FrameStart, e.FrameEnd = ast.WindowUnboundedPreceding, ast.WindowCurrentRowRange
+	e.StartExpr, e.EndExpr = nil, nil
+	return &e
 }
 
 var windowParameters = map[logical.WindowKind][]string{

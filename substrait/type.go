@@ -161,7 +161,7 @@ func (l *nameList) next() string {
 func withFieldNames(t types.Type, names *nameList) types.Type {
 	switch t.Kind {
 	case types.KindList:
-		return types.List(withFieldNames(t.Element(), names))
+		return types.Array(withFieldNames(t.Element(), names), t.Size())
 	case types.KindMap:
 		entry := t.Element().Fields()
 		return types.Map(withFieldNames(entry[0].Type, names), withFieldNames(entry[1].Type, names))

@@ -75,6 +75,9 @@ func (im *importer) windowCall(c *call, f windowFunction) (logical.WindowCall, l
 	if f.GetInvocation() == pb.AggregateFunction_AGGREGATION_INVOCATION_DISTINCT {
 		im.invalid("%s takes no DISTINCT", c.name)
 	}
+	if kind == logical.Fill {
+		im.refuse("the window function %s", kind)
+	}
 	if kind == logical.NthValue {
 		c.option("on_domain_error", "NULL")
 	}

@@ -6,7 +6,7 @@ import "slices"
 var preference = map[Kind]int{
 	KindBigInt: 101, KindInteger: 102, KindHugeInt: 103, KindDouble: 104, KindDecimal: 105,
 	KindTimestampNS: 119, KindTimestamp: 120, KindTimestampMS: 121, KindTimestampS: 122, KindTimestampTZ: 123,
-	KindVarchar: 149, KindJSON: 150, KindStruct: 160, KindMap: 160, KindList: 160,
+	KindVarchar: 149, KindJSON: 150, KindVariant: 170, KindStruct: 160, KindMap: 160, KindList: 160,
 }
 
 // defaultPreference is the cost of the kinds that are not listed: above the usual numbers, and below timestamps.
@@ -25,8 +25,10 @@ func Converts(from, to Type) bool {
 	switch {
 	case from == to, from.Kind == KindNull, to.Kind == KindJSON:
 		return true
+	case from.Kind == KindEnum, from.Kind == KindVariant:
+		return to.Kind == KindVarchar
 	case from.IsNested():
-		if from.Kind != to.Kind || len(from.Fields()) != len(to.Fields()) {
+		if from.Kind != to.Kind || len(from.Fields()) != len(to.Fields()) || sizesDiffer(from, to) {
 			return false
 		}
 		for i, source := range Sources(from, to) {
@@ -51,6 +53,8 @@ func Converts(from, to Type) bool {
 	}
 	return from.Kind == KindJSON && to.Kind == KindVarchar
 }
+
+func sizesDiffer(a, b Type) bool { return a.Size() > 0 && b.Size() > 0 && a.Size() != b.Size() }
 
 // Sources returns, for each field of to, the field of from that a cast fills it from, or -1.
 // Fields pair up by name, or by position if either type has no names.
@@ -133,6 +137,10 @@ func unify(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
 		return a, true
 	case a.Kind == KindNull, a == Boolean && b.IsInteger():
 		return b, true
+	case a == Variant || b == Variant:
+		return Variant, true
+	case a.Kind == KindEnum && b.Kind == KindEnum:
+		return Varchar, true
 	case a.IsNested() && b.IsNested():
 		return unifyNested(a, b, rule)
 	case a.IsExact() && b.IsExact() && (a.Kind == KindDecimal || b.Kind == KindDecimal):
@@ -153,6 +161,7 @@ func unify(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
 }
 
 // unifyNested pairs the members of two types. Structs with names give one that has the fields of both.
+// An array and a list give the array if its elements need no cast, and otherwise a list.
 func unifyNested(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
 	if a.IsTuple() && !b.IsTuple() {
 		a, b = b, a
@@ -172,12 +181,14 @@ func unifyNested(a, b Type, rule func(a, b Type) (Type, bool)) (Type, bool) {
 		}
 		fields[source].Type = t
 	}
-	switch a.Kind {
-	case KindList:
-		return List(fields[0].Type), true
-	case KindMap:
-		entry := fields[0].Type.Fields()
-		return Map(entry[0].Type, entry[1].Type), true
+	if a.Size() == b.Size() {
+		return a.WithFields(fields), true
 	}
-	return Struct(fields...), true
+	if b.Size() > 0 {
+		a, b = b, a
+	}
+	if b.Size() == 0 && a.Element() == fields[0].Type {
+		return a, true
+	}
+	return List(fields[0].Type), true
 }

@@ -37,6 +37,9 @@ func (v Value) Text(zone *civil.Zone) string {
 		}
 		return x
 	case []Value:
+		if v.Type.Kind == KindVariant {
+			return string(AppendVariant(nil, v.Variant(), zone))
+		}
 		if v.Type.Kind == KindMap {
 			x = nil
 			for _, entry := range v.Members() {
@@ -54,6 +57,8 @@ func (t Type) AppendInt(dst []byte, x int64, zone *civil.Zone) []byte {
 	switch {
 	case t.Kind == KindDecimal:
 		return t.AppendWide(dst, Int128Of(x))
+	case t.Kind == KindEnum:
+		return append(dst, t.Label(x)...)
 	case t.Kind == KindDate:
 		return AppendDate(dst, x)
 	case t.Kind == KindTime:
@@ -201,7 +206,7 @@ func (t Type) AppendNested(dst []byte, n int, member func(i int) (text string, n
 		switch text, null := member(i); {
 		case null:
 			dst = append(dst, "NULL"...)
-		case field.Type.IsNested(), t.Kind == KindList && field.Type == JSON, !needsQuotes(text):
+		case isBracketed(field.Type, text), t.Kind == KindList && field.Type == JSON, !needsQuotes(text):
 			dst = append(dst, text...)
 		default:
 			dst = appendQuoted(dst, text)
@@ -211,6 +216,14 @@ func (t Type) AppendNested(dst []byte, n int, member func(i int) (text string, n
 		dst = append(dst, ',')
 	}
 	return append(dst, brackets[1])
+}
+
+// isBracketed reports whether the text of a value is that of a list, a struct or a map.
+func isBracketed(t Type, text string) bool {
+	if t.Kind == KindVariant {
+		return strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")
+	}
+	return t.IsNested()
 }
 
 var punctuation = [256]bool{'"': true, '\'': true, '(': true, ')': true, ',': true, ':': true, '=': true,

@@ -9,8 +9,10 @@ import (
 // floats are integers and strings are bytes. They are not checked when read.
 type storedType struct {
 	Kind             Kind
-	Precision, Scale uint8   `json:",omitzero"`
-	Fields           []Field `json:",omitzero"`
+	Precision, Scale uint8    `json:",omitzero"`
+	Fields           []Field  `json:",omitzero"`
+	Size             int      `json:",omitzero"`
+	Labels           []string `json:",omitzero"`
 }
 
 type storedValue struct {
@@ -26,7 +28,11 @@ type storedValue struct {
 
 // MarshalJSON returns a form from which another process gets the same type.
 func (t Type) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedType{t.Kind, t.Precision, t.Scale, t.Fields()})
+	stored := storedType{Kind: t.Kind, Precision: t.Precision, Scale: t.Scale, Fields: t.Fields(), Size: t.Size()}
+	if t.Kind == KindEnum {
+		stored.Labels = t.Labels()
+	}
+	return json.Marshal(stored)
 }
 
 // UnmarshalJSON reads what [Type.MarshalJSON] wrote. It is not for text from elsewhere.
@@ -37,7 +43,11 @@ func (t *Type) UnmarshalJSON(text []byte) error {
 	}
 	switch stored.Kind {
 	case KindList:
-		*t = List(stored.Fields[0].Type)
+		*t = Array(stored.Fields[0].Type, stored.Size)
+	case KindEnum:
+		*t = Enum(stored.Labels)
+	case KindVariant:
+		*t = Variant
 	case KindMap:
 		entry := stored.Fields[0].Type.Fields()
 		*t = Map(entry[0].Type, entry[1].Type)

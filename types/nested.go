@@ -16,22 +16,66 @@ type Field struct {
 	Type Type
 }
 
-// nested holds the members of a list, map or struct. It is interned by name,
-// which is what lets == compare nested types.
-type nested struct {
+// details holds the members of a nested type, or the labels of an enum. It is interned by name,
+// which is what lets == compare such types.
+type details struct {
 	name   string
 	fields []Field
+	size   int
+	labels []string
+	codes  map[string]int64
 }
 
 // List returns the type of lists of element.
-func List(element Type) Type {
-	return intern(KindList, element.String()+"[]", []Field{{Type: element}})
+func List(element Type) Type { return Array(element, 0) }
+
+// MaxArraySize is DuckDB's limit.
+const MaxArraySize = 100_000
+
+// Array returns the type of lists that all have so many elements, or any number for a size of 0.
+func Array(element Type, size int) Type {
+	brackets := "[]"
+	if size > 0 {
+		brackets = fmt.Sprintf("[%d]", size)
+	}
+	return intern(KindList, &details{name: element.String() + brackets, fields: []Field{{Type: element}}, size: size})
+}
+
+// Size returns the length of every value of an array that is not NULL, and 0 for any other type.
+func (t Type) Size() int {
+	if t.details == nil {
+		return 0
+	}
+	return t.details.size
+}
+
+// Unsized returns the list of an array's elements, and any other type as it is.
+func (t Type) Unsized() Type {
+	if t.Size() == 0 {
+		return t
+	}
+	return List(t.Element())
+}
+
+// WithFields returns a type like t, but with other [Type.Fields].
+func (t Type) WithFields(fields []Field) Type {
+	switch t.Kind {
+	case KindList:
+		return Array(fields[0].Type, t.Size())
+	case KindMap:
+		entry := fields[0].Type.Fields()
+		return Map(entry[0].Type, entry[1].Type)
+	case KindStruct:
+		return Struct(fields...)
+	default:
+		return t
+	}
 }
 
 // Map returns the type of maps, whose elements are STRUCT(key, value).
 func Map(key, value Type) Type {
 	entry := Struct(Field{"key", key}, Field{"value", value})
-	return intern(KindMap, fmt.Sprintf("MAP(%s, %s)", key, value), []Field{{Type: entry}})
+	return intern(KindMap, &details{name: fmt.Sprintf("MAP(%s, %s)", key, value), fields: []Field{{Type: entry}}})
 }
 
 // Struct returns a struct type. The fields of a bare row, (1, 2), have no names.
@@ -47,7 +91,7 @@ func Struct(fields ...Field) Type {
 	if len(fields) > 0 && fields[0].Name == "" {
 		keyword = "TUPLE("
 	}
-	return intern(KindStruct, keyword+strings.Join(members, ", ")+")", slices.Clone(fields))
+	return intern(KindStruct, &details{name: keyword + strings.Join(members, ", ") + ")", fields: slices.Clone(fields)})
 }
 
 // IsTuple reports whether t is a struct whose fields have no names.
@@ -61,15 +105,15 @@ func (t Type) FieldIndex(name string) int {
 }
 
 // Element returns the element type of a list or a map.
-func (t Type) Element() Type { return t.nested.fields[0].Type }
+func (t Type) Element() Type { return t.details.fields[0].Type }
 
-// Fields returns the fields of a struct, the one unnamed element of a list or
+// Fields returns the fields of a struct or a variant, the one unnamed element of a list or
 // a map, and nil for any other type. The caller must not change them.
 func (t Type) Fields() []Field {
-	if t.nested == nil {
+	if t.details == nil {
 		return nil
 	}
-	return t.nested.fields
+	return t.details.fields
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -85,19 +129,18 @@ func QuoteName(name string) string {
 // interned maps a name to a weak pointer, so that types made by queries go with them.
 var interned = struct {
 	sync.Mutex
-	byName map[string]weak.Pointer[nested]
-}{byName: map[string]weak.Pointer[nested]{}}
+	byName map[string]weak.Pointer[details]
+}{byName: map[string]weak.Pointer[details]{}}
 
-func intern(kind Kind, name string, fields []Field) Type {
+func intern(kind Kind, made *details) Type {
 	interned.Lock()
 	defer interned.Unlock()
-	n := interned.byName[name].Value()
-	if n == nil {
-		n = &nested{name: name, fields: fields}
-		interned.byName[name] = weak.Make(n)
-		runtime.AddCleanup(n, forget, name)
+	if known := interned.byName[made.name].Value(); known != nil {
+		return Type{Kind: kind, details: known}
 	}
-	return Type{Kind: kind, nested: n}
+	interned.byName[made.name] = weak.Make(made)
+	runtime.AddCleanup(made, forget, made.name)
+	return Type{Kind: kind, details: made}
 }
 
 func forget(name string) {

@@ -4,13 +4,13 @@
 //
 //	Layout    Go element  Types
 //	Bool      bool        BOOLEAN
-//	Int       int64       integers up to BIGINT and UINTEGER, DECIMAL to 18 digits, dates and times
+//	Int       int64       integers up to BIGINT and UINTEGER, DECIMAL to 18 digits, dates and times, ENUM
 //	Wide      Int128      UBIGINT, HUGEINT, DECIMAL over 18 digits, UUID
 //	Float     float64     DOUBLE, and FLOAT, whose values are rounded to float32
 //	Bytes     string      VARCHAR, JSON, BLOB
 //	Span      Interval    INTERVAL
-//	Repeated  (children)  LIST, and MAP as a list of key-value structs
-//	Record    (children)  STRUCT
+//	Repeated  (children)  LIST, an array as a list whose type has a size, and MAP as a list of key-value structs
+//	Record    (children)  STRUCT, and VARIANT as a struct of its two encoded parts
 //
 // A decimal is its digits as an integer. DATE counts days and a TIMESTAMP its
 // unit from 1970-01-01; TIME counts microseconds from midnight. A UUID is its
@@ -56,6 +56,8 @@ const (
 	KindList
 	KindMap
 	KindStruct
+	KindEnum
+	KindVariant
 )
 
 // Layout is how the values of a type are held in memory.
@@ -106,6 +108,8 @@ var kinds = [...]struct {
 	KindList:        {"LIST", Repeated},
 	KindMap:         {"MAP", Repeated},
 	KindStruct:      {"STRUCT", Record},
+	KindEnum:        {"ENUM", Int},
+	KindVariant:     {"VARIANT", Record},
 }
 
 func (k Kind) String() string { return kinds[k].name }
@@ -115,7 +119,7 @@ type Type struct {
 	Kind Kind
 	// Precision and Scale are zero unless Kind is KindDecimal.
 	Precision, Scale uint8
-	nested           *nested
+	details          *details
 }
 
 // The types without parameters.
@@ -181,8 +185,8 @@ func (t Type) IsExact() bool { return t.IsInteger() || t.Kind == KindDecimal }
 // IsTimestamp reports whether t is a timestamp of any unit, with or without a zone.
 func (t Type) IsTimestamp() bool { return KindTimestampS <= t.Kind && t.Kind <= KindTimestampTZ }
 
-// IsNested reports whether t is a list, a map or a struct.
-func (t Type) IsNested() bool { return t.nested != nil }
+// IsNested reports whether t is a list, a map, a struct or a variant.
+func (t Type) IsNested() bool { return t.details != nil && t.Kind != KindEnum }
 
 // Range returns the least and the greatest value of an integer or decimal
 // type, and the range of the layout for any other [Int] or [Wide] type.
@@ -206,8 +210,8 @@ func (t Type) Range() (lo, hi Int128) {
 // String spells t as DuckDB does.
 func (t Type) String() string {
 	switch {
-	case t.nested != nil:
-		return t.nested.name
+	case t.details != nil:
+		return t.details.name
 	case t.Kind == KindDecimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
 	}

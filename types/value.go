@@ -74,6 +74,9 @@ func (v Value) Compare(w Value) int {
 	if v.IsNull() || w.IsNull() {
 		return CompareBools(v.IsNull(), w.IsNull())
 	}
+	if v.Type.Kind == KindVariant {
+		return CompareVariants(v.Variant(), w.Variant())
+	}
 	switch x := v.data.(type) {
 	case bool:
 		return CompareBools(x, As[bool](w))

@@ -26,6 +26,8 @@ func (v *Vector) Slice(src *Vector, from, to int) {
 	case v.form == Dictionary:
 		v.codes = v.codes[from:to]
 	case v.form == Constant:
+	case v.singles != nil:
+		v.singles = v.singles[from:to]
 	case v.typ.Layout() == types.Record:
 		for i, child := range v.children {
 			v.own.children[i].Slice(child, from, to)

@@ -23,7 +23,7 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case types.Int, types.Wide:
 		return a.int128(i).Compare(b.int128(j))
 	case types.Float:
-		return types.CompareFloats(elements[float64](a)[i], elements[float64](b)[j])
+		return types.CompareFloats(a.floatAt(i), b.floatAt(j))
 	case types.Bytes:
 		return strings.Compare(elements[string](a)[i], elements[string](b)[j])
 	case types.Span:
@@ -36,6 +36,9 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 			}
 		}
 		return cmp.Compare(x.Length, y.Length)
+	}
+	if a.typ.Kind == types.KindVariant {
+		return types.CompareVariants(a.variantAt(i), b.variantAt(j))
 	}
 	for k := range a.children {
 		if order := Compare(a.children[k], i, b.children[k], j); order != 0 {

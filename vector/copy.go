@@ -46,6 +46,8 @@ func (v *Vector) gatherFlat(src *Vector, rows []uint32) {
 // pickElements copies the given elements of src, which holds them as v does, to v from row at.
 func (v *Vector) pickElements(at int, src *Vector, rows []uint32) {
 	switch width := v.width(); {
+	case src.singles != nil:
+		pickSingles(elements[float64](v)[at:], src.singles, rows)
 	case v.typ.Layout() == types.Bytes:
 		Pick(elements[string](v)[at:], elements[string](src), rows)
 	case width == 1:
@@ -94,11 +96,13 @@ func (v *Vector) CopyRow(to int, src *Vector, from int) {
 }
 
 func (v *Vector) copyRows(at int, src *Vector, rows []uint32) {
-	src = src.flatOrNarrow()
+	if src.form != Flat {
+		src = src.flatOrNarrow()
+	}
 	if v.narrow && !src.narrow {
 		v.widenInPlace()
 	}
-	if !v.narrow {
+	if !v.narrow && src.narrow {
 		src = src.Flat()
 	}
 	v.pickElements(at, src, rows)

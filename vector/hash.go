@@ -111,7 +111,7 @@ func (v *Vector) hashRow(row int) uint64 {
 		}
 		return CombineHashes(HashInt(x.Hi), HashInt(int64(x.Lo)))
 	case types.Float:
-		return HashInt(types.FloatKey(elements[float64](v)[row]))
+		return HashInt(types.FloatKey(v.floatAt(row)))
 	case types.Bytes:
 		return xxh3.HashString(elements[string](v)[row])
 	case types.Span:
@@ -124,6 +124,9 @@ func (v *Vector) hashRow(row int) uint64 {
 			hash = CombineHashes(hash, v.children[0].hashRow(int(r.Offset+i)))
 		}
 		return hash
+	}
+	if v.typ.Kind == types.KindVariant {
+		return hashVariant(v.variantAt(row))
 	}
 	hash := uint64(multiplier)
 	for _, child := range v.children {

@@ -10,7 +10,10 @@ func (v *Vector) Bytes() int64 {
 	if v.IsFrozen() {
 		return v.frozen.bytes
 	}
-	flat := v.flatOrNarrow()
+	flat := v
+	if v.form != Flat { // and singles are not widened for this
+		flat = v.flatOrNarrow()
+	}
 	total := int64(flat.length*flat.width() + len(flat.nulls))
 	if v.typ.Layout() == types.Bytes {
 		for _, s := range elements[string](flat) {

@@ -25,7 +25,7 @@ func (s *Store) appendRowsThrough(scratch, v *Vector, rows []uint32) error {
 		return errTooManyRows()
 	case s.keepsCodesOf(v):
 		return s.gatherCodes(v, rows)
-	case isWord && v.form == Flat:
+	case isWord && v.form == Flat && v.singles == nil:
 		return s.gatherWords(v, rows)
 	}
 	scratch.Gather(v, rows)

@@ -44,7 +44,7 @@ func (s *Subset) Gather(out, src *Vector) {
 	case len(s.mask) > 0 && src.form == Dictionary:
 		simd.Compress(simd.Of(out.ResetDictionary(src.base, src.length)), simd.Of(src.codes), s.mask)
 		out.SetDictionary(src.base, out.codes[:len(s.rows)])
-	case len(s.mask) > 0 && src.form == Flat && isNumber:
+	case len(s.mask) > 0 && src.form == Flat && isNumber && src.singles == nil:
 		// Compressing needs room for more than the rows that it keeps.
 		out.reset(src.length, src.narrow)
 		simd.Compress(simd.Of(elements[int64](out)), simd.Of(elements[int64](src)), s.mask)

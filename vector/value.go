@@ -30,7 +30,7 @@ func (v *Vector) Value(row int) types.Value {
 	case types.Int, types.Wide:
 		return types.IntegerOf(t, v.int128(row))
 	case types.Float:
-		return types.ValueOf(t, elements[float64](v)[row])
+		return types.ValueOf(t, v.floatAt(row))
 	case types.Bytes:
 		return types.ValueOf(t, strings.Clone(elements[string](v)[row]))
 	case types.Span:

@@ -71,6 +71,7 @@ type view struct {
 	bounded  bool // bounds is known
 	length   int
 	data     unsafe.Pointer // the elements of a flat vector
+	singles  []float32      // those elements in place of data, until they are widened; see singles.go
 	nulls    []bool         // of a flat vector; nil if no row is NULL
 	children []*Vector      // the fields of a struct, or the elements of a list
 	codes    []uint32       // of a dictionary
@@ -82,6 +83,7 @@ type view struct {
 // buffers is the memory that a vector reuses from batch to batch.
 type buffers struct {
 	words    []uint64
+	singles  []float32
 	strings  []string
 	nulls    []bool
 	flags    []bool
@@ -370,6 +372,9 @@ func (v *Vector) Flat() *Vector {
 // flatOrNarrow returns a flat equivalent of v, which is narrow if v is.
 func (v *Vector) flatOrNarrow() *Vector {
 	if v.form == Flat {
+		if v.singles != nil {
+			v.widenSingles()
+		}
 		return v
 	}
 	if !v.expandedIsCurrent || v.expanded.length != v.length {

@@ -247,7 +247,7 @@ func otherBin(t types.Type) (types.Value, bool) {
 		return types.ValueOf(t, int64(types.MicrosPerDay)), true
 	case t.Layout() == types.Bytes:
 		return types.ValueOf(t, ""), true
-	case t.Kind == types.KindList:
+	case t.Kind == types.KindList && t.Size() == 0:
 		return types.NestedOf(t, []types.Value{}), true
 	case t.Kind == types.KindStruct:
 		var members []types.Value

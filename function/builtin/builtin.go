@@ -13,6 +13,7 @@ import (
 	"chevron/function/numeric"
 	"chevron/function/temporal"
 	"chevron/function/text"
+	"chevron/function/variant"
 )
 
 //go:generate go test -run TestReferenceIsCurrent -update
@@ -20,6 +21,7 @@ import (
 // Registry returns the built-in functions, with their families in the order of the reference.
 var Registry = sync.OnceValue(func() *function.Registry {
 	return function.NewRegistry(cast.Bind, slices.Concat(
-		numeric.Families, text.Families, temporal.Families, nested.Families, json.Families, aggregate.Families,
+		numeric.Families, text.Families, temporal.Families, nested.Families, json.Families, variant.Families,
+		aggregate.Families,
 	)...)
 })

@@ -1,43 +1,36 @@
 package cast
 
 import (
-	"strconv"
-
 	"chevron/fault"
 	"chevron/function"
-	"chevron/types"
 	"chevron/vector"
 )
 
-// ToArray returns the last step of a cast to an array of a fixed size, whose values are lists: the check of each
-// list's length. With try, a list of another length becomes NULL.
-func ToArray(list types.Type, size uint32, try bool) *function.Scalar {
-	scalar := &function.Scalar{
-		Name: "cast_to_array", Variant: strconv.Itoa(int(size)), Params: []types.Type{list}, Result: list,
-		Traits: function.SeesNulls | function.CanFail,
+// toArray converts to a list, and then checks the length of each value.
+func (c conversion) toArray(toList func(conversion) (method, error)) (method, error) {
+	list := c.to.Unsized()
+	if c.from.Unsized() == list {
+		return stateless(function.CanFail|function.Shallow, c.checkLengths), nil
 	}
-	if try {
-		scalar.Name = "try_cast_to_array"
-		scalar.Traits = function.SeesNulls | function.MakesNulls
-	}
-	scalar.New = func(*function.Site) function.Kernel {
-		var buffer []bool
-		return func(args []*vector.Vector, out *vector.Vector) error {
-			wrongLength := vector.Sized(&buffer, args[0].Len())
-			for i, r := range vector.Values[vector.Range](args[0]) {
-				wrongLength[i] = r.Length != size && !args[0].IsNull(i)
-				if wrongLength[i] && !try {
-					return fault.New(fault.Data,
-						"a list of %d elements cannot be cast to %s[%d]; use TRY_CAST to get NULL",
-						r.Length, list.Element(), size)
-				}
-			}
-			out.Alias(args[0])
-			if try {
-				out.Mask(wrongLength)
-			}
-			return nil
+	first, err := toList(c.between(c.from, list))
+	both := chain(first, list, stateless(function.CanFail, c.checkLengths))
+	both.traits |= first.traits & function.MakesNulls
+	return both, err
+}
+
+// checkLengths makes out, an array, show some lists without copying their elements.
+func (c conversion) checkLengths(in, out *vector.Vector) error {
+	out.Alias(in)
+	size := uint32(c.to.Size())
+	for row, r := range vector.Values[vector.Range](in) {
+		switch {
+		case r.Length == size || in.IsNull(row):
+		case c.try:
+			out.SetNull(row)
+		default:
+			return fault.New(fault.Data,
+				"a list of %d elements cannot be cast to %s; use TRY_CAST to get NULL", r.Length, c.to)
 		}
 	}
-	return scalar
+	return nil
 }

@@ -50,7 +50,7 @@ func (c conversion) bind(choose func(conversion) (method, error)) (*function.Sca
 	scalar.New = func(*function.Site) function.Kernel {
 		convert := m.new()
 		kernel := func(args []*vector.Vector, out *vector.Vector) error { return convert(args[0], out) }
-		if to == types.Varchar && from.Layout() == types.Int && from != types.Null {
+		if to == types.Varchar && from.Layout() == types.Int && from != types.Null && from.Kind != types.KindEnum {
 			return function.Tabulated(kernel)
 		}
 		return kernel
@@ -106,10 +106,20 @@ func (c conversion) method() (method, error) {
 			out.SetConstant(types.NullOf(to), in.Len())
 			return nil
 		}), nil
+	case to == types.Variant:
+		return c.toVariant(), nil
+	case to.Size() > 0:
+		return c.toArray(conversion.method)
+	case from.Unsized() == to:
+		return stateless(function.Shallow, alias), nil
+	case from == types.Variant:
+		return c.fromVariant()
 	case to == types.JSON:
 		return c.toJSON()
 	case from == types.JSON:
 		return c.fromJSON()
+	case from.Kind == types.KindEnum:
+		return c.fromEnum()
 	case to == types.Varchar:
 		return c.format()
 	case from == types.Varchar && to != types.Null:

@@ -1,8 +1,6 @@
 package cast
 
 import (
-	"bytes"
-	"math"
 	"strconv"
 	"strings"
 
@@ -28,14 +26,16 @@ func (c conversion) encode() (method, error) {
 	// The most digits of a decimal that come back from a double unchanged.
 	const doubleDigits = 15
 	switch from := c.from; {
+	case from == types.Variant:
+		return c.fromVariant()
 	case from.IsNested():
 		return c.encodeNested()
 	case from == types.JSON:
 		return method{0, func() kernel { return formatEach(AppendJSON) }}, nil
 	case from == types.Varchar:
-		return method{0, func() kernel { return formatEach(AppendJSONString) }}, nil
+		return method{0, func() kernel { return formatEach(jsonscan.AppendString) }}, nil
 	case from.Layout() == types.Float:
-		return method{0, func() kernel { return formatEach(AppendJSONFloat) }}, nil
+		return method{0, func() kernel { return formatEach(jsonscan.AppendFloat) }}, nil
 	case from.Kind == types.KindDecimal && from.Precision <= doubleDigits:
 		return c.encodeThrough(types.Double)
 	case from.Kind == types.KindDecimal:
@@ -93,7 +93,7 @@ func (c conversion) encodeNested() (method, error) {
 	}
 	keys := make([]string, len(fields))
 	for i, field := range fields {
-		keys[i] = string(append(AppendJSONString(nil, field.Name), ':'))
+		keys[i] = string(append(jsonscan.AppendString(nil, field.Name), ':'))
 	}
 	return c.writeNested(casts, func(dst []byte, m *members, row int) []byte {
 		dst = append(dst, brackets[0])
@@ -127,7 +127,7 @@ func AppendJSON(dst []byte, text string) []byte {
 			if token := text[:length]; strings.IndexByte(token, '\\') < 0 {
 				dst = append(dst, token...)
 			} else {
-				dst = AppendJSONString(dst, jsonscan.Unquote(token))
+				dst = jsonscan.AppendString(dst, jsonscan.Unquote(token))
 			}
 		case c == '-' || c-'0' <= 9: // a minus or a digit
 			dst, length = appendNumber(dst, text)
@@ -157,75 +157,22 @@ func appendNumber(dst []byte, text string) (_ []byte, length int) {
 		text = "0"
 	} else if !integer {
 		if x, err := strconv.ParseFloat(text, 64); err == nil {
-			return AppendJSONFloat(dst, x), length
+			return jsonscan.AppendFloat(dst, x), length
 		}
 	}
 	return append(dst, text...), length
 }
 
-// AppendJSONString appends text in quotes. It escapes only what JSON demands, where the libraries also escape
-// HTML and line separators.
-func AppendJSONString(dst []byte, text string) []byte {
-	const hex = "0123456789ABCDEF"
-	plain := jsonscan.PlainLength(text)
-	dst = append(append(dst, '"'), text[:plain]...)
-	for _, c := range []byte(text[plain:]) {
-		if c >= ' ' && c != '"' && c != '\\' {
-			dst = append(dst, c)
-		} else if short := strings.IndexByte(shortEscapes, c); short >= 0 {
-			dst = append(dst, '\\', `"\bfnrt`[short])
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-	}
-	return append(dst, '"')
-}
-
-// shortEscapes has the characters that JSON writes as a backslash and one more.
-const shortEscapes = "\"\\\b\f\n\r\t"
-
-// JSONStringLength returns how many bytes [AppendJSONString] appends for a text.
-func JSONStringLength(text string) int {
-	length := len(`""`) + len(text)
-	for _, c := range []byte(text[jsonscan.PlainLength(text):]) {
-		switch {
-		case c >= ' ' && c != '"' && c != '\\':
-		case strings.IndexByte(shortEscapes, c) >= 0:
-			length++
-		default:
-			length += len(`\u0000`) - 1
-		}
-	}
-	return length
-}
-
-// AppendJSONFloat appends a number as DuckDB writes it in JSON: always with a point or an
-// exponent, or as NaN or Infinity.
-func AppendJSONFloat(dst []byte, x float64) []byte {
-	start := len(dst)
-	switch size := math.Abs(x); {
-	case math.IsNaN(x):
-		return append(dst, "NaN"...)
-	case math.IsInf(x, 0):
-		return append(dst, "-Infinity"[vector.Bit(x > 0):]...)
-	case size >= 1e21 || size < 1e-6 && x != 0:
-		dst = strconv.AppendFloat(dst, x, 'e', -1, 64)
-		e := start + bytes.IndexByte(dst[start:], 'e') + 1
-		exponent, _ := strconv.Atoi(vector.AsString(dst[e:]))
-		return strconv.AppendInt(dst[:e], int64(exponent), 10)
-	}
-	dst = strconv.AppendFloat(dst, x, 'f', -1, 64)
-	if bytes.IndexByte(dst[start:], '.') < 0 {
-		return append(dst, ".0"...)
-	}
-	return dst
-}
-
 // fromJSON reads a JSON value as another type. Its null is NULL, and a string as VARCHAR loses its quotes.
 func (c conversion) fromJSON() (m method, err error) {
-	if c.to.IsNested() {
+	switch {
+	case c.to == types.Variant:
+		m = c.toVariant()
+	case c.to.Size() > 0:
+		m, err = c.toArray(conversion.fromJSON)
+	case c.to.IsNested():
 		m, err = c.assemble(notation{split: splitJSON, member: conversion.fromJSON, json: true})
-	} else {
+	default:
 		m = method{0, c.unwrapJSON}
 		if c.to != types.Varchar && c.to != types.JSON {
 			var parse method
@@ -261,7 +208,7 @@ func (c conversion) unwrapJSON() kernel {
 			case fractional && c.to.IsInteger():
 				return strconv.AppendFloat(dst, value.Num, 'f', 0, 64)
 			case fractional && c.to.Layout() == types.Bytes:
-				return AppendJSONFloat(dst, value.Num)
+				return jsonscan.AppendFloat(dst, value.Num)
 			}
 			return AppendJSON(dst, value.Raw)
 		})

@@ -54,6 +54,9 @@ func (m *members) load(in, out *vector.Vector) {
 	nulls := in.Nulls()
 	m.ranges = m.ranges[:0]
 	m.rows = m.rows[:0]
+	if m.loadAdjoining(in) {
+		return
+	}
 	for row, r := range vector.Values[vector.Range](in) {
 		if nulls != nil && nulls[row] {
 			r.Length = 0
@@ -68,6 +71,27 @@ func (m *members) load(in, out *vector.Vector) {
 	for i, column := range m.columns {
 		column.Gather(memberOf(in, i), m.rows)
 	}
+}
+
+// loadAdjoining takes the elements of lists that lie end to end, as those of a scan do, without copying them.
+func (m *members) loadAdjoining(in *vector.Vector) bool {
+	ranges := vector.Values[vector.Range](in)
+	if len(ranges) == 0 || in.MayHaveNulls() {
+		return false
+	}
+	start, end := ranges[0].Offset, ranges[0].Offset
+	for _, r := range ranges {
+		if r.Offset != end {
+			m.ranges = m.ranges[:0]
+			return false
+		}
+		m.ranges = append(m.ranges, vector.Range{Offset: end - start, Length: r.Length})
+		end += r.Length
+	}
+	for i, column := range m.columns {
+		column.Slice(memberOf(in, i), int(start), int(end))
+	}
+	return true
 }
 
 // memberOf returns the vector that holds one of [membersOf].

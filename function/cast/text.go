@@ -75,6 +75,8 @@ func (c conversion) newParser() kernel {
 		return c.parseExact(func(s string) (types.Int128, bool) { return types.ParseDecimal(s, int(to.Scale)) })
 	case to.Layout() == types.Float:
 		return each(c, func(s string) (float64, bool) { return types.ParseFloat(s, to) })
+	case to.Kind == types.KindEnum:
+		return each(c, to.Code)
 	case to == types.UUID:
 		return each(c, types.ParseUUID)
 	case to == types.Date:

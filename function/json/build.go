@@ -8,6 +8,7 @@ import (
 	"chevron/fault"
 	"chevron/function"
 	"chevron/function/cast"
+	"chevron/internal/jsonscan"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -143,7 +144,7 @@ func composedLength(columns []column, row int) int {
 	for i := range columns {
 		text := columns[i].texts[row]
 		if columns[i].quoted && len(text) > long {
-			length += cast.JSONStringLength(text) + len(",")
+			length += jsonscan.StringLength(text) + len(",")
 		} else {
 			length += len(text) + len("null,")
 		}
@@ -158,7 +159,7 @@ func (c *column) append(dst []byte, row int) []byte {
 	case c.isNull(row):
 		return append(dst, "null"...)
 	case c.quoted:
-		return cast.AppendJSONString(dst, c.texts[row])
+		return jsonscan.AppendString(dst, c.texts[row])
 	case c.canonical:
 		return append(dst, c.texts[row]...)
 	}
@@ -181,7 +182,7 @@ func appendIndented(w work, dst []byte, v value, margin string) []byte {
 		dst = w.out.AppendDraft(dst, inner)
 		empty = false
 		if key.Type == gjson.String {
-			dst = append(cast.AppendJSONString(dst, key.Str), ": "...)
+			dst = append(jsonscan.AppendString(dst, key.Str), ": "...)
 		}
 		dst = appendIndented(w, dst, member, inner)
 	})

@@ -23,8 +23,10 @@ import (
 
 // Families lists the functions of this package.
 var Families = []function.Family{{
-	Title:       "JSON",
-	Definitions: slices.Concat(extractingFunctions, buildingFunctions, editingFunctions, structureFunctions),
+	Title: "JSON",
+	Definitions: slices.Concat(
+		extractingFunctions, buildingFunctions, editingFunctions, structureFunctions, nodeFunctions,
+	),
 }}
 
 var words = strings.Fields
@@ -131,7 +133,7 @@ func startMember(dst []byte, key value) []byte {
 		dst = append(dst, ',')
 	}
 	if key.Type == gjson.String {
-		return append(cast.AppendJSONString(dst, key.Str), ':')
+		return append(jsonscan.AppendString(dst, key.Str), ':')
 	}
 	return dst
 }

@@ -11,6 +11,7 @@ import (
 	"chevron/fault"
 	"chevron/function"
 	"chevron/function/cast"
+	"chevron/internal/jsonscan"
 	"chevron/types"
 	"chevron/vector"
 )
@@ -95,7 +96,7 @@ func (s *shape) append(dst []byte) []byte {
 	case s.name == "ARRAY":
 		return append(s.element.append(append(dst, '[')), ']')
 	case s.name != "OBJECT":
-		return cast.AppendJSONString(dst, s.name)
+		return jsonscan.AppendString(dst, s.name)
 	case len(s.keys) == 0:
 		return append(dst, `"JSON"`...)
 	}

@@ -13,10 +13,16 @@ import (
 var buildingFunctions = []function.Definition{
 	{
 		Name:    "list_value",
-		Aliases: words("list_pack array_value unpivot_list"),
+		Aliases: words("list_pack unpivot_list"),
 		Usage:   "list_value(value, ...)",
 		Summary: "The list `[value, ...]`.",
 		Bind:    bindListValue,
+	},
+	{
+		Name:    "array_value",
+		Usage:   "array_value(value, ...)",
+		Summary: "The array of the values, whose type has their number as its size.",
+		Bind:    bindArrayValue,
 	},
 	{
 		Name:    "list_concat",
@@ -80,6 +86,17 @@ func bindListValue(call *function.Call) (*function.Scalar, error) {
 	}
 	params := slices.Repeat([]types.Type{element}, len(call.Args))
 	return bound(types.List(element), function.SeesNulls, packList, params...)
+}
+
+func bindArrayValue(call *function.Call) (*function.Scalar, error) {
+	if len(call.Args) == 0 || len(call.Args) > types.MaxArraySize {
+		return nil, nil
+	}
+	scalar, err := bindListValue(call)
+	if err == nil {
+		scalar.Result = types.Array(scalar.Result.Element(), len(call.Args))
+	}
+	return scalar, err
 }
 
 // packList appends its arguments to one vector, in which row i of argument k is at k*rows + i, and picks from that.
@@ -329,7 +346,7 @@ func bindFlatten(call *function.Call) (*function.Scalar, error) {
 	if !ok || outer.Element().Kind != types.KindList {
 		return nil, nil
 	}
-	return bound(outer.Element(), 0, picking(flatten), outer)
+	return bound(outer.Element().Unsized(), 0, picking(flatten), outer)
 }
 
 func flatten(p *picker, args []*vector.Vector, out *vector.Vector) error {

@@ -6,45 +6,46 @@ import (
 
 	"chevron/fault"
 	"chevron/function"
+	"chevron/internal/simd"
 	"chevron/types"
 	"chevron/vector"
 )
 
 var distanceFunctions = []function.Definition{
 	{
-		Name:      "list_distance",
-		Aliases:   words("<-> array_distance"),
-		Usage:     "list_distance(a, b)",
-		Summary:   "The Euclidean distance between two vectors.",
-		Overloads: measuring(0, euclidean[float64], euclidean[float32]),
+		Name:    "list_distance",
+		Aliases: words("<-> array_distance"),
+		Usage:   "list_distance(a, b)",
+		Summary: "The Euclidean distance between two vectors, which are lists or arrays.",
+		Bind:    euclidean.bind,
 	},
 	{
-		Name:      "list_inner_product",
-		Aliases:   words("list_dot_product array_inner_product array_dot_product"),
-		Usage:     "list_inner_product(a, b)",
-		Summary:   "The sum of the products of the elements.",
-		Overloads: measuring(0, dot[float64], dot[float32]),
+		Name:    "list_inner_product",
+		Aliases: words("list_dot_product array_inner_product array_dot_product"),
+		Usage:   "list_inner_product(a, b)",
+		Summary: "The sum of the products of the elements.",
+		Bind:    innerProduct.bind,
 	},
 	{
-		Name:      "list_negative_inner_product",
-		Aliases:   words("list_negative_dot_product array_negative_inner_product array_negative_dot_product"),
-		Usage:     "list_negative_inner_product(a, b)",
-		Summary:   "The inner product, negated.",
-		Overloads: measuring(0, negativeDot[float64], negativeDot[float32]),
+		Name:    "list_negative_inner_product",
+		Aliases: words("list_negative_dot_product array_negative_inner_product array_negative_dot_product"),
+		Usage:   "list_negative_inner_product(a, b)",
+		Summary: "The inner product, negated.",
+		Bind:    negativeInnerProduct.bind,
 	},
 	{
-		Name:      "list_cosine_similarity",
-		Aliases:   words("array_cosine_similarity"),
-		Usage:     "list_cosine_similarity(a, b)",
-		Summary:   "The cosine of the angle between two vectors.",
-		Overloads: measuring(function.MakesNulls, cosine[float64], cosine[float32]),
+		Name:    "list_cosine_similarity",
+		Aliases: words("array_cosine_similarity"),
+		Usage:   "list_cosine_similarity(a, b)",
+		Summary: "The cosine of the angle between two vectors.",
+		Bind:    cosineSimilarity.bind,
 	},
 	{
-		Name:      "list_cosine_distance",
-		Aliases:   words("<=> array_cosine_distance"),
-		Usage:     "list_cosine_distance(a, b)",
-		Summary:   "One minus the cosine similarity.",
-		Overloads: measuring(function.MakesNulls, cosineDistance[float64], cosineDistance[float32]),
+		Name:    "list_cosine_distance",
+		Aliases: words("<=> array_cosine_distance"),
+		Usage:   "list_cosine_distance(a, b)",
+		Summary: "One minus the cosine similarity.",
+		Bind:    cosineDistance.bind,
 	},
 	{
 		Name:      "array_cross_product",
@@ -54,112 +55,213 @@ var distanceFunctions = []function.Definition{
 	},
 }
 
-// precision is the type in which a measure is worked out.
-type precision interface{ float32 | float64 }
+// measure is a number that two vectors have. It is worked out in the precision of their elements.
+type measure uint8
 
-func euclidean[P precision](a, b []float64) P {
-	var sum P
-	for i := range a {
-		difference := P(a[i]) - P(b[i])
-		sum += P(difference * difference) //nolint:unconvert // It rounds, so that arm64 does not fuse.
+const (
+	euclidean measure = iota
+	innerProduct
+	negativeInnerProduct
+	cosineSimilarity
+	cosineDistance
+)
+
+func (m measure) isOfAngle() bool { return m >= cosineSimilarity }
+
+func (m measure) bind(call *function.Call) (*function.Scalar, error) {
+	traits := function.CanFail | function.ChargesItself
+	if m.isOfAngle() {
+		traits |= function.MakesNulls // for empty vectors
 	}
-	return P(math.Sqrt(float64(sum)))
+	doubles, singles := types.List(types.Double), types.List(types.Real)
+	scalar, err := call.Choose([]function.Overload{
+		function.Stateful(types.Double, traits, measuring[float64](m), doubles, doubles),
+		function.Stateful(types.Real, traits, measuring[float32](m), singles, singles),
+	})
+	if err != nil {
+		return nil, err
+	}
+	a, b := call.Args[0].Type, call.Args[1].Type
+	if a.Size() > 0 && b.Size() > 0 && a.Size() != b.Size() {
+		return nil, fault.New(fault.Invalid, "vectors must be equally long, and these are %s and %s", a, b)
+	}
+	return scalar, nil
 }
 
-func dot[P precision](a, b []float64) (sum P) {
-	for i := range a {
-		sum += P(P(a[i]) * P(b[i])) //nolint:unconvert // It rounds, so that arm64 does not fuse.
-	}
-	return sum
+// operand is one side of the pairs of vectors that are measured together.
+type operand[T simd.Float] struct {
+	lists
+	// own has all elements if they are held as T. Otherwise wide has them, and each vector is narrowed into a buffer.
+	own          []T
+	wide         []float64
+	buffers      [simd.Pairs][]float32
+	nullElements []bool
+
+	vectors simd.Vectors[T]
+	// shown has the ranges that vectors has. Those of a constant stay.
+	shown [simd.Pairs]vector.Range
 }
 
-func negativeDot[P precision](a, b []float64) P { return -dot[P](a, b) }
-
-func cosine[P precision](a, b []float64) P {
-	return max(-1, min(dot[P](a, b)/P(math.Sqrt(float64(dot[P](a, a)*dot[P](b, b)))), 1))
-}
-
-func cosineDistance[P precision](a, b []float64) P { return 1 - cosine[P](a, b) }
-
-// measuring returns the overloads of a measure of two vectors. One that makes NULLs does so for empty vectors.
-func measuring(
-	traits function.Trait,
-	double func(a, b []float64) float64,
-	single func(a, b []float64) float32,
-) []function.Overload {
-	doubles := types.List(types.Double)
-	singles := types.List(types.Real)
-	traits |= function.CanFail | function.ChargesItself
-	return []function.Overload{
-		function.Signature(types.Double, traits, measure(traits, double), doubles, doubles),
-		function.Signature(types.Real, traits, measure(traits, single), singles, singles),
+func (o *operand[T]) load(v *vector.Vector) {
+	o.lists = listsOf(v)
+	o.nullElements = o.elements.Nulls()
+	o.shown, o.vectors = [simd.Pairs]vector.Range{}, simd.Vectors[T]{}
+	var isOwn bool
+	if o.own, isOwn = any(o.elements.Singles()).([]T); !isOwn || o.own == nil {
+		o.wide = vector.Values[float64](o.elements)
+		o.own, _ = any(o.wide).([]T)
 	}
 }
 
-func measure[P precision](traits function.Trait, of func(a, b []float64) P) function.Kernel {
-	return func(args []*vector.Vector, out *vector.Vector) error {
-		results := vector.Values[float64](out)
-		return eachPair(args, func(row int, a, b []float64) error {
-			results[row] = float64(of(a, b))
-			if len(a) == 0 && traits.Has(function.MakesNulls) {
-				out.SetNull(row)
-			}
-			return nil
-		})
-	}
-}
-
-func crossing[P precision](element types.Type) function.Overload {
-	const size = 3
-	t := types.List(element)
-	return function.Signature(t, function.CanFail, func(args []*vector.Vector, out *vector.Vector) error {
-		out.Child(0).Reset(size * out.Len())
-		ranges := vector.Values[vector.Range](out)
-		elements := vector.Values[float64](out.Child(0))
-		return eachPair(args, func(row int, a, b []float64) error {
-			if len(a) != size {
-				return fault.New(fault.Data,
-					"array_cross_product takes vectors of %d elements, not of %d", size, len(a))
-			}
-			ranges[row] = vector.Range{Offset: uint32(size * row), Length: size}
-			for i := range size {
-				j, k := (i+1)%size, (i+2)%size
-				elements[size*row+i] = float64(P(a[j]*b[k]) - P(a[k]*b[j]))
-			}
-			return nil
-		})
-	}, t, t)
-}
-
-// eachPair visits the two vectors of each row, which must be equally long and have no NULL.
-func eachPair(args []*vector.Vector, visit func(row int, a, b []float64) error) error {
-	var sides [2]struct {
-		lists
-		values       []float64
-		nullElements []bool
-	}
-	for k := range sides {
-		side := &sides[k]
-		side.lists = listsOf(args[k])
-		side.values = vector.Values[float64](side.elements)
-		side.nullElements = side.elements.Nulls()
-	}
-	for row := range args[0].Len() {
-		var pair [2][]float64
-		for k := range sides {
-			from, to := sides[k].at(row)
-			if nulls := sides[k].nullElements; nulls != nil && slices.Contains(nulls[from:to], true) {
-				return fault.New(fault.Data, "a vector to be measured cannot contain NULL")
-			}
-			pair[k] = sides[k].values[from:to]
+// show makes the vectors those of rows [from, to). The last is repeated if they are too few.
+func (o *operand[T]) show(from, to int, out *vector.Vector) error {
+	for k := range simd.Pairs {
+		r := o.ranges[min(from+k, to-1)]
+		if r == o.shown[k] {
+			continue
 		}
-		if len(pair[0]) != len(pair[1]) {
-			return fault.New(fault.Data, "vectors must be equally long, and these have %d and %d elements",
-				len(pair[0]), len(pair[1]))
-		}
-		if err := visit(row, pair[0], pair[1]); err != nil {
-			return err
+		o.shown[k] = r
+		start, end := r.Offset, r.Offset+r.Length
+		switch {
+		case o.nullElements != nil && slices.Contains(o.nullElements[start:end], true):
+			return errNullInVector
+		case o.own != nil:
+			o.vectors[k] = o.own[start:end]
+		case from+k >= to:
+			o.vectors[k], o.shown[k] = o.vectors[k-1], vector.Range{Length: math.MaxUint32} // its buffer is another's
+		default:
+			o.buffers[k] = vector.Grow(out, o.buffers[k], int(r.Length))
+			simd.Narrow(o.buffers[k], o.wide[start:end])
+			o.vectors[k] = simd.As[T](simd.Of(o.buffers[k]))
 		}
 	}
 	return nil
+}
+
+var errNullInVector = fault.New(fault.Data, "a vector to be measured cannot contain NULL")
+
+// measurer is the kernel of a measure.
+type measurer[T simd.Float] struct {
+	measure
+	a, b operand[T]
+	sums simd.Sums[T]
+}
+
+func measuring[T simd.Float](m measure) func(*function.Site) function.Kernel {
+	return func(*function.Site) function.Kernel { return (&measurer[T]{measure: m}).run }
+}
+
+func (m *measurer[T]) run(args []*vector.Vector, out *vector.Vector) error {
+	m.a.load(args[0])
+	m.b.load(args[1])
+	for row, r := range m.a.ranges {
+		if other := m.b.ranges[row]; r.Length != other.Length {
+			return fault.New(fault.Data,
+				"vectors must be equally long, and these have %d and %d elements", r.Length, other.Length)
+		}
+	}
+	results := vector.Values[float64](out)
+	for from, to := 0, 0; from < len(results); from = to {
+		length := m.a.ranges[from].Length
+		for to < min(from+simd.Pairs, len(results)) && m.a.ranges[to].Length == length {
+			to++
+		}
+		if err := m.measureRows(from, to, out); err != nil {
+			return err
+		}
+		for k := range to - from {
+			results[from+k] = float64(m.result(k))
+			if length == 0 && m.isOfAngle() {
+				out.SetNull(from + k)
+			}
+		}
+	}
+	return nil
+}
+
+// measureRows works out the sums for a few rows whose vectors have one length.
+func (m *measurer[T]) measureRows(from, to int, out *vector.Vector) error {
+	if err := m.a.show(from, to, out); err != nil {
+		return err
+	}
+	if err := m.b.show(from, to, out); err != nil {
+		return err
+	}
+	term := simd.Product
+	if m.isOfAngle() {
+		term = simd.ProductAndSquares
+	} else if m.measure == euclidean {
+		term = simd.SquaredDifference
+	}
+	simd.SumTerms(&m.sums, term, &m.a.vectors, &m.b.vectors)
+	return nil
+}
+
+func (m *measurer[T]) result(k int) T {
+	sum := m.sums.Terms[k]
+	switch m.measure {
+	case euclidean:
+		return T(math.Sqrt(float64(sum)))
+	case innerProduct:
+		return sum
+	case negativeInnerProduct:
+		return -sum
+	default:
+	}
+	squares := m.sums.SquaresA[k] * m.sums.SquaresB[k]
+	cosine := sum / T(math.Sqrt(float64(squares)))
+	// Below this, a float32 has lost digits. Doubles so small are rare enough to share the limit.
+	const smallestNormal = 0x1p-126
+	if !isFinite(float64(sum)) || !isFinite(float64(squares)) || squares < smallestNormal {
+		cosine = T(scaledCosine(m.a.vectors[k], m.b.vectors[k]))
+	}
+	cosine = max(-1, min(cosine, 1))
+	if m.measure == cosineDistance {
+		return 1 - cosine
+	}
+	return cosine
+}
+
+// scaledCosine is for vectors whose squares are out of range. It divides each by its largest element, which keeps the
+// angle. A vector of zeros, or with an infinity, gives NaN.
+func scaledCosine[T simd.Float](a, b []T) float64 {
+	var largestA, largestB, product, squaresA, squaresB float64
+	for i := range a {
+		largestA, largestB = max(largestA, math.Abs(float64(a[i]))), max(largestB, math.Abs(float64(b[i])))
+	}
+	if !(largestA > 0 && largestB > 0 && isFinite(largestA) && isFinite(largestB)) {
+		return math.NaN()
+	}
+	for i := range a {
+		x, y := float64(a[i])/largestA, float64(b[i])/largestB
+		product, squaresA, squaresB = product+float64(x*y), squaresA+float64(x*x), squaresB+float64(y*y)
+	}
+	return product / math.Sqrt(squaresA*squaresB)
+}
+
+func crossing[T simd.Float](element types.Type) function.Overload {
+	const size = 3
+	t := types.Array(element, size)
+	return function.Signature(t, function.CanFail, func(args []*vector.Vector, out *vector.Vector) error {
+		out.Child(0).Reset(size * out.Len())
+		ranges, products := vector.Values[vector.Range](out), vector.Values[float64](out.Child(0))
+		for row := range ranges {
+			var pair [2][]float64
+			for k, arg := range args {
+				l := listsOf(arg)
+				from, to := l.at(row)
+				if nulls := l.elements.Nulls(); nulls != nil && slices.Contains(nulls[from:to], true) {
+					return errNullInVector
+				}
+				pair[k] = vector.Values[float64](l.elements)[from:to]
+			}
+			a, b := pair[0], pair[1]
+			ranges[row] = vector.Range{Offset: uint32(size * row), Length: size}
+			for i := range size {
+				j, k := (i+1)%size, (i+2)%size
+				products[size*row+i] = float64(T(a[j]*b[k]) - T(a[k]*b[j]))
+			}
+		}
+		return nil
+	}, t, t)
 }

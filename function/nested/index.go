@@ -110,6 +110,8 @@ func bindExtract(call *function.Call) (*function.Scalar, error) {
 		return call.Scalar("struct_extract", call.Args...)
 	case types.KindMap:
 		return call.Scalar("map_extract_value", call.Args...)
+	case types.KindVariant:
+		return call.Scalar("variant_extract", call.Args...)
 	case types.KindJSON:
 		return call.Scalar("json_extract", call.Args...)
 	case types.KindVarchar:
@@ -202,7 +204,7 @@ func bindSlice(call *function.Call) (*function.Scalar, error) {
 	if len(call.Args) != 3 && len(call.Args) != 4 {
 		return nil, nil
 	}
-	t, stepped := call.Args[0].Type, len(call.Args) == 4
+	t, stepped := call.Args[0].Type.Unsized(), len(call.Args) == 4
 	params := []types.Type{t, types.BigInt, types.BigInt, types.BigInt}[:len(call.Args)]
 	for i := 1; i < 3; i++ {
 		if bound := call.Args[i]; bound.Type.Kind == types.KindList {

@@ -38,6 +38,7 @@ func bound(
 }
 
 // listArg returns the type of argument i, if that is a list or a bare NULL and the call has least to most arguments.
+// An array is taken as a list, since a function may change its length.
 func listArg(call *function.Call, i, least, most int) (types.Type, bool) {
 	if len(call.Args) < least || len(call.Args) > most || call.Args[i].Lambda != nil {
 		return types.Type{}, false
@@ -46,7 +47,7 @@ func listArg(call *function.Call, i, least, most int) (types.Type, bool) {
 	if t == types.Null {
 		return types.List(t), true
 	}
-	return t, t.Kind == types.KindList
+	return t.Unsized(), t.Kind == types.KindList
 }
 
 // commonList returns the list type to which all arguments can be cast.

@@ -37,14 +37,11 @@ func parts(t types.Type) []types.Field {
 }
 
 // withParts is the inverse of [parts].
-func withParts(kind types.Kind, parts []types.Field) types.Type {
-	switch kind {
-	case types.KindList:
-		return types.List(parts[0].Type)
-	case types.KindMap:
+func withParts(t types.Type, parts []types.Field) types.Type {
+	if t.Kind == types.KindMap {
 		return types.Map(parts[keyField].Type, parts[valueField].Type)
 	}
-	return types.Struct(parts...)
+	return t.WithFields(parts)
 }
 
 // part returns the vector of one of the [parts].
@@ -66,7 +63,7 @@ func replaced(t, old, replacement types.Type) types.Type {
 	for i := range all {
 		all[i].Type = replaced(all[i].Type, old, replacement)
 	}
-	return withParts(t.Kind, all)
+	return withParts(t, all)
 }
 
 // bindReplaceType leaves the work to the cast of the first argument.
@@ -121,7 +118,7 @@ func memberNamed(v types.Value, name string) (member types.Value, found bool) {
 // planRemap returns the remapping of each part of the target, and the type to cast the source to, so that no
 // part needs a cast.
 func planRemap(source, target types.Type, mapping, defaults types.Value) (plan []remapping, _ types.Type, err error) {
-	if source.Kind != target.Kind || !source.IsNested() {
+	if source.Kind != target.Kind || source.Size() != target.Size() || !source.IsNested() || source == types.Variant {
 		return nil, source, fault.New(fault.Invalid, "cannot remap %s to %s", source, target)
 	}
 	sources := parts(source)
@@ -152,7 +149,7 @@ func planRemap(source, target types.Type, mapping, defaults types.Value) (plan [
 		plan = append(plan, r)
 		taken[r.source] = true
 	}
-	return plan, withParts(source.Kind, sources), nil
+	return plan, withParts(source, sources), nil
 }
 
 func remap(out, in *vector.Vector, plan []remapping) {

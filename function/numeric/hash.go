@@ -109,6 +109,10 @@ func flatHasher[T types.Element](v *vector.Vector, hash func(T) uint64) rowHashe
 }
 
 func nestedHasher(v *vector.Vector) rowHasher {
+	if v.Type() == types.Variant { // equal values may be encoded differently
+		hashes := new(vector.Hasher).Hash([]*vector.Vector{v}, v.Len())
+		return func(h runningHash, row int) runningHash { return h.with(hashes[row]) }
+	}
 	var members []rowHasher
 	for _, child := range v.AppendChildren(nil) {
 		members = append(members, newRowHasher(child))

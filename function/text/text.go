@@ -25,6 +25,7 @@ var Families = []function.Family{
 	{Title: "Encodings and hashes", Definitions: slices.Concat(encodingFunctions, digestFunctions)},
 	{Title: "Similarity", Definitions: similarityFunctions},
 	{Title: "File paths", Definitions: pathFunctions},
+	{Title: "Enums", Definitions: enumFunctions},
 }
 
 var (

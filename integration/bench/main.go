@@ -89,7 +89,8 @@ func main() {
 func parseFlags() options {
 	o := options{suite: workload.TPCH, scales: []float64{1}, queries: regexp.MustCompile(""), modes: allModes}
 	const suiteUsage = "`name` of the suite: tpch (default), tpch-variants, tpcds, everyday, operators, skewed, " +
-		"weblog, groupby, cliffs, oversized, clients, dashboard, lakes, files, text, writes, limits or substrait"
+		"weblog, groupby, vectors, cliffs, oversized, clients, dashboard, lakes, files, text, writes, limits " +
+		"or substrait"
 	flag.Func("suite", suiteUsage, func(name string) (err error) {
 		o.special = specialSuites[name]
 		if o.special != nil {

@@ -154,8 +154,7 @@ func (g *Generator) Table() string {
 	items := []string{fmt.Sprintf("id, id // %d AS g", groupRows)}
 	for _, d := range domains {
 		for i, column := range g.columns[d] {
-			items = append(items, fmt.Sprintf("[%s][id + 1]::%s AS %s", join(column, quote), d.t.String(),
-				d.columnName(i)))
+			items = append(items, fmt.Sprintf("[%s][id + 1]%s AS %s", join(column, quote), d.castText(), d.columnName(i)))
 		}
 	}
 	return fmt.Sprintf("CREATE OR REPLACE TEMP TABLE t AS SELECT %s FROM range(%d) r(id)", strings.Join(items,
@@ -228,7 +227,11 @@ func (g *Generator) parse(text *string, t types.Type) types.Value {
 	if text == nil {
 		return types.NullOf(t)
 	}
-	value, err := g.cast(types.VarcharOf(*text), t)
+	source := types.VarcharOf(*text)
+	if t == types.Variant {
+		source.Type = types.JSON
+	}
+	value, err := g.cast(source, t)
 	if err != nil {
 		panic(err)
 	}
@@ -250,7 +253,15 @@ func (g *Generator) cast(value types.Value, to types.Type) (types.Value, error) 
 
 func (d *domain) columnName(i int) string { return d.name + "_" + strconv.Itoa(i) }
 
-func (d *domain) literal(text *string) string { return quote(text) + "::" + d.t.String() }
+func (d *domain) literal(text *string) string { return quote(text) + d.castText() }
+
+// castText returns the casts that make a value of the domain of its text. That of a variant is JSON.
+func (d *domain) castText() string {
+	if d.t == types.Variant {
+		return "::JSON::VARIANT"
+	}
+	return "::" + d.t.String()
+}
 
 func quote(text *string) string {
 	if text == nil {

@@ -82,10 +82,11 @@ func (g *Generator) hugeValue(d *domain, c Call, bytes int) string {
 		return repeated(pick(g.random, textUnits))
 	case t == types.Blob:
 		return fmt.Sprintf("encode(%s)", repeated(pick(g.random, textUnits)))
-	case t == types.JSON:
+	case t.Size() > 0:
+	case t == types.JSON, t == types.Variant:
 		object := fmt.Sprintf(`'{' || %s || '"b":2}'`, repeated(`"a":1,`))
 		deep := fmt.Sprintf("repeat('[', 900) || %s || repeat(']', 900)", array)
-		return fmt.Sprintf("(%s)::JSON", pick(g.random, []string{array, object, deep}))
+		return fmt.Sprintf("(%s)%s", pick(g.random, []string{array, object, deep}), d.castText())
 	case t.Kind == types.KindList && (t.Element().IsNumeric() || t.Element() == types.Varchar):
 		return fmt.Sprintf("%s::%s", numbers, t)
 	case t.Kind == types.KindList:

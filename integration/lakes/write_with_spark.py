@@ -18,6 +18,16 @@ ROWS = """
     FROM range({0}, {1}, 1, 1)"""
 
 
+# Objects whose members vary in type and presence, other documents, and values that JSON has no type for.
+VARIANTS = """
+    SELECT id, v, named_struct('inner', array(v)) AS nested FROM (SELECT id, CASE id % 10
+        WHEN 0 THEN NULL WHEN 1 THEN parse_json('null') WHEN 2 THEN parse_json('[1, "two", [3.5], {"k": null}]')
+        WHEN 3 THEN to_variant_object(named_struct('n', id, 'day', DATE '2024-02-29', 'text', repeat('long', 30)))
+        WHEN 4 THEN parse_json('{"n": "none", "\uffee": 1, "\U0001f600": 2, "tags": {}}')
+        ELSE parse_json(format_string('{"n": %d, "price": %d.25, "tags": ["a", %d], "user": {"name": "u%d"}}', id * id, id, id, id % 3))
+    END AS v FROM range(0, 200, 1, 1))"""
+
+
 class Writer:
     def __init__(self, jars: Path, folder: Path) -> None:
         self.lake, self.expected = folder / "lake", folder / "expected"
@@ -115,6 +125,20 @@ class Writer:
         )
         self.record(name, table)
 
+    def variants(self) -> None:
+        """Records the documents as JSON, which is the same for all of the tables."""
+        shredding = "n bigint, price decimal(9, 2), day date, tags array<string>, user struct<name: string>"
+        for name, shreds, annotates in ("whole", False, True), ("bare", False, False), ("shredded", True, True):
+            self.spark.conf.set("spark.sql.variant.writeShredding.enabled", shreds)
+            self.spark.conf.set("spark.sql.variant.forceShreddingSchemaForTest", shredding if shreds else "")
+            self.spark.conf.set("spark.sql.parquet.variant.annotateLogicalType.enabled", annotates)
+            self.spark.sql(VARIANTS).write.parquet(str(self.lake / f"variant_{name}"))
+        self.spark.conf.unset("spark.sql.variant.forceShreddingSchemaForTest")
+        self.run("ice.lake.variant_iceberg", f"CREATE TABLE $t USING iceberg TBLPROPERTIES ('format-version' = '3') AS {VARIANTS}")
+        properties = "'delta.columnMapping.mode' = 'name', 'delta.enableVariantShredding' = 'true'"
+        self.run(f"delta.`{self.lake / 'variant_delta'}`", f"CREATE TABLE $t USING delta TBLPROPERTIES ({properties}) AS {VARIANTS}")
+        self.record("variants", f"(SELECT id, to_json(v) AS document FROM ({VARIANTS}))")
+
     def hive(self, name: str) -> None:
         self.spark.sql(ROWS.format(0, 100)).write.partitionBy("name", "part").parquet(str(self.lake / name))
         self.record(name, f"(SELECT * EXCEPT (at), CAST(at AS TIMESTAMP_NTZ) AS at FROM parquet.`{self.lake / name}`)")
@@ -128,4 +152,5 @@ if __name__ == "__main__":
     writer.delta_with_features("delta_by_name", "name", "classic")
     writer.delta_with_features("delta_by_id", "id", "v2")
     writer.hive("hive")
+    writer.variants()
     writer.spark.stop()

@@ -47,6 +47,8 @@ var (
 	// Weblog has long text in pyarrow's files, whose dictionaries overflow part-way.
 	Weblog  = Suite{Name: "weblog", Writer: dataset.Pyarrow}
 	GroupBy = Suite{Name: "groupby"}
+	// Vectors has searches among embeddings.
+	Vectors = Suite{Name: "vectors"}
 	// Cliffs has queries over an event log that take quadratic time unless they are planned with care.
 	Cliffs = Suite{Name: "cliffs"}
 	// TPCHVariants has TPC-H queries as people write them by hand, with explicit joins and other constants.
@@ -61,7 +63,9 @@ func DashboardViews() ([]Query, error) { return readQueries("dashboard-views") }
 
 // Find returns the suite of a name.
 func Find(name string) (Suite, error) {
-	suites := []Suite{TPCH, TPCHVariants, TPCDS, Everyday, Operators, Skewed, Weblog, GroupBy, Cliffs, Oversized}
+	suites := []Suite{
+		TPCH, TPCHVariants, TPCDS, Everyday, Operators, Skewed, Weblog, GroupBy, Vectors, Cliffs, Oversized,
+	}
 	i := slices.IndexFunc(suites, func(s Suite) bool { return s.Name == name })
 	if i < 0 {
 		return Suite{}, fmt.Errorf("there is no suite %q; choose from %v", name, suites)

@@ -57,6 +57,12 @@ type kernels struct {
 
 	sumHalves func(values *int64, n int) (wrapped, highs uint64)
 
+	widen  func(dst *float64, src *float32, n int)
+	narrow func(dst *float32, src *float64, n int)
+	// sumTerms is for float32s and for float64s, and has no portable version. It adds to some [Sums] the terms of
+	// the first size bytes, a multiple of 16, of two [Vectors].
+	sumTerms [terms][2]func(sums, a, b *byte, size int)
+
 	// checkUTF8 has no portable version; see [IsUTF8].
 	checkUTF8 func(text *byte, n int) uint32
 

@@ -188,6 +188,30 @@ func spreadTail2AVX2(values *byte, count int, gaps *bool, start int, end int) in
 func spreadTail3AVX2(values *byte, count int, gaps *bool, start int, end int) int
 
 //go:noescape
+func widenAVX2(dst *float64, src *float32, n int)
+
+//go:noescape
+func narrowAVX2(dst *float32, src *float64, n int)
+
+//go:noescape
+func sumTerms0_0AVX2(sums *byte, a *byte, b *byte, size int)
+
+//go:noescape
+func sumTerms0_1AVX2(sums *byte, a *byte, b *byte, size int)
+
+//go:noescape
+func sumTerms1_0AVX2(sums *byte, a *byte, b *byte, size int)
+
+//go:noescape
+func sumTerms1_1AVX2(sums *byte, a *byte, b *byte, size int)
+
+//go:noescape
+func sumTerms2_0AVX2(sums *byte, a *byte, b *byte, size int)
+
+//go:noescape
+func sumTerms2_1AVX2(sums *byte, a *byte, b *byte, size int)
+
+//go:noescape
 func keepRange0AVX512(mask *uint64, values *byte, n int, lo uint64, span uint64)
 
 //go:noescape

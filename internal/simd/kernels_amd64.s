@@ -5574,6 +5574,562 @@ piece:
 	VZEROUPPER
 	RET
 
+// func widenAVX2(dst *float64, src *float32, n int)
+// Requires: AVX
+TEXT ·widenAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+group:
+	VCVTPS2PD (CX), Y0
+	VMOVDQU   Y0, (AX)
+	VCVTPS2PD 16(CX), Y0
+	VMOVDQU   Y0, 32(AX)
+	VCVTPS2PD 32(CX), Y0
+	VMOVDQU   Y0, 64(AX)
+	VCVTPS2PD 48(CX), Y0
+	VMOVDQU   Y0, 96(AX)
+	VCVTPS2PD 64(CX), Y0
+	VMOVDQU   Y0, 128(AX)
+	VCVTPS2PD 80(CX), Y0
+	VMOVDQU   Y0, 160(AX)
+	VCVTPS2PD 96(CX), Y0
+	VMOVDQU   Y0, 192(AX)
+	VCVTPS2PD 112(CX), Y0
+	VMOVDQU   Y0, 224(AX)
+	VCVTPS2PD 128(CX), Y0
+	VMOVDQU   Y0, 256(AX)
+	VCVTPS2PD 144(CX), Y0
+	VMOVDQU   Y0, 288(AX)
+	VCVTPS2PD 160(CX), Y0
+	VMOVDQU   Y0, 320(AX)
+	VCVTPS2PD 176(CX), Y0
+	VMOVDQU   Y0, 352(AX)
+	VCVTPS2PD 192(CX), Y0
+	VMOVDQU   Y0, 384(AX)
+	VCVTPS2PD 208(CX), Y0
+	VMOVDQU   Y0, 416(AX)
+	VCVTPS2PD 224(CX), Y0
+	VMOVDQU   Y0, 448(AX)
+	VCVTPS2PD 240(CX), Y0
+	VMOVDQU   Y0, 480(AX)
+	ADDQ      $0x00000200, AX
+	ADDQ      $0x00000100, CX
+	SUBQ      $0x40, DX
+	JNZ       group
+	VZEROUPPER
+	RET
+
+// func narrowAVX2(dst *float32, src *float64, n int)
+// Requires: AVX
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+group:
+	VCVTPD2PSY (CX), X0
+	VMOVUPS    X0, (AX)
+	VCVTPD2PSY 32(CX), X0
+	VMOVUPS    X0, 16(AX)
+	VCVTPD2PSY 64(CX), X0
+	VMOVUPS    X0, 32(AX)
+	VCVTPD2PSY 96(CX), X0
+	VMOVUPS    X0, 48(AX)
+	VCVTPD2PSY 128(CX), X0
+	VMOVUPS    X0, 64(AX)
+	VCVTPD2PSY 160(CX), X0
+	VMOVUPS    X0, 80(AX)
+	VCVTPD2PSY 192(CX), X0
+	VMOVUPS    X0, 96(AX)
+	VCVTPD2PSY 224(CX), X0
+	VMOVUPS    X0, 112(AX)
+	VCVTPD2PSY 256(CX), X0
+	VMOVUPS    X0, 128(AX)
+	VCVTPD2PSY 288(CX), X0
+	VMOVUPS    X0, 144(AX)
+	VCVTPD2PSY 320(CX), X0
+	VMOVUPS    X0, 160(AX)
+	VCVTPD2PSY 352(CX), X0
+	VMOVUPS    X0, 176(AX)
+	VCVTPD2PSY 384(CX), X0
+	VMOVUPS    X0, 192(AX)
+	VCVTPD2PSY 416(CX), X0
+	VMOVUPS    X0, 208(AX)
+	VCVTPD2PSY 448(CX), X0
+	VMOVUPS    X0, 224(AX)
+	VCVTPD2PSY 480(CX), X0
+	VMOVUPS    X0, 240(AX)
+	ADDQ       $0x00000100, AX
+	ADDQ       $0x00000200, CX
+	SUBQ       $0x40, DX
+	JNZ        group
+	VZEROUPPER
+	RET
+
+// func sumTerms0_0AVX2(sums *byte, a *byte, b *byte, size int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumTerms0_0AVX2(SB), NOSPLIT, $0-32
+	MOVQ    sums+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    size+24(FP), BX
+	VMOVDQU (AX), Y0
+	XORL    SI, SI
+	MOVQ    BX, DI
+	ADDQ    168(CX), DI
+
+step:
+	PREFETCHT0     (DI)(SI*8)
+	PREFETCHT0     64(DI)(SI*8)
+	MOVQ           (CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y1
+	MOVQ           96(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y1, Y1
+	MOVQ           24(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y2
+	MOVQ           120(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y2, Y2
+	MOVQ           48(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           144(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           72(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y4
+	MOVQ           168(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	MOVQ           (DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           96(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           24(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y6
+	MOVQ           120(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y6, Y6
+	MOVQ           48(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y7
+	MOVQ           144(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y7, Y7
+	MOVQ           72(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y8
+	MOVQ           168(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFMADD231PS    Y4, Y8, Y0
+	VFMADD231PS    Y2, Y6, Y0
+	VFMADD231PS    Y5, Y9, Y0
+	VFMADD231PS    Y1, Y3, Y0
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JB             step
+	VMOVDQU        Y0, (AX)
+	VZEROUPPER
+	RET
+
+// func sumTerms0_1AVX2(sums *byte, a *byte, b *byte, size int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumTerms0_1AVX2(SB), NOSPLIT, $0-32
+	MOVQ    sums+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    size+24(FP), BX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	XORL    SI, SI
+	MOVQ    BX, DI
+	ADDQ    168(CX), DI
+
+step:
+	PREFETCHT0     (DI)(SI*8)
+	PREFETCHT0     64(DI)(SI*8)
+	MOVQ           (CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y2
+	MOVQ           48(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y2, Y2
+	MOVQ           24(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           72(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	VUNPCKLPD      Y3, Y2, Y4
+	VUNPCKHPD      Y3, Y2, Y2
+	MOVQ           (DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           48(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           24(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y5
+	MOVQ           72(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y5, Y5
+	VUNPCKLPD      Y5, Y3, Y6
+	VUNPCKHPD      Y5, Y3, Y3
+	VFMADD231PD    Y4, Y6, Y0
+	VFMADD231PD    Y2, Y3, Y0
+	MOVQ           96(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y2
+	MOVQ           144(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y2, Y2
+	MOVQ           120(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           168(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	VUNPCKLPD      Y3, Y2, Y4
+	VUNPCKHPD      Y3, Y2, Y2
+	MOVQ           96(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           144(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           120(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y5
+	MOVQ           168(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y5, Y5
+	VUNPCKLPD      Y5, Y3, Y6
+	VUNPCKHPD      Y5, Y3, Y3
+	VFMADD231PD    Y4, Y6, Y1
+	VFMADD231PD    Y2, Y3, Y1
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JB             step
+	VMOVDQU        Y0, (AX)
+	VMOVDQU        Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func sumTerms1_0AVX2(sums *byte, a *byte, b *byte, size int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumTerms1_0AVX2(SB), NOSPLIT, $0-32
+	MOVQ    sums+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    size+24(FP), BX
+	VMOVDQU (AX), Y0
+	XORL    SI, SI
+	MOVQ    BX, DI
+	ADDQ    168(CX), DI
+
+step:
+	PREFETCHT0     (DI)(SI*8)
+	PREFETCHT0     64(DI)(SI*8)
+	MOVQ           (CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y1
+	MOVQ           96(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y1, Y1
+	MOVQ           24(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y2
+	MOVQ           120(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y2, Y2
+	MOVQ           48(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           144(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           72(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y4
+	MOVQ           168(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	MOVQ           (DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           96(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           24(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y6
+	MOVQ           120(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y6, Y6
+	MOVQ           48(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y7
+	MOVQ           144(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y7, Y7
+	MOVQ           72(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y8
+	MOVQ           168(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VSUBPS         Y8, Y4, Y4
+	VFMADD231PS    Y4, Y4, Y0
+	VSUBPS         Y6, Y2, Y2
+	VFMADD231PS    Y2, Y2, Y0
+	VSUBPS         Y9, Y5, Y5
+	VFMADD231PS    Y5, Y5, Y0
+	VSUBPS         Y3, Y1, Y1
+	VFMADD231PS    Y1, Y1, Y0
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JB             step
+	VMOVDQU        Y0, (AX)
+	VZEROUPPER
+	RET
+
+// func sumTerms1_1AVX2(sums *byte, a *byte, b *byte, size int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumTerms1_1AVX2(SB), NOSPLIT, $0-32
+	MOVQ    sums+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    size+24(FP), BX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	XORL    SI, SI
+	MOVQ    BX, DI
+	ADDQ    168(CX), DI
+
+step:
+	PREFETCHT0     (DI)(SI*8)
+	PREFETCHT0     64(DI)(SI*8)
+	MOVQ           (CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y2
+	MOVQ           48(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y2, Y2
+	MOVQ           24(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           72(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	VUNPCKLPD      Y3, Y2, Y4
+	VUNPCKHPD      Y3, Y2, Y2
+	MOVQ           (DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           48(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           24(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y5
+	MOVQ           72(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y5, Y5
+	VUNPCKLPD      Y5, Y3, Y6
+	VUNPCKHPD      Y5, Y3, Y3
+	VSUBPD         Y6, Y4, Y4
+	VFMADD231PD    Y4, Y4, Y0
+	VSUBPD         Y3, Y2, Y2
+	VFMADD231PD    Y2, Y2, Y0
+	MOVQ           96(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y2
+	MOVQ           144(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y2, Y2
+	MOVQ           120(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           168(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	VUNPCKLPD      Y3, Y2, Y4
+	VUNPCKHPD      Y3, Y2, Y2
+	MOVQ           96(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           144(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           120(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y5
+	MOVQ           168(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y5, Y5
+	VUNPCKLPD      Y5, Y3, Y6
+	VUNPCKHPD      Y5, Y3, Y3
+	VSUBPD         Y6, Y4, Y4
+	VFMADD231PD    Y4, Y4, Y1
+	VSUBPD         Y3, Y2, Y2
+	VFMADD231PD    Y2, Y2, Y1
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JB             step
+	VMOVDQU        Y0, (AX)
+	VMOVDQU        Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func sumTerms2_0AVX2(sums *byte, a *byte, b *byte, size int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumTerms2_0AVX2(SB), NOSPLIT, $0-32
+	MOVQ    sums+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    size+24(FP), BX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	VMOVDQU 64(AX), Y2
+	XORL    SI, SI
+	MOVQ    BX, DI
+	ADDQ    168(CX), DI
+
+step:
+	PREFETCHT0     (DI)(SI*8)
+	PREFETCHT0     64(DI)(SI*8)
+	MOVQ           (CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y3
+	MOVQ           96(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y3, Y3
+	MOVQ           24(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y4
+	MOVQ           120(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y4, Y4
+	MOVQ           48(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y5
+	MOVQ           144(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y5, Y5
+	MOVQ           72(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y6
+	MOVQ           168(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y6, Y6
+	VUNPCKLPS      Y4, Y3, Y7
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPS      Y6, Y5, Y4
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y4, Y7, Y6
+	VUNPCKHPD      Y4, Y7, Y4
+	VUNPCKLPD      Y5, Y3, Y7
+	VUNPCKHPD      Y5, Y3, Y3
+	MOVQ           (DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y5
+	MOVQ           96(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y5, Y5
+	MOVQ           24(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y8
+	MOVQ           120(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y8, Y8
+	MOVQ           48(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y9
+	MOVQ           144(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y9, Y9
+	MOVQ           72(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y10
+	MOVQ           168(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y10, Y10
+	VUNPCKLPS      Y8, Y5, Y11
+	VUNPCKHPS      Y8, Y5, Y5
+	VUNPCKLPS      Y10, Y9, Y8
+	VUNPCKHPS      Y10, Y9, Y9
+	VUNPCKLPD      Y8, Y11, Y10
+	VUNPCKHPD      Y8, Y11, Y8
+	VUNPCKLPD      Y9, Y5, Y11
+	VUNPCKHPD      Y9, Y5, Y5
+	VFMADD231PS    Y6, Y6, Y1
+	VFMADD231PS    Y10, Y10, Y2
+	VFMADD231PS    Y6, Y10, Y0
+	VFMADD231PS    Y4, Y4, Y1
+	VFMADD231PS    Y8, Y8, Y2
+	VFMADD231PS    Y4, Y8, Y0
+	VFMADD231PS    Y7, Y7, Y1
+	VFMADD231PS    Y11, Y11, Y2
+	VFMADD231PS    Y7, Y11, Y0
+	VFMADD231PS    Y3, Y3, Y1
+	VFMADD231PS    Y5, Y5, Y2
+	VFMADD231PS    Y3, Y5, Y0
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JB             step
+	VMOVDQU        Y0, (AX)
+	VMOVDQU        Y1, 32(AX)
+	VMOVDQU        Y2, 64(AX)
+	VZEROUPPER
+	RET
+
+// func sumTerms2_1AVX2(sums *byte, a *byte, b *byte, size int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sumTerms2_1AVX2(SB), NOSPLIT, $0-32
+	MOVQ    sums+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    size+24(FP), BX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	VMOVDQU 64(AX), Y2
+	VMOVDQU 96(AX), Y3
+	VMOVDQU 128(AX), Y4
+	VMOVDQU 160(AX), Y5
+	XORL    SI, SI
+	MOVQ    BX, DI
+	ADDQ    168(CX), DI
+
+step:
+	PREFETCHT0     (DI)(SI*8)
+	PREFETCHT0     64(DI)(SI*8)
+	MOVQ           (CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y6
+	MOVQ           48(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y6, Y6
+	MOVQ           24(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y7
+	MOVQ           72(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y7, Y7
+	VUNPCKLPD      Y7, Y6, Y8
+	VUNPCKHPD      Y7, Y6, Y6
+	MOVQ           (DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y7
+	MOVQ           48(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y7, Y7
+	MOVQ           24(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y9
+	MOVQ           72(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y9, Y9
+	VUNPCKLPD      Y9, Y7, Y10
+	VUNPCKHPD      Y9, Y7, Y7
+	VFMADD231PD    Y8, Y8, Y2
+	VFMADD231PD    Y10, Y10, Y4
+	VFMADD231PD    Y8, Y10, Y0
+	VFMADD231PD    Y6, Y6, Y2
+	VFMADD231PD    Y7, Y7, Y4
+	VFMADD231PD    Y6, Y7, Y0
+	MOVQ           96(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y6
+	MOVQ           144(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y6, Y6
+	MOVQ           120(CX), R8
+	VBROADCASTF128 (R8)(SI*1), Y7
+	MOVQ           168(CX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y7, Y7
+	VUNPCKLPD      Y7, Y6, Y8
+	VUNPCKHPD      Y7, Y6, Y6
+	MOVQ           96(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y7
+	MOVQ           144(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y7, Y7
+	MOVQ           120(DX), R8
+	VBROADCASTF128 (R8)(SI*1), Y9
+	MOVQ           168(DX), R8
+	VINSERTF128    $0x01, (R8)(SI*1), Y9, Y9
+	VUNPCKLPD      Y9, Y7, Y10
+	VUNPCKHPD      Y9, Y7, Y7
+	VFMADD231PD    Y8, Y8, Y3
+	VFMADD231PD    Y10, Y10, Y5
+	VFMADD231PD    Y8, Y10, Y1
+	VFMADD231PD    Y6, Y6, Y3
+	VFMADD231PD    Y7, Y7, Y5
+	VFMADD231PD    Y6, Y7, Y1
+	ADDQ           $0x10, SI
+	CMPQ           SI, BX
+	JB             step
+	VMOVDQU        Y0, (AX)
+	VMOVDQU        Y1, 32(AX)
+	VMOVDQU        Y2, 64(AX)
+	VMOVDQU        Y3, 96(AX)
+	VMOVDQU        Y4, 128(AX)
+	VMOVDQU        Y5, 160(AX)
+	VZEROUPPER
+	RET
+
 // func keepRange0AVX512(mask *uint64, values *byte, n int, lo uint64, span uint64)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·keepRange0AVX512(SB), NOSPLIT, $0-40

@@ -28,6 +28,7 @@ var portable = func() (k kernels) {
 	k.bigEndian = bigEndianGo
 	k.placeKeys, k.findKeys, k.addKeys = placeKeysGo, findKeysGo, addKeysGo
 	k.sumHalves = sumHalvesGo
+	k.widen, k.narrow = convertFloatsGo[float64, float32], convertFloatsGo[float32, float64]
 	addArithmetic(&k)
 	k.prefetch = func(*byte, int, *uint32, int) {}
 	k.prefetchTexts = func(*string, int) {}

@@ -9,7 +9,7 @@ import (
 
 func appendVectorSets(sets []instructionSet) []instructionSet {
 	x86, k := &cpu.X86, portable
-	if !x86.HasAVX2 || !x86.HasBMI1 || !x86.HasBMI2 || !x86.HasPOPCNT {
+	if !x86.HasAVX2 || !x86.HasBMI1 || !x86.HasBMI2 || !x86.HasPOPCNT || !x86.HasFMA {
 		return sets
 	}
 	addAVX2(&k)

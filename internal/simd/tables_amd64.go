@@ -66,6 +66,14 @@ func addAVX2(k *kernels) {
 	k.spreadTail[1] = spreadTail1AVX2
 	k.spreadTail[2] = spreadTail2AVX2
 	k.spreadTail[3] = spreadTail3AVX2
+	k.widen = widenAVX2
+	k.narrow = narrowAVX2
+	k.sumTerms[0][0] = sumTerms0_0AVX2
+	k.sumTerms[0][1] = sumTerms0_1AVX2
+	k.sumTerms[1][0] = sumTerms1_0AVX2
+	k.sumTerms[1][1] = sumTerms1_1AVX2
+	k.sumTerms[2][0] = sumTerms2_0AVX2
+	k.sumTerms[2][1] = sumTerms2_1AVX2
 }
 
 func addAVX512(k *kernels) {

@@ -55,7 +55,7 @@ var primitives = map[string]types.Type{
 	"boolean": types.Boolean,
 	"byte":    types.TinyInt, "short": types.SmallInt, "integer": types.Integer, "long": types.BigInt,
 	"float": types.Real, "double": types.Double, "string": types.Varchar, "binary": types.Blob, "void": types.Null,
-	"date": types.Date, "timestamp": types.TimestampTZ, "timestamp_ntz": types.Timestamp,
+	"date": types.Date, "timestamp": types.TimestampTZ, "timestamp_ntz": types.Timestamp, "variant": types.Variant,
 	"null": types.Null, "decimal": types.Decimal(10, 0), // as Spark once spelled them
 }
 

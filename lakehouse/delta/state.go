@@ -102,7 +102,7 @@ func (s *state) apply(a action) {
 
 const maxReaderVersion = 3
 
-// readerFeatures has those that are implemented. A variant column is refused where there is one.
+// readerFeatures has those that are implemented.
 var readerFeatures = []string{
 	"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview",
 	"v2Checkpoint", "vacuumProtocolCheck",

@@ -173,8 +173,8 @@ func describeColumn(properties iceberg.Properties, column catalog.ColumnDesign, 
 	if column.Default != "" {
 		properties[defaultProperty(field.ID)] = column.Default
 	}
-	if _, hasStandIn := standIns[column.Type]; hasStandIn {
-		properties[typeProperty(field.ID)] = column.Type.String()
+	if declared := declaration(column.Type); declared != "" {
+		properties[typeProperty(field.ID)] = declared
 	}
 	if nested, ok := field.Type.(iceberg.NestedType); ok {
 		for i, member := range nested.Fields() {
@@ -290,6 +290,10 @@ func orderOf(design *catalog.TableDesign, fields []iceberg.NestedField) (table.S
 		if column := design.Columns[key.Column]; column.Type.IsNested() {
 			return table.SortOrder{}, fault.New(fault.Invalid,
 				"a table cannot be sorted by %q, which has the nested type %s", column.Name, column.Type)
+		}
+		if column := design.Columns[key.Column]; column.Type.Kind == types.KindEnum {
+			return table.SortOrder{}, fault.New(fault.Invalid,
+				"a table cannot be sorted by the ENUM %q, since Iceberg would order it by its labels", column.Name)
 		}
 		field := table.SortField{
 			SourceIDs: []int{fields[key.Column].ID}, Transform: iceberg.IdentityTransform{},

@@ -38,7 +38,7 @@ func (l *layout) newPartitionSpec(spec *iceberg.PartitionSpec) *partitionSpec {
 		default:
 			continue
 		}
-		if column < 0 {
+		if column < 0 || l.columns[column].Type.Kind == types.KindEnum { // whose filters are of positions
 			continue
 		}
 		if result, ok := primitiveType(field.Transform.ResultType(l.fields[column].Type)); ok {

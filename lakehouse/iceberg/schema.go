@@ -84,9 +84,9 @@ func (b *binder) target(ctx context.Context, field iceberg.NestedField) (target 
 			return target, b.Unsupported("the type %s for %q", field.Type, field.Name)
 		}
 		target.Name = field.Name
-		if declared := declaredType(b.properties, field.ID, target.Type); declared != target.Type {
-			target.Type, target.StandIn = declared, target.Type
-		}
+	}
+	if declared := declaredType(b.properties, field.ID, target.Type); declared != target.Type {
+		target.Type, target.StandIn = declared, target.Type
 	}
 	target.FieldID, target.Names = new(int32(field.ID)), []string{field.Name}
 	if b.hasMapping() {
@@ -111,7 +111,7 @@ var primitives = map[string]types.Type{
 	"boolean": types.Boolean, "int": types.Integer, "long": types.BigInt, "float": types.Real,
 	"double": types.Double, "string": types.Varchar, "binary": types.Blob, "uuid": types.UUID, "unknown": types.Null,
 	"date": types.Date, "time": types.Time, "timestamp": types.Timestamp, "timestamptz": types.TimestampTZ,
-	"timestamp_ns": types.TimestampNS, "timestamptz_ns": types.TimestampTZ,
+	"timestamp_ns": types.TimestampNS, "timestamptz_ns": types.TimestampTZ, "variant": types.Variant,
 }
 
 // hasOurUnit is false for the one type that we hold less finely than a file does.

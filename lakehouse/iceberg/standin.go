@@ -1,7 +1,11 @@
 package iceberg
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -20,19 +24,54 @@ var standIns = map[types.Type]types.Type{
 	types.UTinyInt: types.Integer, types.USmallInt: types.Integer, types.UInteger: types.BigInt,
 	types.UBigInt: types.Decimal(20, 0), types.HugeInt: types.Decimal(types.MaxPrecision, 0),
 	types.TimestampS: types.Timestamp, types.TimestampMS: types.Timestamp, types.TimestampNS: types.BigInt,
-	types.JSON: types.Varchar, types.Duration: types.Varchar,
+	types.JSON: types.Varchar, types.Duration: types.Varchar, types.Variant: types.Struct(types.Variant.Fields()...),
 }
 
 func typeProperty(id int) string { return fmt.Sprint("chevron.type.", id) }
 
-// declaredType returns the type of a leaf that is stored as a given one.
+// An enum is stored as its labels, and an array as a list. Their properties start so, and go on with the labels as
+// a JSON array or with the size.
+const (
+	enumPrefix  = "ENUM "
+	arrayPrefix = "ARRAY "
+)
+
+// declaration returns the property of a field of some type, or "" if it needs none.
+func declaration(t types.Type) string {
+	switch _, hasStandIn := standIns[t]; {
+	case hasStandIn:
+		return t.String()
+	case t.Kind == types.KindEnum:
+		labels, _ := json.Marshal(t.Labels()) // strings always can be
+		return enumPrefix + string(labels)
+	case t.Size() > 0:
+		return arrayPrefix + strconv.Itoa(t.Size())
+	}
+	return ""
+}
+
+// declaredType returns the type of a field that is stored as a given one.
 // One that another engine has promoted keeps its new type.
 func declaredType(properties iceberg.Properties, id int, stored types.Type) types.Type {
-	if name, isDeclared := properties[typeProperty(id)]; isDeclared {
-		for declared, standIn := range standIns {
-			if standIn == stored && declared.String() == name {
-				return declared
-			}
+	name, isDeclared := properties[typeProperty(id)]
+	if !isDeclared {
+		return stored
+	}
+	if encoded, isEnum := strings.CutPrefix(name, enumPrefix); isEnum && stored == types.Varchar {
+		var labels []string
+		err := json.Unmarshal([]byte(encoded), &labels)
+		if err == nil && len(labels) > 0 && len(slices.Compact(slices.Sorted(slices.Values(labels)))) == len(labels) {
+			return types.Enum(labels)
+		}
+	}
+	if digits, isArray := strings.CutPrefix(name, arrayPrefix); isArray && stored.Kind == types.KindList {
+		if size, err := strconv.Atoi(digits); err == nil && 0 < size && size <= types.MaxArraySize {
+			return types.Array(stored.Element(), size)
+		}
+	}
+	for declared, standIn := range standIns {
+		if standIn == stored && declared.String() == name {
+			return declared
 		}
 	}
 	return stored
@@ -43,6 +82,8 @@ func storedType(t types.Type) types.Type {
 	switch t.Kind {
 	case types.KindNull:
 		return types.Integer
+	case types.KindEnum:
+		return types.Varchar
 	case types.KindList:
 		return types.List(storedType(t.Element()))
 	case types.KindMap:

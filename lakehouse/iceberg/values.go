@@ -18,7 +18,8 @@ import (
 // Writers disagree on that of UUIDs.
 func hasComparableValues(t iceberg.Type) bool {
 	switch t.(type) {
-	case iceberg.NestedType, iceberg.UUIDType, iceberg.GeometryType, iceberg.GeographyType, iceberg.UnknownType:
+	case iceberg.NestedType, iceberg.UUIDType, iceberg.GeometryType, iceberg.GeographyType, iceberg.UnknownType,
+		iceberg.VariantType:
 		return false
 	}
 	return true

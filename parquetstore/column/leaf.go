@@ -26,6 +26,8 @@ func (b *leafBuilder) build() (Decoded, error) {
 		return nil, err
 	}
 	switch layout := b.leaf.Type.Layout(); {
+	case b.leaf.HoldsSingles():
+		return b.singles()
 	case (layout == types.Bytes || layout == types.Float) && b.isWorthCoding():
 		return b.coded()
 	case layout == types.Bytes:

@@ -92,6 +92,10 @@ func (s *list) Gather(out *vector.Vector, picks *Picks) {
 		ranges[i] = vector.Range{Offset: total, Length: s.offsets[row+1] - s.offsets[row]}
 		total += ranges[i].Length
 	}
+	if floats, ok := s.elements.(*singles); ok && floats.nulls == nil && !picks.isRange() {
+		floats.gatherLists(out.Child(0), s.offsets, rows, int(total))
+		return
+	}
 	if picks.elements == nil {
 		picks.elements = new(Picks)
 	}

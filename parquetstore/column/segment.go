@@ -6,6 +6,7 @@
 //	Coded     Integers that pick entries of a frozen vector, for a small dictionary
 //	text      the PLAIN encoding as the pages have it, and where each row's string starts
 //	plain     floats, intervals and integers of 128 bits, as a vector holds them
+//	singles   the FLOATs of lists, as float32s
 //	list, record   offsets and NULL flags over the segments of their children
 //
 // For example, the BIGINTs 1003, 1000, 1200 are Integers with the base 1000 and the one-byte lanes 3, 0, 200. (A lane

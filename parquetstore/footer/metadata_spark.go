@@ -30,10 +30,12 @@ func (m *fileMetadata) describeCalendar(s *schema.Schema, w writer) {
 	})
 }
 
-// describeBySpark finds the intervals in a Spark schema, which Parquet holds as bare integers.
+// describeBySpark finds the intervals in a Spark schema, which Parquet holds as bare integers, and the variants,
+// which Spark 4.0 writes as bare structs.
 func describeBySpark(s *schema.Schema, text string) {
 	var root any
-	if strings.Contains(text, `"interval `) && json.Unmarshal([]byte(text), &root) == nil {
+	hasEither := strings.Contains(text, `"interval `) || strings.Contains(text, `"variant"`)
+	if hasEither && json.Unmarshal([]byte(text), &root) == nil {
 		describeSparkMembers(s.Columns, root)
 	}
 }
@@ -58,6 +60,8 @@ func describeSparkMembers(nodes []*schema.Node, record any) {
 func describeSparkType(node *schema.Node, t any) {
 	name, _ := t.(string)
 	switch unit, isInterval := strings.CutPrefix(name, "interval "); {
+	case name == "variant":
+		node.IsVariant = node.CanBeVariant()
 	case node.Type.Kind == types.KindStruct:
 		describeSparkMembers(node.Children, t)
 	case node.Type.Kind == types.KindList:

@@ -112,6 +112,9 @@ func bind(node *schema.Node, target *Target, isEntry bool) (_ Source, err error)
 		return Source{Constant: types.NullOf(target.Type)}, nil
 	case node.Type == target.Type && node.IsLeaf():
 		return Source{Node: node}, nil
+	case target.Type == types.Variant && node.CanBeVariant():
+		c, err := variantConversion(node)
+		return Source{Node: node, conversion: c}, err
 	case node.Type != target.StandIn && !Widens(node.Type, target.Type) && !differsByUUIDAnnotation(node, target.Type):
 		return Source{}, fault.New(fault.Corrupt,
 			"its column %q is %s, where the table has %s", node.Name, node.Type, target.Type)

@@ -33,6 +33,8 @@ type conversion struct {
 	positions []int
 	// picked, if not nil, is the one member of a struct that is wanted: a constant, except where the struct is NULL.
 	picked *types.Value
+	// shredding is for a variant, whose one position is that of its metadata.
+	shredding *shredding
 }
 
 func leafConversion(from, to types.Type) (c *conversion, err error) {
@@ -67,13 +69,13 @@ func (c *conversion) member(node *schema.Node, i int) Source {
 	return member
 }
 
-// zone converts the bounds of a leaf, which only the conversion of text to intervals puts in another order.
+// zone converts the bounds of a leaf, which only the conversion of text to intervals or enums puts in another order.
 func (c *conversion) zone(z footer.Zone) footer.Zone {
 	if z.Min.IsNull() {
 		return z
 	}
 	bounds := vector.New(c.to)
-	if c.to == types.Duration ||
+	if c.to == types.Duration || c.to.Kind == types.KindEnum ||
 		(&converter{conversion: c}).convert(vector.Of(z.Min.Type, z.Min, z.Max), bounds) != nil {
 		z.Min, z.Max, z.Attained = types.Value{}, types.Value{}, false
 	} else {
@@ -87,6 +89,7 @@ type converter struct {
 	*conversion
 	kernel   function.Kernel
 	children []*converter
+	variants unshredder
 }
 
 func (c *converter) convert(in, out *vector.Vector) error {
@@ -98,6 +101,8 @@ func (c *converter) convert(in, out *vector.Vector) error {
 		out.SetConstant(*c.picked, in.Len())
 		out.Mask(in.Nulls())
 		return nil
+	case c.shredding != nil:
+		return c.variants.convert(c.conversion, in, out)
 	case c.to.IsNested():
 		return c.convertNested(in, out)
 	}
@@ -163,11 +168,26 @@ func (c *converter) convertNested(in, out *vector.Vector) error {
 		copy(vector.Values[vector.Range](out), vector.Values[vector.Range](in))
 		rows = in.Child(0).Len()
 	}
+	if err := requireSize(out); err != nil {
+		return err
+	}
 	for i, member := range c.members {
 		if member.Node == nil {
 			out.Child(i).SetConstant(member.Constant, rows)
 		} else if err := c.children[i].convert(in.Child(c.positions[i]), out.Child(i)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// requireSize fails if a list that is to be an array has another length. Only another engine can have written it.
+func requireSize(v *vector.Vector) error {
+	if size := v.Type().Size(); size > 0 {
+		for row, r := range vector.Values[vector.Range](v) {
+			if int(r.Length) != size && !v.IsNull(row) {
+				return fmt.Errorf("a list has %d elements", r.Length)
+			}
 		}
 	}
 	return nil

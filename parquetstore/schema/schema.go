@@ -50,6 +50,8 @@ type Node struct {
 	ID, FieldID int32
 	HasFieldID  bool
 	Children    []*Node
+	// IsVariant says that the writer meant a struct to be a variant; see [Node.ColumnType].
+	IsVariant bool
 	// Defined is the least definition level at which the node is not NULL.
 	Repetition, Slot, Defined uint8
 
@@ -78,7 +80,13 @@ type Node struct {
 }
 
 // Fields returns the names and types of the columns.
-func (s *Schema) Fields() []types.Field { return FieldsOf(s.Columns) }
+func (s *Schema) Fields() []types.Field {
+	fields := FieldsOf(s.Columns)
+	for i, column := range s.Columns {
+		fields[i].Type = column.ColumnType()
+	}
+	return fields
+}
 
 // FieldsOf returns the names and types of nodes.
 func FieldsOf(nodes []*Node) []types.Field {
@@ -103,15 +111,7 @@ func (n *Node) retype() {
 	for _, child := range n.Children {
 		child.retype()
 	}
-	switch n.Type.Kind {
-	case types.KindStruct:
-		n.Type = types.Struct(FieldsOf(n.Children)...)
-	case types.KindList:
-		n.Type = types.List(n.Children[0].Type)
-	case types.KindMap:
-		entry := n.Children[0]
-		n.Type = types.Map(entry.Children[0].Type, entry.Children[1].Type)
-	}
+	n.Type = n.Type.WithFields(FieldsOf(n.Children))
 }
 
 // element is a schema element with its children.
@@ -265,7 +265,10 @@ func (b *builder) value(e *element, at levels) *Node {
 
 func (b *builder) record(e *element, at levels) *Node {
 	members := b.members(e, at)
-	return b.node(e, at, types.Struct(FieldsOf(members)...), members...)
+	node := b.node(e, at, types.Struct(FieldsOf(members)...), members...)
+	_, isAnnotated := e.LogicalType.Value.(*format.VariantType)
+	node.IsVariant = isAnnotated && node.CanBeVariant()
+	return node
 }
 
 func (b *builder) leaf(e *element, at levels) *Node {

@@ -30,7 +30,7 @@ func (n *Node) Bound(stored []byte) types.Value {
 	case n.Type.Layout() == types.Bool:
 		return types.BoolOf(simd.As[int32](lanes)[0] != 0)
 	case n.Type.Layout() == types.Float:
-		if x := simd.As[float64](lanes)[0]; !math.IsNaN(x) {
+		if x := firstFloat(lanes); !math.IsNaN(x) {
 			return types.ValueOf(n.Type, x)
 		}
 		return types.NullOf(n.Type)
@@ -79,4 +79,11 @@ func (n *Node) Stored(value types.Value) ([]byte, bool) {
 		return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(x.Hi)), x.Lo)[16-n.Length:], true
 	}
 	return nil, false
+}
+
+func firstFloat(lanes simd.Array) float64 {
+	if lanes.Width() == 4 {
+		return float64(simd.As[float32](lanes)[0])
+	}
+	return simd.As[float64](lanes)[0]
 }

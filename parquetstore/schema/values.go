@@ -23,7 +23,8 @@ const PrefixSize = 4
 // Values is a run of values of a leaf, none of them NULL, in the terms of its SQL type.
 type Values struct {
 	// Lanes holds anything but strings: booleans and integers as int32, int64 or, only
-	// if some do not fit that, [types.Int128]; float64; or [types.Interval].
+	// if some do not fit that, [types.Int128]; float64, or float32 if [Node.HoldsSingles];
+	// or [types.Interval].
 	Lanes simd.Array
 	// Text holds strings in the PLAIN encoding. Starts says where the prefix of each is, and then where the last ends.
 	Text   []byte
@@ -123,6 +124,9 @@ func (n *Node) decode(account *memory.Account, plain []byte, count int) (Values,
 	case int96:
 		return mapped(account, count, func(i int) int64 { return int96Microseconds(plain[12*i:]) })
 	case single:
+		if n.HoldsSingles() {
+			return Values{Lanes: simd.Over(plain[:count*n.Length], n.Length)}, nil
+		}
 		return widened[float64, float32](account, plain, count)
 	case half:
 		halves := simd.As[float16.Float16](simd.Over(plain, 2))
@@ -143,6 +147,9 @@ func (n *Node) decode(account *memory.Account, plain []byte, count int) (Values,
 		return types.Interval{Months: int32(parts[3*i]), Days: int32(parts[3*i+1]), Micros: int64(parts[3*i+2]) * 1000}
 	})
 }
+
+// HoldsSingles reports whether a leaf's values are decoded as float32s, which the FLOATs in a list are.
+func (n *Node) HoldsSingles() bool { return n.storage == single && n.Repetition > 0 }
 
 func (n *Node) isText() bool { return n.Type == types.Varchar || n.Type == types.JSON }
 

@@ -41,7 +41,7 @@ func (c Call) needsPeers() bool {
 	switch c.Kind {
 	case logical.Rank, logical.DenseRank, logical.PercentRank, logical.CumeDist:
 		return true
-	case logical.AnyCompatible:
+	case logical.Fill, logical.AnyCompatible:
 		return false
 	case logical.RowNumber, logical.Ntile, logical.Lag, logical.Lead:
 		if c.OrderBy == nil {

@@ -146,6 +146,8 @@ func (s *sortedRows) prepare(call *Call) (func() computer, error) {
 		return s.prepareAggregate(call)
 	case logical.Lag, logical.Lead, logical.FirstValue, logical.LastValue, logical.NthValue:
 		return s.prepareValue(call)
+	case logical.Fill:
+		return s.prepareFill(call)
 	case logical.AnyCompatible:
 		return s.prepareCompatible(call)
 	}

@@ -136,6 +136,9 @@ func (x *exporter) windowCall(s *scope, call logical.WindowCall) *pb.Expression_
 		written.Invocation = m.Invocation
 		return written
 	}
+	if call.Kind == logical.Fill {
+		x.refuse("the window function %s", call.Kind)
+	}
 	f := standardCall{name: call.Kind.String(), args: call.Args}
 	written.FunctionReference, written.Arguments, _ = x.invoke(s, f)
 	return written

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
+	"chevron/internal/civil"
 	"chevron/internal/memory"
 	"chevron/internal/simd"
 	"chevron/types"
@@ -33,12 +35,26 @@ type column struct {
 
 	part      *vector.Vector // what the parent passes to this child
 	childRows []uint32
+
+	// enum is the type of a dictionary, and labels its values once they are made.
+	enum   types.Type
+	labels *array.Data
+	// zone is for the instants in a variant, and text for the labels of an enum that goes as text.
+	zone *civil.Zone
+	text *vector.Vector
 }
 
-func newColumn(t types.Type, arrowType arrow.DataType, pool *memory.Account) *column {
+func newColumn(t types.Type, arrowType arrow.DataType, pool *memory.Account, zone *time.Location) *column {
 	c := &column{arrowType: arrowType, pool: pool}
+	switch t.Kind {
+	case types.KindVariant:
+		c.zone = civil.NewZone(zone)
+		return c
+	case types.KindEnum:
+		c.enum, c.text = t, vector.New(types.Varchar)
+	}
 	for i, field := range t.Fields() {
-		child := newColumn(field.Type, arrowType.(arrow.NestedType).Fields()[i].Type, pool)
+		child := newColumn(field.Type, arrowType.(arrow.NestedType).Fields()[i].Type, pool, zone)
 		child.part = vector.New(field.Type)
 		c.children = append(c.children, child)
 	}
@@ -69,7 +85,7 @@ func (c *column) append(v *vector.Vector) (err error) {
 		return err
 	}
 	nulls := v.Nulls()
-	switch c.arrowType.ID() {
+	switch c.storageID() {
 	case arrow.NULL:
 		c.rows += v.Len()
 		c.nullCount = c.rows
@@ -92,7 +108,7 @@ func (c *column) append(v *vector.Vector) (err error) {
 		clearNulls(out, nulls)
 	case arrow.FLOAT32:
 		out := extend[float32](c, &c.values, v.Len())
-		convert(out, vector.Values[float64](v))
+		simd.Narrow(out, vector.Values[float64](v))
 		clearNulls(out, nulls)
 	case arrow.FLOAT64:
 		appendCopied(c, vector.Values[float64](v), nulls)
@@ -101,11 +117,9 @@ func (c *column) append(v *vector.Vector) (err error) {
 	case arrow.INTERVAL_MONTH_DAY_NANO:
 		c.appendIntervals(vector.Values[types.Interval](v), nulls)
 	case arrow.STRING, arrow.BINARY:
-		if v.Type() == types.UUID {
-			c.appendUUIDs(vector.Values[types.Int128](v), nulls)
-		} else {
-			c.appendText(v, nulls)
-		}
+		c.appendAsText(v, nulls)
+	case arrow.FIXED_SIZE_LIST:
+		err = c.appendArrays(v, nulls)
 	case arrow.LIST, arrow.MAP:
 		err = c.appendLists(v, nulls)
 	case arrow.STRUCT:
@@ -116,6 +130,21 @@ func (c *column) append(v *vector.Vector) (err error) {
 	}
 	c.appendValidity(v.Len(), nulls)
 	return err
+}
+
+// appendAsText writes the types whose Arrow form is text or bytes.
+func (c *column) appendAsText(v *vector.Vector, nulls []bool) {
+	switch v.Type().Kind {
+	case types.KindUUID:
+		c.appendUUIDs(vector.Values[types.Int128](v), nulls)
+	case types.KindVariant:
+		c.appendVariants(v, nulls)
+	case types.KindEnum:
+		c.text.SetLabels(v)
+		c.appendText(c.text, nulls)
+	default:
+		c.appendText(v, nulls)
+	}
 }
 
 // appendValidity keeps the bits past the last row set, so that only NULLs need writing.
@@ -167,13 +196,6 @@ func appendNarrowed[T uint8 | uint16 | uint32](c *column, values []int64, nulls 
 
 type number interface {
 	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~float32 | ~float64
-}
-
-func convert[To, From number](out []To, values []From) {
-	out = out[:len(values)]
-	for i, x := range values {
-		out[i] = To(x)
-	}
 }
 
 func (c *column) appendDecimals(v *vector.Vector, nulls []bool) {
@@ -249,7 +271,7 @@ func (c *column) finish(d *recordBuilder) arrow.ArrayData {
 		buffers[0] = d.lend(c.validity)
 	}
 	switch c.arrowType.ID() {
-	case arrow.NULL, arrow.STRUCT:
+	case arrow.NULL, arrow.STRUCT, arrow.FIXED_SIZE_LIST:
 	case arrow.LIST, arrow.MAP:
 		buffers = append(buffers, d.lend(c.offsets))
 	case arrow.STRING, arrow.BINARY:
@@ -263,5 +285,8 @@ func (c *column) finish(d *recordBuilder) arrow.ArrayData {
 		defer children[i].Release()
 	}
 	defer arrowmemory.ReleaseBuffers(buffers)
+	if c.arrowType.ID() == arrow.DICTIONARY {
+		return array.NewDataWithDictionary(c.arrowType, c.rows, buffers, c.nullCount, 0, c.dictionary())
+	}
 	return array.NewData(c.arrowType, c.rows, buffers, children, c.nullCount, 0)
 }

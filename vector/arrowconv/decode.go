@@ -133,6 +133,9 @@ func (d *decoder) decodeLists(out *vector.Vector, source array.ListLike, rows []
 		if start < 0 || end < start || end > int64(source.ListValues().Len()) {
 			return fault.New(fault.Invalid, "an Arrow list lies outside its values")
 		}
+		if size := out.Type().Size(); size > 0 && end-start != int64(size) {
+			return invalidRow(out, row)
+		}
 		if end-start > int64(maxDecodedElements-len(elements)) {
 			return errTooLarge
 		}

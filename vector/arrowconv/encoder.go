@@ -4,12 +4,14 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"chevron/fault"
+	"chevron/internal/civil"
 	"chevron/internal/memory"
 	"chevron/types"
 	"chevron/vector"
@@ -25,6 +27,7 @@ type Output struct {
 	schema  *arrow.Schema
 	columns []types.Type
 	account *memory.Account
+	zone    *time.Location
 
 	mu     sync.Mutex
 	idle   []*recordBuilder
@@ -33,7 +36,10 @@ type Output struct {
 
 // NewOutput returns an output whose buffers are charged to an account.
 func (m Mapping) NewOutput(columns []types.Field, account *memory.Account) *Output {
-	o := &Output{schema: m.Schema(columns), account: account}
+	o := &Output{schema: m.Schema(columns), account: account, zone: time.UTC}
+	if zone, err := civil.LoadLocation(m.Zone); m.Zone != "" && err == nil {
+		o.zone = zone
+	}
 	for _, column := range columns {
 		o.columns = append(o.columns, column.Type)
 	}
@@ -68,7 +74,7 @@ func (o *Output) newBuilder() *recordBuilder {
 	pool := o.account.OpenCollected("a record")
 	d := &recordBuilder{output: o, pool: pool, columns: make([]*column, len(o.columns))}
 	for i, t := range o.columns {
-		d.columns[i] = newColumn(t, o.schema.Field(i).Type, d.pool)
+		d.columns[i] = newColumn(t, o.schema.Field(i).Type, d.pool, o.zone)
 	}
 	return d
 }
@@ -209,8 +215,15 @@ func encodedSize(v *vector.Vector, from, to int) int64 {
 			return rows * int64(4+longest)
 		}
 		return rows*4 + textLength(v, from, to)
+	case t == types.Variant:
+		return rows*4 + jsonLength(v, from, to)
+	case t.Kind == types.KindEnum:
+		return rows*4 + labelsLength(v, from, to)
 	case t.Layout() == types.Repeated:
 		total, nulls := rows*4, v.Nulls()
+		if t.Size() > 0 && nulls != nil {
+			total += int64(len(vector.Where(new([]uint32), nulls[from:to], true))) * nullSize(t)
+		}
 		for i, r := range vector.Values[vector.Range](v)[from:to] {
 			if r.Length > 0 && (nulls == nil || !nulls[from+i]) {
 				total += encodedSize(v.Child(0), int(r.Offset), int(r.Offset+r.Length))
@@ -219,6 +232,9 @@ func encodedSize(v *vector.Vector, from, to int) int64 {
 		return total
 	case t.Layout() == types.Record:
 		total := rows
+		if v.MayHaveNulls() && hasArray(t) {
+			total += rows * nullSize(t)
+		}
 		for i := range t.Fields() {
 			total += encodedSize(v.Child(i), from, to)
 		}

@@ -1,11 +1,14 @@
 // Package arrowconv converts between vectors and Arrow, which appears only at the edge of the engine.
 //
 // Types go out as DuckDB exports them, in the forms that every driver reads:
-// no views, no dictionaries, 32-bit offsets and only 128-bit decimals.
+// no views, 32-bit offsets and only 128-bit decimals.
 //
 //	SQL                    Arrow
 //	HUGEINT                decimal128(38, 0)
 //	VARCHAR, JSON, UUID    utf8
+//	VARIANT                utf8, as JSON
+//	ENUM                   a dictionary of utf8
+//	an array               fixed_size_list
 //	TIME                   time64[us]
 //	TIMESTAMPTZ            timestamp[us] in the session's zone
 //	INTERVAL               month_day_nano_interval
@@ -34,6 +37,8 @@ type Mapping struct {
 	Zone string
 	// Signed widens unsigned integers to signed types, for drivers that would wrap them.
 	Signed bool
+	// Plain gives enums as text and arrays as lists, for drivers that read no dictionary or fixed_size_list.
+	Plain bool
 }
 
 var plainTypes = map[types.Kind]arrow.DataType{
@@ -52,6 +57,7 @@ var plainTypes = map[types.Kind]arrow.DataType{
 	types.KindDouble:      arrow.PrimitiveTypes.Float64,
 	types.KindVarchar:     arrow.BinaryTypes.String,
 	types.KindJSON:        arrow.BinaryTypes.String,
+	types.KindVariant:     arrow.BinaryTypes.String,
 	types.KindBlob:        arrow.BinaryTypes.Binary,
 	types.KindUUID:        arrow.BinaryTypes.String,
 	types.KindDate:        arrow.FixedWidthTypes.Date32,
@@ -86,7 +92,15 @@ func (m Mapping) Type(t types.Type) arrow.DataType {
 		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
 	case types.KindTimestampTZ:
 		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: civil.StandardName(m.Zone)}
+	case types.KindEnum:
+		if m.Plain {
+			return arrow.BinaryTypes.String
+		}
+		return &arrow.DictionaryType{IndexType: plainTypes[t.CodeType().Kind], ValueType: arrow.BinaryTypes.String}
 	case types.KindList:
+		if t.Size() > 0 && !m.Plain {
+			return arrow.FixedSizeListOf(int32(t.Size()), m.Type(t.Element()))
+		}
 		return arrow.ListOf(m.Type(t.Element()))
 	case types.KindMap:
 		entry := t.Element().Fields()
@@ -164,6 +178,9 @@ func SQLType(from arrow.DataType) (types.Type, error) {
 		return types.Map(entry[0].Type, entry[1].Type), nil
 	case arrow.ListLikeType:
 		element, err := SQLType(from.Elem())
+		if fixed, ok := from.(*arrow.FixedSizeListType); ok && 0 < fixed.Len() && fixed.Len() <= types.MaxArraySize {
+			return types.Array(element, int(fixed.Len())), err
+		}
 		return types.List(element), err
 	case *arrow.StructType:
 		if from.NumFields() > 0 {

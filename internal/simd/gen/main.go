@@ -18,7 +18,7 @@ import (
 var generators = []func(*target){
 	keepRange, keepMembers, keepShortMembers, positions, compress, lookUp, unpack, bigEndian, convert, minMax,
 	unionOfSums, snappy, combine, pack, compare, sumFourGroups, screen, join, equalTexts, prefetchAll,
-	placeKeys, findKeys, addKeys, checkUTF8, sumHalves, spread,
+	placeKeys, findKeys, addKeys, checkUTF8, sumHalves, spread, convertFloats, sumTerms,
 }
 
 func main() {
