@@ -111,7 +111,7 @@ def test_each_mode_of_to_sql(engine):
     pd.testing.assert_frame_equal(pd.read_sql("modes", engine).astype(frame.dtypes), frame, check_exact=True)
 
 
-def test_a_frame_of_100_megabytes(engine):
+def test_a_frame_of_100_megabytes(engine, capsys):
     rows, random = 1_000_000, np.random.default_rng(1)
     frame = pd.DataFrame({
         "id": np.arange(rows),
@@ -125,5 +125,6 @@ def test_a_frame_of_100_megabytes(engine):
     frame.to_sql("large", engine, index=False, chunksize=100_000, dtype={"price": sa.Double})
     written = time.monotonic()
     read = pd.read_sql(sa.text("SELECT * FROM large"), engine)
-    print(f"to_sql {written - start:.1f} s, read_sql {time.monotonic() - written:.1f} s")
+    with capsys.disabled():
+        print(f"to_sql {written - start:.1f} s, read_sql {time.monotonic() - written:.1f} s")
     pd.testing.assert_frame_equal(read, frame, check_exact=True)
