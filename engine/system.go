@@ -226,7 +226,7 @@ func columnRows(ctx context.Context, v *view, tables []TableInfo, _ bool) (rows 
 				isNullable = "NO"
 			}
 			rows = append(rows, slices.Concat(
-				textValues(t.Catalog, t.Schema, t.Table, column.Name, column.Type.String()),
+				textValues(t.Catalog, t.Schema, t.Table, column.Name, sqlfront.TypeText(column.Type)),
 				[]types.Value{types.BigIntOf(int64(i + 1))}, numericFacts(column.Type),
 				[]types.Value{types.BigIntOf(t.Rows)},
 				optionalTexts(isNullable, design.Default, design.Comment, t.Comment),

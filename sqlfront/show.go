@@ -164,7 +164,7 @@ func (b *binder) showAllTables() relation {
 				return types.VarcharOf(f.Name)
 			}))
 			typeNames = types.NestedOf(list, slice.Map(columns, func(f types.Field) types.Value {
-				return types.VarcharOf(f.Type.String())
+				return types.VarcharOf(TypeText(f.Type))
 			}))
 		}
 		isTemporary := types.BoolOf(name.Schema == TemporarySchema)
@@ -195,7 +195,7 @@ func (b *binder) describe(r relation) relation {
 		if notNull {
 			nullable = "NO"
 		}
-		return append(texts(c.name, b.TypeOf(c.id).String(), nullable), null, defaultText, null)
+		return append(texts(c.name, TypeText(b.TypeOf(c.id)), nullable), null, defaultText, null)
 	}))
 }
 

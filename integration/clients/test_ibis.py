@@ -102,8 +102,18 @@ def test_the_catalog(con):
 
 def test_a_schema_is_that_of_duckdb(con, duck):
     assert con.table("kinds").schema() == ibis.duckdb.from_connection(duck.cursor()).table("kinds").schema()
-    nested = con.sql("""SELECT {'n': 1, 'a "b': [{'j': '1'::JSON}]} AS s""").s.type()
-    assert nested == dt.Struct({"n": "int32", 'a "b': dt.Array(dt.Struct({"j": "json"}))})
+    nested = con.sql("""SELECT {'select': 1, 'a "b': [{'from': '1'::JSON}]} AS s""").s.type()
+    assert nested == dt.Struct({"select": "int32", 'a "b': dt.Array(dt.Struct({"from": "json"}))})
+
+
+def test_arrays_enums_and_variants(con):
+    table = con.sql("""SELECT [1, 2]::FLOAT[2] AS a, 'b'::ENUM('a', 'b') AS e, {'n': 1}::VARIANT AS v""")
+    assert table.schema() == ibis.schema({"a": "array<float32, 2>", "e": "string", "v": "json"})
+    want = {"a": [1.0, 2.0], "e": "b", "v": '{"n":1}'}
+    assert table.to_pyarrow().to_pylist() == table.to_polars().to_dicts() == [want]
+    assert table.to_pandas().to_dict("records") == [want | {"v": {"n": 1}}]
+    assert rows(table.select(_.a.map(lambda x: x * 2), _.e.upper(), _.v["n"].int)) == [([2.0, 4.0], "B", 1)]
+    assert rows(con.create_table("copy", table.to_pyarrow(), schema=table.schema(), temp=True)) == rows(table)
 
 
 def test_logins(secured, keys):

@@ -24,6 +24,7 @@ def test_an_unbound_expression(connection, cursor, duck):
         "SELECT count(*) FROM duckdb_constraints()",
         "SELECT count(*) FROM duckdb_views() WHERE NOT internal",
         "DESCRIBE kinds",
+        "DESCRIBE SELECT MAP {'k': [{'order': 1, 'n': {'key': 2}}]} AS m",
     ],
 )
 def test_catalog_query(cursor, duck, sql):
