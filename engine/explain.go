@@ -51,6 +51,7 @@ func (v *view) explain(ctx context.Context, b *logical.Builder, command *sqlfron
 		}
 	}
 	start := time.Now()
+	v.explains = true
 	explained, err := v.optimize(ctx, b, command.Plan, trace)
 	if err != nil {
 		return nil, err

@@ -89,7 +89,8 @@ func (v *view) newSearch(ctx context.Context) *materialized.Search {
 	if v.basis.stored == nil {
 		return nil
 	}
-	return &materialized.Search{Views: &foundViews{v, index, map[*viewstore.View]*foundView{}}}
+	views := &foundViews{v, index, map[*viewstore.View]*foundView{}}
+	return &materialized.Search{Views: views, Explains: v.explains}
 }
 
 // foundViews implements [materialized.Views].

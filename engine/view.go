@@ -64,6 +64,8 @@ type view struct {
 	ignoresViews bool
 	basis        viewBasis
 	outcomes     []materialized.Outcome
+	// explains says that the outcomes are to have the views that were not used too.
+	explains bool
 }
 
 // newView returns a view, which must be closed.

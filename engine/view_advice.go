@@ -161,8 +161,7 @@ func (v *view) needsView(ctx context.Context, query *pastQuery) (readsTable bool
 	b := query.builder.Fork()
 	estimator := costing.New(ctx, b, v.statistics)
 	plan, err := v.options.Rules.Run(materialized.NewContext(ctx, search), b, estimator, query.plan, nil)
-	isUsed := func(outcome materialized.Outcome) bool { return outcome.Reason == "" }
-	if err != nil || search != nil && slices.ContainsFunc(search.Outcomes, isUsed) {
+	if err != nil || search != nil && len(search.Outcomes) > 0 {
 		return false
 	}
 	logical.Walk(plan.Root, func(n logical.Node) bool {

@@ -102,7 +102,7 @@ func TestExplainTellsOfViews(t *testing.T) {
 	plan := strings.Join(strings.Fields(f.ask("EXPLAIN (ANALYZE, FORMAT json) "+query)), "")
 	for _, want := range []string{
 		`"table":"by_page"`,
-		`"materialized_views":[{"name":"by_page","used":true},{"name":"by_day","used":false,"reason":"page>1doesnot`,
+		`"materialized_views":[{"name":"by_page","used":true},{"name":"by_day","used":false,"reason":"itdoesnotkeep`,
 	} {
 		if !strings.Contains(plan, want) {
 			t.Errorf("the plan lacks %s: %s", want, plan)

@@ -32,7 +32,11 @@ type Core struct {
 	leaves, attachments []digest
 	appendable          int
 	equal               classes
-	conditions          []condition
+	// joins is equal for cores that agree in the fields above.
+	joins      digest
+	conditions []condition
+	// tells has the columns of the leaves that are in the keys or the conditions, and reads those in the calls.
+	tells, reads map[digest]bool
 	// names has that of each column. In a core that groups, the first keys of them are the keys, and the next is the
 	// number of rows.
 	names  []digest
@@ -41,8 +45,8 @@ type Core struct {
 	grains []grain
 	// mergers has, for each column after the keys, the aggregate that merges it. It is nil if some column has none.
 	mergers []*function.Aggregate
-	// zone is the name of the time zone, if the rows depend on that.
-	zone     string
+	// zoneName is that of the time zone, if the rows depend on it.
+	zoneName string
 	template template
 }
 
@@ -75,6 +79,7 @@ func NewCore(b *logical.Builder, plan *logical.Plan) (*Core, error) {
 		}
 		root = logical.New(&logical.Aggregate{Input: k.root, Keys: wanted.columns, Calls: k.calls})
 	}
+	k.findSources(wanted.columns)
 	if err := k.finish(enclose(root, slices.Concat(withs, k.withs))); err != nil {
 		return nil, err
 	}
@@ -217,6 +222,21 @@ func (k *coreMaker) addState(call logical.AggregateCall) {
 	k.addColumn(call.ID, name)
 }
 
+func (k *coreMaker) findSources(keys logical.ColSet) {
+	names := func(columns logical.ColSet) map[digest]bool {
+		found := map[digest]bool{}
+		for _, id := range k.sourcesOf(columns, k.ordered) {
+			found[k.namer.column(id)] = true
+		}
+		return found
+	}
+	var read logical.ColSet
+	for _, call := range k.calls {
+		read = read.Union(call.Columns())
+	}
+	k.tells, k.reads = names(keys.Union(logical.ColumnsOf(k.conjuncts...))), names(read)
+}
+
 // finish lists the tables, and makes the template of the core's plan and the fingerprint.
 func (k *coreMaker) finish(root logical.Node) error {
 	// Naming the whole plan also comes upon what the core computes and does not store.
@@ -233,7 +253,7 @@ func (k *coreMaker) finish(root logical.Node) error {
 			"the rows of a view with %s cannot be stored; make it a plain view", refusal)
 	}
 	if usesZone {
-		k.Core.zone = k.source.zone().String()
+		k.zoneName = k.zone().String()
 	}
 	// Rows that were computed at different times fit together only if the other leaves had the same rows each time.
 	scans := map[logical.Node]int{}
@@ -256,24 +276,26 @@ func (k *coreMaker) finish(root logical.Node) error {
 	if len(k.Tables) == 0 || len(k.Columns) == 0 {
 		return fault.New(fault.Unsupported, "the view reads no table, so it has nothing to store; make it a plain view")
 	}
-	k.Fingerprint = k.fingerprint()
+	k.setFingerprint()
 	return nil
 }
 
-func (k *coreMaker) fingerprint() string {
+func (k *coreMaker) setFingerprint() {
 	var equalities []digest
 	for name, class := range k.equal {
 		equalities = append(equalities, digestOf("equal", name, class))
 	}
+	leaves := digestOf("leaves", slices.Concat(k.Core.leaves, k.attachments)...)
+	classes := digestOfSet("classes", equalities...)
+	k.joins = digestOf("joins", leaves, classes)
 	// The state of no rows has the size of any other, which a program's own aggregate may change.
 	empty := slice.Map(k.calls, func(call logical.AggregateCall) types.Value { return call.Fn.Empty })
 	sum := digestOf(
 		fmt.Sprintf("core %d %t %d %d %q %q", layoutVersion, k.groups, k.keys, k.appendable, k.Tables, k.Columns),
-		digestOf("leaves", slices.Concat(k.Core.leaves, k.attachments)...),
-		digestOfSet("classes", equalities...),
+		leaves, classes,
 		digestOfSet("conditions", slice.Map(k.conditions, func(c condition) digest { return c.name })...),
 		digestOf("columns", k.names...),
 		digestOfValues("empty", empty),
 	)
-	return hex.EncodeToString(sum[:])
+	k.Fingerprint = hex.EncodeToString(sum[:])
 }

@@ -4,9 +4,13 @@ import "fmt"
 
 // miss says why a view was not used. Its text quotes only the query: a view may read others that its user cannot see.
 type miss struct {
-	stage  stage
-	reason string
+	stage stage
+	// format and args make the reason, which only EXPLAIN needs.
+	format string
+	args   []any
 }
+
+func (m *miss) reason() string { return fmt.Sprintf(m.format, m.args...) }
 
 // stage says how near a view came. Of several misses, the nearest is reported.
 type stage int
@@ -24,5 +28,5 @@ const (
 )
 
 func missed(at stage, format string, args ...any) *miss {
-	return &miss{at, fmt.Sprintf(format, args...)}
+	return &miss{at, format, args}
 }

@@ -148,10 +148,9 @@ func (p *proposer) addConjunct(conjunct logical.Expr) {
 // addKeys groups by the largest parts of some expressions that are of the view's tables alone.
 func (p *proposer) addKeys(exprs ...logical.Expr) {
 	for _, e := range exprs {
-		p.AbortIfCanceled()
 		e = p.resolve(e)
 		switch {
-		case logical.ColumnsOf(e).IsEmpty():
+		case logical.ColumnsOf(e).IsEmpty() || !p.spend():
 		case p.isOverScans(e):
 			p.addKey(e)
 		default:
@@ -213,7 +212,9 @@ func (p *proposer) addCall(call logical.AggregateCall) {
 // only at the ends of time.
 func (p *proposer) noteFailures(exprs ...logical.Expr) {
 	for _, e := range exprs {
-		p.AbortIfCanceled()
+		if !p.spend() {
+			return
+		}
 		e = p.resolve(e)
 		if call, ok := e.(*logical.Call); ok {
 			if r, _, ok := p.resolution(call); ok {

@@ -3,6 +3,7 @@ package materialized
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"chevron/catalog"
@@ -39,25 +40,35 @@ func NewRewriter(ctx context.Context, b *logical.Builder, search *Search, root l
 func (w *Rewriter) Rewrite(root logical.Node, output logical.ColSet) logical.Node {
 	w.index(root)
 	root = w.visit(root, demand{columns: output, order: true}, true)
-	views := slices.Clone(w.views)
-	for _, view := range views {
-		w.note(view, missed(otherTables, "no part of the query reads its tables as it does"))
+	for _, view := range w.views {
+		w.note(view, missedTables)
 	}
-	slices.SortFunc(views, func(a, b View) int {
+	views := slices.SortedFunc(maps.Keys(w.nearest), func(a, b View) int {
 		byName := cmp.Compare(a.Name().String(), b.Name().String())
 		return cmp.Or(cmp.Compare(w.nearest[b].stage, w.nearest[a].stage), byName)
 	})
 	for _, view := range views {
 		nearest := w.nearest[view]
-		if zone := view.Core().zone; nearest.stage < notStored && zone != "" && zone != w.zone().String() {
-			nearest.reason += "; its rows are for the time zone " + zone
+		outcome := Outcome{View: view, Reason: nearest.reason(), IsBehind: nearest.stage == usedBehind}
+		if zone := view.Core().zoneName; nearest.stage < notStored && zone != "" && zone != w.zone().String() {
+			outcome.Reason += "; its rows are for the time zone " + zone
 		}
-		w.search.Outcomes = append(w.search.Outcomes, Outcome{view, nearest.reason, nearest.stage == usedBehind})
+		w.search.Outcomes = append(w.search.Outcomes, outcome)
 	}
 	return root
 }
 
+var (
+	missedTables = missed(otherTables, "no part of the query reads its tables as it does")
+	missedFacts  = missed(otherTables, "the answer is known without reading any rows")
+	missedGroups = missed(otherJoins, "it has groups, and the query needs their rows")
+	missedJoins  = missed(otherJoins, "it joins its tables on other conditions")
+)
+
 func (w *Rewriter) note(view View, outcome *miss) {
+	if outcome.stage < used && !w.search.Explains {
+		return
+	}
 	if old := w.nearest[view]; old == nil || old.stage < outcome.stage {
 		w.nearest[view] = outcome
 	}
@@ -67,7 +78,7 @@ func (w *Rewriter) note(view View, outcome *miss) {
 func (w *Rewriter) visit(n logical.Node, wanted demand, isRoot bool) logical.Node {
 	if w.IsFree != nil && w.IsFree(n) {
 		for _, view := range w.views {
-			w.note(view, missed(otherTables, "the answer is known without reading any rows"))
+			w.note(view, missedFacts)
 		}
 		return n
 	}
@@ -114,17 +125,7 @@ func (w *Rewriter) replaceBest(n logical.Node, wanted demand) logical.Node {
 		input, below = aggregate.Input, wanted.below(n, aggregate.Input)
 	}
 	k := w.newBlock(input, below.order)
-	var candidates []*candidate
-	for _, view := range w.views {
-		for _, matched := range k.pairings(view.Core()) {
-			c, miss := w.try(view, k, matched, n, wanted)
-			if miss == nil {
-				candidates = append(candidates, c)
-				break
-			}
-			w.note(view, miss)
-		}
-	}
+	candidates := w.candidates(k, n, wanted)
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -154,9 +155,36 @@ func (w *Rewriter) replaceBest(n logical.Node, wanted demand) logical.Node {
 	return best.plan(best.branches)
 }
 
-func (w *Rewriter) try(view View, k *block, matched []*leaf, n logical.Node, wanted demand) (*candidate, *miss) {
+// candidates returns each view's replacement of n, if it has one.
+func (w *Rewriter) candidates(k *block, n logical.Node, wanted demand) (candidates []*candidate) {
+	byJoins := map[digest][]*pairing{}
+	for _, view := range w.views {
+		core := view.Core()
+		pairings, found := byJoins[core.joins]
+		if !found {
+			for _, matched := range k.partners(core) {
+				pairings = append(pairings, k.newPairing(core, matched, n, wanted))
+			}
+			byJoins[core.joins] = pairings
+		}
+		for _, paired := range pairings {
+			c, miss := w.try(view, paired, n, wanted)
+			if miss == nil {
+				candidates = append(candidates, c)
+				break
+			}
+			w.note(view, miss)
+		}
+	}
+	return candidates
+}
+
+func (w *Rewriter) try(view View, paired *pairing, n logical.Node, wanted demand) (*candidate, *miss) {
+	if paired == nil {
+		return nil, missedJoins
+	}
 	core := view.Core()
-	p, miss := k.replacement(view, matched, n, wanted)
+	p, miss := paired.replacement(view, n, wanted)
 	if miss != nil {
 		return nil, miss
 	}
@@ -170,7 +198,7 @@ func (w *Rewriter) try(view View, k *block, matched []*leaf, n logical.Node, wan
 		return nil, missed(notStored, "%v", err)
 	case coverage.Rows == nil || len(coverage.Remainder) > 0 && core.appendable == 0:
 		return nil, missed(notStored, "its rows are not stored yet")
-	case k.keepsSorts && p.isPlainScan() && !coverage.KeepsOrder:
+	case p.keepsSorts && p.isPlainScan() && !coverage.KeepsOrder:
 		return nil, missed(notStored, "its rows are not in the order of the table's, and the query sorts by nothing")
 	case len(coverage.Remainder) > 0 && !p.isRepeatable():
 		return nil, missed(notStored, "it is behind, and a part of the query may differ each time that it is computed")
@@ -188,14 +216,14 @@ func (w *Rewriter) try(view View, k *block, matched []*leaf, n logical.Node, wan
 }
 
 // replacement finds out how a view would give the rows of n, which is the block's root or an aggregate of that.
-func (k *block) replacement(view View, matched []*leaf, n logical.Node, wanted demand) (*replacement, *miss) {
+func (p *pairing) replacement(view View, n logical.Node, wanted demand) (*replacement, *miss) {
 	core := view.Core()
-	m, miss := k.newMatch(core, matched)
+	if _, groups := n.(*logical.Aggregate); core.groups && !groups && !wanted.isSet {
+		return nil, missedGroups
+	}
+	m, miss := p.newMatch(core)
 	if miss != nil {
 		return nil, miss
-	}
-	if _, groups := n.(*logical.Aggregate); core.groups && !groups && !wanted.isSet {
-		return nil, missed(otherColumns, "it has groups, and the query needs their rows")
 	}
 	columns := core.Columns
 	if !view.IsVisible() {
@@ -205,7 +233,7 @@ func (k *block) replacement(view View, matched []*leaf, n logical.Node, wanted d
 		})
 	}
 	// The stored rows are looked for only once they are known to serve.
-	r, miss := m.compensate(k.Scan(catalog.OfValues(catalog.Name{}, columns, nil)))
+	r, miss := m.compensate(p.Scan(catalog.OfValues(catalog.Name{}, columns, nil)))
 	if miss != nil {
 		return nil, miss
 	}

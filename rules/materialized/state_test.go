@@ -31,7 +31,7 @@ func TestLayoutOfStates(t *testing.T) {
 		{xs}, {xs, ys},
 		{values(func(i int) types.Value { return types.VarcharOf(fmt.Sprint(i % 9)) })},
 		{values(func(i int) types.Value { return types.ValueOf(types.Timestamp, int64(i)) })},
-		{values(func(i int) types.Value { return types.ValueOf(types.Duration, types.Interval{Months: 1, Days: 2}) })},
+		{values(func(int) types.Value { return types.ValueOf(types.Duration, types.Interval{Months: 1, Days: 2}) })},
 	}
 	layouts := sha256.New()
 	for _, family := range functions.Families {

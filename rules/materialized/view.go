@@ -40,7 +40,9 @@ type Box []catalog.Table
 // Search is one plan's use of views.
 type Search struct {
 	Views Views
-	// Outcomes gets an entry for each view of the plan's tables. Those that came nearest to being used are first.
+	// Explains asks for the outcomes of all views of the plan's tables, and not only of those that were used.
+	Explains bool
+	// Outcomes start with the views that came nearest to being used.
 	Outcomes []Outcome
 }
 

@@ -40,7 +40,7 @@ type writer struct {
 	// texts has the text of each of their columns, and own those columns and all that are computed from them alone.
 	texts map[logical.ColumnID]string
 	own   logical.ColSet
-	// hasFailed says that something could not be spelled. parts counts what was.
+	// hasFailed says that something could not be spelled. parts counts what has been looked at.
 	hasFailed bool
 	parts     int
 }
@@ -169,10 +169,16 @@ func (w *writer) operand(e logical.Expr) string {
 	return "(" + text + ")"
 }
 
-func (w *writer) expr(e logical.Expr) string {
+// spend counts a part of an expression, and reports whether the work may go on.
+func (w *writer) spend() bool {
 	w.parts++
-	if w.parts > maxWrittenParts {
-		e = nil
+	w.hasFailed = w.hasFailed || w.parts > maxWrittenParts
+	return !w.hasFailed
+}
+
+func (w *writer) expr(e logical.Expr) string {
+	if !w.spend() {
+		return ""
 	}
 	switch e := w.resolve(e).(type) {
 	case *logical.ColumnRef:
