@@ -54,12 +54,15 @@ func anyPartOf(t types.Type, test func(types.Type) bool) bool {
 	return test(t) || slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return anyPartOf(f.Type, test) })
 }
 
+// isZoned reports whether a value of a type may hold a TIMESTAMPTZ.
 func isZoned(t types.Type) bool {
-	return anyPartOf(t, func(t types.Type) bool { return t == types.TimestampTZ })
+	return anyPartOf(t, func(t types.Type) bool { return t == types.TimestampTZ || t == types.Variant })
 }
 
-// hasTwins reports whether two values of a type can be equal and yet be told apart by a function, as 0.0 and -0.0 or
-// 1 month and 30 days can.
+// hasTwins reports whether two values of a type can be equal and yet be told apart by a function, as 0.0 and -0.0,
+// 1 month and 30 days, or the variants 1 and 1.0 can.
 func hasTwins(t types.Type) bool {
-	return anyPartOf(t, func(t types.Type) bool { return t.Layout() == types.Float || t.Layout() == types.Span })
+	return anyPartOf(t, func(t types.Type) bool {
+		return t.Layout() == types.Float || t.Layout() == types.Span || t == types.Variant
+	})
 }
