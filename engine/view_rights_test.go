@@ -270,8 +270,8 @@ func TestNothingOfTheSessionChangesAView(t *testing.T) {
 	for _, view := range []string{"by_join", "by_in", "by_macro"} {
 		ann.expect("SELECT count(*) FROM main."+view, "3")
 		ann.expect("WITH grants AS (FROM temp.grants) SELECT count(*) FROM main."+view, "3")
-		ann.expect("SELECT k FROM (SELECT 'bob' AS \"current_user\"), LATERAL (SELECT count(*) AS k FROM main."+view+")",
-			"3")
+		ann.expect("SELECT k FROM (SELECT 'bob' AS \"current_user\"), LATERAL (SELECT count(*) AS k FROM main."+
+			view+")", "3")
 	}
 }
 
@@ -352,6 +352,16 @@ func TestADefinitionReachesOnlyWhatItsMakerCould(t *testing.T) {
 	// Her own view over a restricting one has the barrier inside.
 	ann.ask("CREATE VIEW my_probe AS SELECT count(*) FROM by_join WHERE note::INT > 0")
 	ann.expect("FROM my_probe", "3")
+}
+
+func TestGroupsAreTheSameWhetherOrNotADictionaryPassesABarrier(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.ask("CREATE TABLE t AS SELECT range AS n, ['a', 'b', NULL, 'c'][range % 4 + 1] AS k FROM range(12000)")
+	f.ask("CREATE VIEW every AS FROM t WHERE n >= 4000; CREATE VIEW fewer AS FROM t WHERE n % 4 > 0")
+	reader := f.as(engine.User{Tables: engine.Allow("every", "fewer")})
+	const groups = "SELECT concat(k, count(*)) FROM %s GROUP BY k ORDER BY k"
+	reader.expect(fmt.Sprintf(groups, "every"), "a2000 b2000 c2000 2000")
+	reader.expect(fmt.Sprintf(groups, "fewer"), "b3000 c3000 3000")
 }
 
 // A function of a dictionary's rows is computed for its entries, and a column's dictionary has those of hidden rows.
