@@ -272,8 +272,8 @@ func TestCopyHappensOnce(t *testing.T) {
 
 func TestCopyToABucketTakesItsFilesBack(t *testing.T) {
 	var writes atomic.Int64
-	bucket := &storetest.Memory{Remote: true, BeforeWrite: func(context.Context, string) error {
-		if writes.Add(1) == 3 {
+	bucket := &storetest.Memory{Remote: true, BeforeWrite: func(_ context.Context, path string) error {
+		if strings.HasSuffix(path, ".parquet") && writes.Add(1) == 3 {
 			return fault.New(fault.Unavailable, "the store is down")
 		}
 		return nil

@@ -117,21 +117,29 @@ func (t *transaction) claimNames(ctx context.Context) (release func(), _ error) 
 		return release, err
 	}
 	v := t.wholeView()
-	clash := func(kind string, name catalog.Name) error {
-		return fault.New(fault.AlreadyExists,
-			"a %s named %q has been made in the meantime; drop it, or choose another name", kind, name)
-	}
 	for _, name := range tables {
-		if _, err := v.Definition(ctx, catalog.ViewDefinition, name); fault.CodeOf(err) != fault.NotFound {
-			return release, cmp.Or(err, clash("view", name))
+		if err := v.requireNoView(ctx, name); err != nil {
+			return release, err
 		}
 	}
 	for _, name := range views {
 		if _, err := v.Open(ctx, name); err == nil {
-			return release, clash("table", name)
+			return release, takenMeanwhile("table", name)
 		}
 	}
 	return release, nil
+}
+
+func (v *View) requireNoView(ctx context.Context, name catalog.Name) error {
+	if _, err := v.Definition(ctx, catalog.ViewDefinition, name); fault.CodeOf(err) != fault.NotFound {
+		return cmp.Or(err, takenMeanwhile("view", name))
+	}
+	return nil
+}
+
+func takenMeanwhile(kind string, name catalog.Name) error {
+	return fault.New(fault.AlreadyExists,
+		"a %s named %q has been made in the meantime; drop it, or choose another name", kind, name)
 }
 
 // lockNames takes a lock of this process for each name of a table or view, and a turn that other servers heed.

@@ -84,3 +84,18 @@ func TestATableAndAViewNeverGetOneName(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyDoesNotHideAViewThatIsMadeWhileItRuns(t *testing.T) {
+	var isMade atomic.Bool
+	memory := new(storetest.Memory)
+	memory.BeforeWrite = func(context.Context, string) error {
+		if !isMade.Swap(true) {
+			memory.Put("bucket/lake/_views/x.sql", []byte("SELECT 2"))
+		}
+		return nil
+	}
+	memory.Put("bucket/lake/_ready", nil)
+	l := serveMemory(t, memory)
+	l.refuse("COPY (SELECT 1 AS i) TO 'x.csv'", fault.AlreadyExists, `a view named "x"`)
+	l.want("FROM x", "2")
+}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"chevron/catalog"
 	"chevron/fault"
@@ -22,6 +23,12 @@ type destination struct {
 	// path is where the files are made, which is in draft unless that is nil.
 	path  string
 	draft objectstore.FolderDraft
+
+	lake *Lake
+	// table is the one that the files make or add to. isShown says, under the lock, that some can be seen.
+	table   catalog.Name
+	mu      sync.Mutex
+	isShown bool
 }
 
 // openDestination is a [catalog.DestinationOpener].
@@ -41,7 +48,8 @@ func (l *Lake) openDestination(
 	if !isWritable {
 		return nil, fault.New(fault.Denied, "cannot write %q: its storage is read-only", target.Location)
 	}
-	d := &destination{Writable: objects, path: file}
+	d := &destination{Writable: objects, path: file, lake: l, table: p.name}
+	d.table.Table, _ = tableAbove(file, target.IsFolder)
 	if err := d.requireNoLink(file); err != nil {
 		return nil, err
 	}
@@ -250,7 +258,46 @@ func (d *destination) Create(ctx context.Context, file string) (objectstore.Uplo
 	if err := d.requireNoLink(file); err != nil {
 		return nil, err
 	}
-	return d.Writable.Create(ctx, file)
+	upload, err := d.Writable.Create(ctx, file)
+	if err != nil || d.draft != nil {
+		return upload, err
+	}
+	return showingUpload{upload, d}, nil
+}
+
+// showingUpload is that of a file which queries see as soon as it is published.
+type showingUpload struct {
+	objectstore.Upload
+	destination *destination
+}
+
+func (u showingUpload) Publish(ctx context.Context) (file objectstore.Info, _ error) {
+	err := u.destination.show(ctx, func() (err error) {
+		file, err = u.Upload.Publish(ctx)
+		return err
+	})
+	return file, err
+}
+
+// show calls publish, unless that would make a table whose name a view has taken since the statement began.
+func (d *destination) show(ctx context.Context, publish func() error) error {
+	d.mu.Lock()
+	if d.isShown {
+		d.mu.Unlock()
+		return publish()
+	}
+	defer d.mu.Unlock()
+	release, err := d.lake.lockNames(ctx, []catalog.Name{d.table})
+	defer release()
+	if err != nil {
+		return err
+	}
+	if err := d.lake.View(func(catalog.Name) bool { return true }).requireNoView(ctx, d.table); err != nil {
+		return err
+	}
+	err = publish()
+	d.isShown = err == nil
+	return err
 }
 
 // Remove implements [objectstore.Writable]. It leaves a draft's files to Discard, which need not sync after each.
@@ -263,11 +310,11 @@ func (d *destination) Remove(ctx context.Context, file objectstore.Info) error {
 
 func (d *destination) Store() (objectstore.Writable, string) { return d, d.path }
 
-func (d *destination) Finish(context.Context) error {
+func (d *destination) Finish(ctx context.Context) error {
 	if d.draft == nil {
 		return nil
 	}
-	return d.draft.Publish()
+	return d.show(ctx, d.draft.Publish)
 }
 
 func (d *destination) Discard() {
