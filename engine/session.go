@@ -35,7 +35,7 @@ type Session struct {
 	changes catalog.Transaction
 	// releasedViews has the materialized views whose rows may be dropped after a commit.
 	releasedViews []catalog.Name
-	written writtenRows
+	written       writtenRows
 }
 
 // NewSession returns a session, which must be closed.
