@@ -24,6 +24,9 @@ const (
 	wantedRows, maxMorselRows = 1 << 18, 1 << 17
 	// concurrentReads is for storage that is slow to answer, more than for cores.
 	concurrentReads = 8
+	// subsetThrift is how many times fewer rows are read and kept of the parts that a materialized view leaves to be
+	// scanned. Those differ after each write, and a full sample would take as long as the query.
+	subsetThrift = 8
 )
 
 var errEnough = errors.New("enough rows were read")
@@ -34,6 +37,13 @@ func strideFor(rows int64, columns int) int64 {
 	const minRows, maxRows, maxValues = 1 << 10, 1 << 14, 1 << 20
 	sampleRows := min(max(maxValues/max(columns, 1), minRows), maxRows)
 	return 1 + max(rows-1, 0)/int64(sampleRows)
+}
+
+func thriftFor(table catalog.Table) int64 {
+	if _, isSubset := table.(*catalog.Subset); isSubset && table.Facts().Rows > wantedRows {
+		return subsetThrift
+	}
+	return 1
 }
 
 // collect adds a morsel to an empty summary, and stops once that has limit rows.
@@ -69,7 +79,7 @@ func (s *Statistics) sample(ctx context.Context, table catalog.Table, index int,
 	for i := range parts {
 		parts[i] = i
 	}
-	strideOf := func(read, _ int64) int64 { return strideFor(read, len(table.Columns())) }
+	strideOf := func(read, _ int64) int64 { return strideFor(read*thriftFor(table), len(table.Columns())) }
 	seen, err := s.sampleParts(ctx, table, parts, index, strideOf)
 	if err != nil || seen.Rows == 0 {
 		return err
@@ -117,8 +127,9 @@ func (s *Statistics) sampleParts(
 		return nil, err
 	}
 	morsels := scan.Morsels()
-	perMorsel := max(1, min(scanned/int64(max(morsels, 1))+1, maxMorselRows))
-	wantedMorsels := max(minSampledMorsels, min(int(wantedRows/perMorsel)+1, maxSampledMorsels))
+	wanted, mostPerMorsel := wantedRows/thriftFor(table), maxMorselRows/thriftFor(table)
+	perMorsel := max(1, min(scanned/int64(max(morsels, 1))+1, mostPerMorsel))
+	wantedMorsels := max(minSampledMorsels, min(int(wanted/perMorsel)+1, maxSampledMorsels))
 	blocks := make([]*statsfile.Summary, min(morsels, wantedMorsels))
 	fields := table.Columns()[index : index+1]
 	stride := strideOf(min(rows, perMorsel*int64(len(blocks))), rows)
@@ -127,7 +138,7 @@ func (s *Statistics) sampleParts(
 	for i := range blocks {
 		blocks[i] = statsfile.New(fields, nil, stride)
 		group.Go(func() error {
-			return collect(ctx, scan, evenly(i, len(blocks), morsels), blocks[i], uint64(i), maxMorselRows)
+			return collect(ctx, scan, evenly(i, len(blocks), morsels), blocks[i], uint64(i), mostPerMorsel)
 		})
 	}
 	if err := group.Wait(); err != nil {
