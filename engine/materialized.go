@@ -132,8 +132,6 @@ func (s *Session) bindCore(ctx context.Context, definition *saved, userName stri
 	case v.usesMoment.Load():
 		return nil, fault.New(fault.Unsupported,
 			"it depends on the clock, on a past version of a table, or on values that PIVOT looks up")
-	case len(core.Tables) == 0:
-		return nil, fault.New(fault.Unsupported, "it reads no table")
 	}
 	bound := &boundCore{Core: core, definition: definition, maker: v}
 	for _, name := range core.Tables {

@@ -28,7 +28,7 @@ func materializedViewRows(ctx context.Context, v *view) (rows [][]types.Value, _
 	if err != nil {
 		return nil, err
 	}
-	index, session := v.materialized.store.Index(ctx), v.newUnlistedSession(User{})
+	index, session := v.viewIndex(ctx), v.newUnlistedSession(User{})
 	for _, definition := range definitions {
 		fields := session.describeMaterialized(ctx, definition, index.Find(definition.Name), v.user)
 		row := textValues(definition.Name.Schema, definition.Name.Table)

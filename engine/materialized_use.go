@@ -12,6 +12,7 @@ import (
 	"chevron/fault"
 	"chevron/internal/check"
 	"chevron/internal/slice"
+	"chevron/lakehouse"
 	"chevron/logical"
 	"chevron/physical/exec"
 	"chevron/rules"
@@ -30,7 +31,7 @@ type viewBasis struct {
 }
 
 // holds reports whether the manifests and the identities are as they were.
-func (b *viewBasis) holds(ctx context.Context, e *Engine) bool {
+func (b *viewBasis) holds(ctx context.Context, v *view) bool {
 	if b.tables == nil {
 		return true
 	}
@@ -39,8 +40,15 @@ func (b *viewBasis) holds(ctx context.Context, e *Engine) bool {
 		isSameSlice := len(now.Identities) > 0 && &now.Identities[0] == &then.Identities[0]
 		return err != nil || !isSameSlice && !slices.Equal(now.Identities, then.Identities)
 	}
-	return slices.Equal(e.materialized.store.Index(ctx).Over(b.tables), b.stored) &&
-		!slices.ContainsFunc(b.sources, hasChanged)
+	return slices.Equal(v.viewIndex(ctx).Over(b.tables), b.stored) && !slices.ContainsFunc(b.sources, hasChanged)
+}
+
+// viewIndex takes no further request in a bucket that one listing covers.
+func (v *view) viewIndex(ctx context.Context) *viewstore.Index {
+	if lake, ok := v.stored.(*lakehouse.View); ok {
+		ctx = lake.InMoment(ctx)
+	}
+	return v.materialized.store.Index(ctx)
 }
 
 // optimize takes a bound plan, from any front end, through the session's rules.
@@ -84,7 +92,7 @@ func (v *view) newSearch(ctx context.Context) *materialized.Search {
 		v.basis.tables = nil
 		return nil
 	}
-	index := v.materialized.store.Index(ctx)
+	index := v.viewIndex(ctx)
 	v.basis.stored = index.Over(v.basis.tables)
 	if v.basis.stored == nil {
 		return nil

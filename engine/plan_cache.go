@@ -112,7 +112,7 @@ func (v *view) stillHolds(ctx context.Context, kept *keptPlan) bool {
 		}
 	}
 	use := kept.result.viewUse
-	return (use == nil || !use.hasFailed.Load()) && kept.basis.holds(ctx, v.Engine)
+	return (use == nil || !use.hasFailed.Load()) && kept.basis.holds(ctx, v)
 }
 
 // isVersioned reports whether a table is a snapshot that can be told from any other.

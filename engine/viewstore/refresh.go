@@ -77,7 +77,11 @@ func (s *Store) startRefresh(ctx context.Context, subject *Subject) (_ *refresh,
 	if err != nil {
 		return nil, err
 	}
-	r.folder = r.last.folder(m, subject.Columns)
+	r.folder = s.newRowFolder(m.folder(), subject.Columns)
+	r.folder.doubts = r.last.doubts.Load()
+	if err := r.folder.list(ctx); err != nil {
+		return nil, err
+	}
 	if !r.last.Has(subject.Fingerprint) || len(m.Tables) != len(subject.Sources) {
 		return r, nil
 	}

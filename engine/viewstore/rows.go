@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -70,6 +71,20 @@ func (s *Store) newRowFolder(folder string, columns []types.Field) *rowFolder {
 		return s.objects.Stat(objectstore.Unsettled(ctx), path.Join(folder, name))
 	}
 	return &rowFolder{Store: s, path: folder, columns: columns, stat: stat, sound: map[string]objectstore.Info{}}
+}
+
+// list has the files that are there now described by one request, in place of one each.
+func (f *rowFolder) list(ctx context.Context) error {
+	listed, err := f.listFolder(ctx, f.path, anyName)
+	statAnew := f.stat
+	f.stat = func(ctx context.Context, name string) (objectstore.Info, error) {
+		isNamed := func(info objectstore.Info) bool { return path.Base(info.Path) == name }
+		if i := slices.IndexFunc(listed, isNamed); i >= 0 {
+			return listed[i], nil
+		}
+		return statAnew(ctx, name)
+	}
+	return err
 }
 
 // isDamage reports whether an error is about a file, and not about the moment at which it was read.

@@ -207,9 +207,6 @@ func (x *Index) Over(tables []catalog.Name) (views []*View) {
 	return views
 }
 
-// IsEmpty reports whether no view has rows.
-func (x *Index) IsEmpty() bool { return len(x.byTable) == 0 }
-
 // Find returns the view with a name, or nil if it has no manifest or a damaged one.
 func (x *Index) Find(name catalog.Name) *View {
 	if view := x.byPath[manifestPath(name)]; view != nil && view.fingerprint != "" {

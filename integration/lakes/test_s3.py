@@ -165,3 +165,32 @@ def test_views_in_a_bucket(s3: Seaweed) -> None:
         assert reader.value("FROM total") == 90
         writer.rows("DROP VIEW total; DROP SCHEMA s CASCADE")
         assert [key["Key"] for key in s3.client.list_objects_v2(Bucket="lake", Prefix="defined/")["Contents"]] == ["defined/t.parquet"]
+
+
+def test_a_materialized_view_in_a_bucket(s3: Seaweed) -> None:
+    def keys() -> list[str]:
+        listed = s3.client.list_objects_v2(Bucket="lake", Prefix="stored/_chevron/")
+        return [key["Key"] for key in listed.get("Contents", [])]
+
+    query, state = "SELECT sum(id) FROM t", "SELECT state FROM system.materialized_views"
+    for name in "ab":
+        put(s3, f"stored/t/{name}.parquet", numbers(1000))
+    with served("s3://lake/stored", "--writable", "--refresh-interval", "0") as writer:
+        writer.rows(f"CREATE MATERIALIZED VIEW total AS {query}")
+        put(s3, "stored/t/b.parquet", numbers(10))
+        assert (writer.value(query), writer.value(state)) == (499545, "behind")
+        writer.rows("REFRESH MATERIALIZED VIEW total")
+        with proxy(s3) as counted, served("s3://lake/stored", "--cache-size", "0") as reader:
+            assert (reader.value(query), reader.value(state)) == (499545, "current")
+            assert reader.value("SELECT uses FROM system.materialized_views") == 1
+            for key in keys():
+                if key.endswith(".parquet"):
+                    s3.client.delete_object(Bucket="lake", Key=key)
+            counted.reset()
+            assert (reader.value(query), reader.value(state)) == (499545, "damaged")
+            assert any("/stored/t/" in request for request in counted.requests)
+        writer.rows("REFRESH MATERIALIZED VIEW total")
+        with served("s3://lake/stored") as reader:
+            assert (reader.value(query), reader.value(state)) == (499545, "current")
+        writer.rows("DROP MATERIALIZED VIEW total")
+        assert keys() == []

@@ -249,8 +249,7 @@ func (k *coreMaker) finish(root logical.Node) error {
 		usesZone = usesZone || l.local.usesZone
 	}
 	if refusal != "" {
-		return fault.New(fault.Unsupported,
-			"the rows of a view with %s cannot be stored; make it a plain view", refusal)
+		return fault.New(fault.Unsupported, "it has %s", refusal)
 	}
 	if usesZone {
 		k.zoneName = k.zone().String()
@@ -274,7 +273,7 @@ func (k *coreMaker) finish(root logical.Node) error {
 		return k.appendable + slices.Index(k.Tables[k.appendable:], scan.Table.Name())
 	})
 	if len(k.Tables) == 0 || len(k.Columns) == 0 {
-		return fault.New(fault.Unsupported, "the view reads no table, so it has nothing to store; make it a plain view")
+		return fault.New(fault.Unsupported, "it reads no table")
 	}
 	k.setFingerprint()
 	return nil
