@@ -188,6 +188,10 @@ func (s *sharer) share(first logical.Node, alike []logical.Node) logical.Node {
 
 func (s *sharer) pays(places []logical.Node) bool {
 	e, cost := s.estimator, s.estimator.Cost(places[0])
+	// Such rows take little longer to make again than to read, and a runtime filter may spare a place nearly all.
+	if multipliesRows(e, places[0]) {
+		return false
+	}
 	// The keys of its joins are seldom wanted afterwards.
 	kept := places[0].Props().Output
 	logical.Walk(places[0], func(n logical.Node) bool {
@@ -209,6 +213,19 @@ func (s *sharer) pays(places []logical.Node) bool {
 		apart += cost.Under(s.passing[place])
 	}
 	return once < apart
+}
+
+// multipliesRows reports whether a plan has far more rows than its sources together, as a many-to-many join does.
+func multipliesRows(e *costing.Estimator, plan logical.Node) bool {
+	const minFactor = 2
+	var read float64
+	logical.Walk(plan, func(n logical.Node) bool {
+		if len(n.Inputs()) == 0 {
+			read += e.Rows(n)
+		}
+		return true
+	})
+	return e.Rows(plan) > minFactor*read
 }
 
 // passingShares returns the share of each node's rows that would be left once runtime filters are placed.
