@@ -71,12 +71,10 @@ func bestString(texts []string, wanted direction) (best int) {
 
 // prefixOf returns a number that never falls as strings rise: their first eight bytes, padded with zeros.
 func prefixOf(s string) uint64 {
-	// A short string is read as parts that overlap, which is several times as fast as copying it.
-	switch text, n := vector.AsBytes(s), len(s); {
-	case n >= 8:
-		return binary.BigEndian.Uint64(text)
+	// They are read as parts that may overlap, which is several times as fast as copying, and seldom branches.
+	switch text, n := vector.AsBytes(s), min(len(s), 8); {
 	case n >= 4:
-		return uint64(binary.BigEndian.Uint32(text))<<32 | uint64(binary.BigEndian.Uint32(text[n-4:]))<<(64-8*n)
+		return uint64(binary.BigEndian.Uint32(text))<<32 | uint64(binary.BigEndian.Uint32(text[n-4:]))<<((64-8*n)&63)
 	case n > 0:
 		return uint64(text[0])<<56 | uint64(text[n/2])<<(56-8*(n/2)) | uint64(text[n-1])<<(64-8*n)
 	}

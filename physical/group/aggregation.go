@@ -60,7 +60,7 @@ func (a *aggregation) repaysLargeTable(t *table, rows int) bool {
 	if a.needsOrder() || a.Groups > float64(a.query.Thresholds.Of(maxLocalGroups)) {
 		return false
 	}
-	if a.Groups <= float64(a.query.Thresholds.Of(nearlyCachedGroups)) && 2*a.Groups <= a.InputRows {
+	if a.shrinksNearCache() {
 		return true
 	}
 	largeTables := a.Groups * float64(a.query.Workers())
@@ -71,8 +71,16 @@ func (a *aggregation) repaysLargeTable(t *table, rows int) bool {
 	return flushedGroups >= flushesToRepayHashing*largeTables
 }
 
+// shrinksNearCache reports whether the groups are expected to be far fewer than the rows, and nearly to fit the cache.
+func (a *aggregation) shrinksNearCache() bool {
+	return a.Groups <= float64(a.query.Thresholds.Of(nearlyCachedGroups)) && 2*a.Groups <= a.InputRows
+}
+
 // expectedGroups returns how many groups a worker's table should expect.
 func (a *aggregation) expectedGroups() int {
+	if a.shrinksNearCache() {
+		return int(min(a.Groups, a.InputRows/float64(a.query.Workers())))
+	}
 	if a.Groups > maxLocalGroups || a.InputRows < 2*a.Groups*float64(a.query.Workers()) {
 		return int(min(a.Groups, cachedGroups))
 	}
