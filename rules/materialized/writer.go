@@ -222,6 +222,8 @@ func (w *writer) call(e *logical.Call) string {
 		return w.operand(e.Args[0]) + "::" + e.Type().String()
 	case e.Fn.Role == function.RoleTryCast:
 		return "TRY_CAST(" + w.expr(e.Args[0]) + " AS " + e.Type().String() + ")"
+	case e.Fn.Name == "~~":
+		return w.joined(e.Args, " LIKE ")
 	case isNamed(e):
 		return e.Fn.Name + "(" + w.list(e.Args) + ")"
 	case len(e.Args) == 1:
