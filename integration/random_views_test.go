@@ -112,7 +112,6 @@ func (v *viewTrial) pick(choices ...string) string { return choices[v.random.Int
 
 func (v *viewTrial) run() {
 	v.start()
-	defer func() { v.stop() }()
 	v.setZone()
 	for _, table := range randomsql.DashboardTables {
 		if v.random.IntN(2) == 0 {
@@ -144,17 +143,20 @@ func (v *viewTrial) run() {
 			v.killRefresh()
 		}
 	}
+	v.stop()
 }
 
 func (v *viewTrial) start() {
 	binary, err := binary()
 	must(v.T, err)
-	v.process, err = binary.Serve(v.lake, v.flags...)
+	process, err := binary.Serve(v.lake, v.flags...)
 	must(v.T, err)
-	for _, client := range []**server.Client{&v.on, &v.off} {
-		*client, err = v.process.Connect(v.Context())
-		must(v.T, err)
-	}
+	v.Cleanup(process.Stop)
+	on, err := process.Connect(v.Context())
+	must(v.T, err)
+	off, err := process.Connect(v.Context())
+	must(v.T, err)
+	v.process, v.on, v.off = process, on, off
 	v.query(v.off, "SET disabled_rules = 'use_materialized_views'")
 	for _, setting := range v.settings {
 		v.query(v.on, setting)
