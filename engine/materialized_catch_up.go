@@ -109,7 +109,8 @@ func (c *catchUp) round(ctx context.Context) (err error) {
 	c.swept = time.Now()
 	now := c.session.newView()
 	defer now.close()
-	return v.materialized.store.Sweep(ctx, v.unreadSince(), func(name catalog.Name) bool { return now.isGone(ctx, name) })
+	isGone := func(name catalog.Name) bool { return now.isGone(ctx, name) }
+	return v.materialized.store.Sweep(ctx, v.unreadSince(), isGone)
 }
 
 // materializedDefinitions returns the materialized views that the user may see.

@@ -251,7 +251,8 @@ func TestStoredRowsKeepEveryType(t *testing.T) {
 		"'2024-01-02 03:04:05.123456789'::TIMESTAMP_NS", "'2024-01-02 03:04:05+01'::TIMESTAMPTZ",
 		"INTERVAL '-1 month 45 days -100000:00:00.000001'", "'ffffffff-0000-4000-8000-000000000001'::UUID", "NULL",
 		"[INTERVAL '-1 day', NULL]", "{'a b': 1::HUGEINT, 'c': [NULL::UUID]}", "row(1, INTERVAL '1 us')",
-		"MAP {'k': INTERVAL '-2 years'}", "[[1::TINYINT], []]",
+		"MAP {'k': INTERVAL '-2 years'}", "[[1::TINYINT], []]", "'b'::ENUM('z', 'b')", "['z'::ENUM('z', 'b')]",
+		"[1, NULL, 3]::INT[3]", "{'a': [1.50, 2]}::VARIANT",
 	}
 	var columns, texts []string
 	for i, value := range values {

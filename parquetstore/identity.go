@@ -46,8 +46,9 @@ func (t *Snapshot) Identities(ctx context.Context) ([]catalog.Identity, error) {
 		return located, nil
 	}
 	located = slices.Clone(known.listed)
-	err := objectstore.ForEach(ctx, t.manifest.Objects, len(known.overwritable), func(ctx context.Context, i int) error {
-		position := known.overwritable[i]
+	positions := known.overwritable
+	err := objectstore.ForEach(ctx, t.manifest.Objects, len(positions), func(ctx context.Context, i int) error {
+		position := positions[i]
 		located[position] = t.locatedIdentity(ctx, t.manifest.Parts[position], located[position])
 		return ctx.Err()
 	})

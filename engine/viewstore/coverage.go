@@ -192,7 +192,7 @@ type Coverage struct {
 }
 
 // ErrOtherRows is the error for a subject with another fingerprint than that of the stored rows.
-var ErrOtherRows = fault.New(fault.NotFound, "its rows were stored before its query or the types of its columns changed")
+var ErrOtherRows = fault.New(fault.NotFound, "its rows were stored before its query or its column types changed")
 
 // Cover checks the stored rows against a subject. Their table gets the subject's name.
 // The view is nil if nothing is stored.

@@ -54,5 +54,5 @@
 // of some bytes, in hexadecimal.
 //
 // The columns of a file are named c0, c1 and so on. They have the types that filewriter gives to the view's columns,
-// except that an INTERVAL, at any depth, is its text.
+// except that an INTERVAL, at any depth, is its text, and that an array of a fixed size is a list.
 package viewstore

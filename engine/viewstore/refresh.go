@@ -22,7 +22,7 @@ const (
 	// firstSegments is how many segments a whole view is cut into, if its driver has as many parts. A change to one
 	// part then has a sixteenth computed again. Each segment is a query, which builds the tables of its joins anew.
 	firstSegments = 16
-	// Past maxSegments, the smallest mergedSegments neighbours become one. A row is thus rewritten a few times in its life.
+	// Past maxSegments, the smallest mergedSegments neighbours become one. So a row is rewritten only a few times.
 	maxSegments, mergedSegments = 32, 8
 	// A summary must be able to save summaryRows, which a query merges in about the time that it takes to start, and
 	// summaryFactor times its own rows. So queries read at most three times what they must, and most refreshes

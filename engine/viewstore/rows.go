@@ -44,7 +44,7 @@ func storedName(column int) string { return "c" + strconv.Itoa(column) }
 // targetOf says how to read a column, or a member of one, that has a name in the files.
 func targetOf(field types.Field, stored string) scan.Target {
 	target := scan.Target{Field: field, Names: []string{stored}}
-	if field.Type == types.Duration {
+	if field.Type == types.Duration || field.Type.Kind == types.KindEnum {
 		target.StandIn = types.Varchar
 	}
 	for i, member := range field.Type.Fields() {

@@ -172,8 +172,8 @@ func (d *dashboard) time(ctx context.Context, client *server.Client, runs int, w
 			got, err := client.Query(ctx, query.SQL)
 			took := time.Since(start)
 			if err == nil && want != nil {
-				wanted := want.answers[i]
-				err = errors.Join(answer.SameColumns(got, wanted), answer.Match(got.Rows, answer.Unordered(wanted.Rows)))
+				same := want.answers[i]
+				err = errors.Join(answer.SameColumns(got, same), answer.Match(got.Rows, answer.Unordered(same.Rows)))
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", query.Name, err)
@@ -256,7 +256,8 @@ func totalTime(times []time.Duration) (total time.Duration) {
 }
 
 func (d *dashboard) printViews(ctx context.Context, views []workload.Query, builds, refreshes []time.Duration) error {
-	fmt.Println("\n| View | Build, ms | Refresh, ms | Share | Stored rows | Bytes | Uses |\n|---|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("\n| View | Build, ms | Refresh, ms | Share | Stored rows | Bytes | Uses |\n" +
+		"|---|--:|--:|--:|--:|--:|--:|")
 	printRow := func(title, condition string, build, refresh time.Duration) error {
 		listed, err := d.viewing.Query(ctx, "SELECT concat_ws(' | ', sum(stored_rows), sum(stored_bytes), sum(uses)) "+
 			"FROM system.materialized_views WHERE "+condition)
