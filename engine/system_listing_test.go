@@ -22,7 +22,7 @@ func TestSystemIsListedAsASchema(t *testing.T) {
 		if len(table.Columns) == 0 {
 			t.Errorf("%s has no columns", table.Name)
 		}
-		f.ask("FROM " + table.Name.String())
+		f.ask("FROM " + table.String())
 	}
 
 	admin := f.as(engine.User{})

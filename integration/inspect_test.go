@@ -36,8 +36,9 @@ func expectAsDuckDB(t *testing.T, db *oracle.DB, chevron *server.Supervisor, que
 func TestFilesAreShownAsDuckDBShowsThem(t *testing.T) {
 	t.Parallel()
 	lake, db := t.TempDir(), openOracle(t)
-	const rows = `SELECT *, id % 2 AS k, id::UTINYINT AS tiny, (id / 8)::DECIMAL(9, 2) AS price, id::DECIMAL(30, 1) AS wide,
-		x::FLOAT AS single, moment::TIMESTAMPTZ AS instant, moment::TIMESTAMP_NS AS nanos, to_days(id::INT) AS span,
+	const rows = `SELECT *, id % 2 AS k, id::UTINYINT AS tiny, (id / 8)::DECIMAL(9, 2) AS price,
+		id::DECIMAL(30, 1) AS wide, x::FLOAT AS single,
+		moment::TIMESTAMPTZ AS instant, moment::TIMESTAMP_NS AS nanos, to_days(id::INT) AS span,
 		md5(note)::UUID AS key, unhex(md5(note)) AS bytes, to_json(n) AS document, [{'a': n, 'b': [day]}] AS list,
 		MAP {id: flag} AS map FROM (` + textRows + ") WHERE id < 200"
 	for name, options := range map[string]string{

@@ -52,7 +52,8 @@ func ofPaths(
 		Bind: func(ctx context.Context, args catalog.Arguments) (catalog.Table, error) {
 			paths := pathsOf(args)
 			if paths == nil || args.Named != nil {
-				return nil, fault.New(fault.Invalid, "%s takes a path or a list of paths, written out, and no option", name)
+				return nil, fault.New(fault.Invalid,
+					"%s takes a path or a list of paths, written out, and no option", name)
 			}
 			return bind(ctx, paths)
 		},

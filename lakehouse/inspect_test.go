@@ -148,7 +148,12 @@ func TestFileNameIsAHiddenColumn(t *testing.T) {
 		"INSERT INTO w VALUES (3, 'typed')",
 		"DELETE FROM w WHERE filename = (SELECT filename FROM w WHERE v = 3)")
 	l.want("FROM w", "1 c/x.csv; 2 c/y.csv")
-	l.want("SELECT filename IN (FROM glob('w/**')) FROM w", "true; true")
+	l.want("SELECT filename IN (FROM glob('w/**')) FROM iceberg_scan('w')", "true; true")
+	l.run(`MERGE INTO w USING t ON w.v = t.v WHEN MATCHED THEN UPDATE SET origin = w.filename[:2] || t.filename
+		WHEN NOT MATCHED THEN INSERT VALUES (t.v, t.filename)`, "UPDATE w SET origin = filename[:2] WHERE v = 1")
+	l.want("FROM w ORDER BY v", "1 w/; 2 w/t/b.parquet; 3 t/b.parquet")
+	l.run("CREATE TEMP VIEW named AS SELECT filename AS f FROM t WHERE v = 1")
+	l.want("SELECT f, filename.upper() FROM named, c WHERE v = 1", "t/a.parquet C/X.CSV")
 }
 
 func TestHistoryOfAnIcebergTable(t *testing.T) {

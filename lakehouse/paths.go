@@ -362,7 +362,8 @@ func (dataNames) Selects(name string, isFolder bool) bool {
 // isDataName reports whether a name is plainly that of Parquet, CSV or JSON. Other files, such as keys, logs and
 // statistics, may lie in a lake too, and are nobody's business.
 func isDataName(name string) bool {
-	return parquetstore.FileFormat.Suffixes.MatchString(name) || textfile.FormatOf(name) != "" || fileset.IsPartName(name)
+	return parquetstore.FileFormat.Suffixes.MatchString(name) || textfile.FormatOf(name) != "" ||
+		fileset.IsPartName(name)
 }
 
 // takes reports whether a file's name is that of the kind.

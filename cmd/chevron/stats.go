@@ -93,7 +93,8 @@ func drawColumn(c statistic) []string {
 	}
 	switch {
 	case len(c.RangeFractions) > shownValues:
-		lines = append(lines, fmt.Sprintf("  %s %s %s", shortened(c.Min), sparkline(c.RangeFractions), shortened(c.Max)))
+		lines = append(lines,
+			fmt.Sprintf("  %s %s %s", shortened(c.Min), sparkline(c.RangeFractions), shortened(c.Max)))
 	case len(c.Bounds) > 0 && c.Distinct > shownValues:
 		least, median, greatest := c.Bounds[0], c.Bounds[len(c.Bounds)/2], c.Bounds[len(c.Bounds)-1]
 		lines = append(lines, fmt.Sprintf("  %s … %s … %s", shortened(least), shortened(median), shortened(greatest)))

@@ -224,7 +224,7 @@ var templates = map[string][]template{
 		{Scalar, "(SELECT list(s ORDER BY s) FROM (SELECT regexp_split_to_table(text_0, ',|a') AS s))"},
 	},
 	"histogram_values": {
-		{Scalar, "(WITH w AS (FROM range(40)) SELECT list((bin, count) ORDER BY bin) FROM histogram_values(w, range))"},
+		{Scalar, "(SELECT list(bin || ':' || count ORDER BY bin) FROM histogram_values('t', id))"},
 	},
 	"json_each": {
 		{Scalar, "(SELECT list((key, value, type, fullkey) ORDER BY key, value) FROM json_each(json_0))"},

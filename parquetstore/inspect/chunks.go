@@ -103,7 +103,9 @@ var chunkColumns = []column[chunk]{
 		return optional(c.group.CompressedSize, integer)
 	}},
 	{"geo_bbox", boxType, func(c *chunk) types.Value { return optional(c.Geospatial.Box, boxOf) }},
-	{"geo_types", textsType, func(c *chunk) types.Value { return optionalList(textsType, c.Geospatial.Types, shapeOf) }},
+	{"geo_types", textsType, func(c *chunk) types.Value {
+		return optionalList(textsType, c.Geospatial.Types, shapeOf)
+	}},
 	{"encoding_stats", pagesType, func(c *chunk) types.Value { return optionalList(pagesType, c.Pages, pagesOf) }},
 	{"stats_nan_count", types.BigInt, func(c *chunk) types.Value { return optional(c.Statistics.NaNs, integer) }},
 	{"column_index_offset", types.BigInt, func(c *chunk) types.Value { return optional(c.ColumnIndexOffset, integer) }},

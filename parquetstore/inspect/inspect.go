@@ -66,8 +66,10 @@ func tableOf[R any](files Files, rowsPerFile int, columns []column[R], rowsOf fu
 	for _, c := range columns {
 		table.Fields = append(table.Fields, types.Field{Name: c.name, Type: c.typ})
 	}
-	table.Load = func(ctx context.Context, own *function.Account, piece int, emit func(*catalog.Generated) error) error {
-		return files.decodePiece(ctx, own, piece, func(decoded []*file) error {
+	table.Load = func(
+		ctx context.Context, account *function.Account, piece int, emit func(*catalog.Generated) error,
+	) error {
+		return files.decodePiece(ctx, account, piece, func(decoded []*file) error {
 			return emit(generatedOf(columns, slices.Concat(slice.Map(decoded, rowsOf)...)))
 		})
 	}

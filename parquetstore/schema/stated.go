@@ -25,7 +25,8 @@ func ElementTypes(elements []Element) map[*Element]types.Type {
 				found[e.Element] = node.Type
 			}
 			// The repeated element of a list or a map is only the means of spelling that.
-			if whole := found[parent.Element]; e.isRepeated() && !parent.isRepeated() && whole.Layout() == types.Repeated {
+			whole := found[parent.Element]
+			if e.isRepeated() && !parent.isRepeated() && whole.Layout() == types.Repeated {
 				found[e.Element] = whole
 			}
 			visit(e)

@@ -213,7 +213,8 @@ func (s *Shell) fetch(ctx context.Context, send request, progress *progress) (ro
 		return 0, err
 	}
 	err = s.withOutput(progress, func(f format, out *destination) error {
-		if isPlan(records.Schema()) && (f.name == tableFormat || f.name == verticalFormat || s.Format == "" && !f.binary) {
+		isForPeople := f.name == tableFormat || f.name == verticalFormat
+		if isPlan(records.Schema()) && (isForPeople || s.Format == "" && !f.binary) {
 			f.open = newPlanWriter
 		}
 		writer, err := f.open(out, records.Schema())
