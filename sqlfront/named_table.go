@@ -111,6 +111,24 @@ func (b *binder) queryTable(s *scope, call *ast.FunctionExpression, _ bool) (rel
 	return relationOf(b.Union(true, branches...), inputs[0].names()), 0
 }
 
+// lookUpQueried finds a name in a macro's argument among the columns that the body, at s, gets from query_table.
+// The caller chose that table, as in histogram(t, id), so its columns come before those around the call.
+func (s *scope) lookUpQueried(path []string) referent {
+	for ; s != nil; s = s.use {
+		for level := s; level != nil; level = level.parent {
+			if level.from != nil {
+				if r, _ := level.from.lookUp(path); r.column.table != nil && r.column.table.isQueried {
+					return r
+				}
+			}
+			if level.arguments != nil {
+				break
+			}
+		}
+	}
+	return referent{}
+}
+
 // describedTable returns the table that is the one argument of a call, or nil after an error.
 func (b *binder) describedTable(s *scope, call *ast.FunctionExpression) catalog.Table {
 	if len(call.Arguments) != 1 || isNamed(call.Arguments[0]) {

@@ -26,7 +26,7 @@ type scope struct {
 	// arguments has those of the macro whose body this is.
 	arguments map[string]referent
 	// use is set for the argument of a macro. It is where the parameter stands in the macro's body, whose columns
-	// the argument may name if nothing where it was written has their names.
+	// the argument may name if nothing where it was written has their names. See also [scope.lookUpQueried].
 	use *scope
 	// hidesCommonTables keeps the body of a saved macro from the WITH clauses around its call.
 	hidesCommonTables bool
@@ -74,6 +74,8 @@ type rangeVariable struct {
 	columns      []column
 	// hidden has those that are found only by a name which means nothing else.
 	hidden []column
+	// isQueried says that it is a call of query_table.
+	isQueried bool
 }
 
 // isNamed reports whether a dotted name, such as schema.table, means the table.
@@ -125,6 +127,9 @@ func (s *scope) lookUp(path []string) (referent, error) {
 func (s *scope) lookUpColumn(path []string) (referent, error) {
 	var use *scope
 	for level := s; level != nil; level = level.parent {
+		if r := level.use.lookUpQueried(path); r.found() {
+			return r, nil
+		}
 		if r, err := level.lookUpHere(path); err != nil || r.found() {
 			return r, err
 		}
