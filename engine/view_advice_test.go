@@ -11,7 +11,8 @@ import (
 func newAdvisedFixture(t *testing.T) fixture {
 	f := newDefiningFixture(t)
 	f.ask(`CREATE TABLE visits AS
-		SELECT i AS id, (i % 5)::INTEGER AS page, ['web', 'app'][i % 2 + 1] AS "from", (i % 7 * 1.5)::DECIMAL(9, 2) AS spent,
+		SELECT i AS id, (i % 5)::INTEGER AS page, ['web', 'app'][i % 2 + 1] AS "from",
+			(i % 7 * 1.5)::DECIMAL(9, 2) AS spent,
 			TIMESTAMP '2024-01-01' + to_seconds(i * 216) AS seen, if(i % 2 = 0, '1', 'none') AS "odd ""code"""
 		FROM range(20000) AS numbers(i)`)
 	f.ask("CREATE TABLE pages AS SELECT i AS page, 'it''s ' || i % 2 AS title FROM range(5) AS numbers(i)")
@@ -42,7 +43,8 @@ func TestAdviceServesItsQueries(t *testing.T) {
 	f.ask(queries[0])
 	for _, useless := range []string{
 		"SELECT count(*) FROM (SELECT id, sum(spent) FROM visits GROUP BY id)", "SELECT median(id) FROM visits",
-		"SELECT sum(spent * random()) FROM visits", "SELECT count(*) FROM visits", "SELECT sum(range) FROM range(99999)",
+		"SELECT sum(spent * random()) FROM visits", "SELECT count(*) FROM visits",
+		"SELECT sum(range) FROM range(99999)",
 		"SELECT sum(spent) FROM visits WHERE seen < now()::TIMESTAMP", "FROM system.view_advice",
 	} {
 		f.ask(useless)

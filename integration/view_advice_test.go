@@ -62,7 +62,7 @@ func TestAdvisedViews(t *testing.T) {
 	}
 	served := 0
 	for _, query := range queries {
-		if strings.Contains(ask("EXPLAIN "+query.SQL).Rows[0][1].Shape, "Used ") {
+		if strings.Contains(ask("EXPLAIN " + query.SQL).Rows[0][1].Shape, "Used ") {
 			served++
 			if err := data.Verify(t.Context(), query.SQL, ask(query.SQL)); err != nil {
 				t.Errorf("%s: %v", query.Name, err)

@@ -20,7 +20,7 @@ type pairing struct {
 	conditions []condition
 	// joinedOn has those of the conjuncts that the core's equalities imply.
 	joinedOn map[logical.Expr]bool
-	// toTell has columns of the matched leaves by which the query tells rows apart, and toRead those that it aggregates.
+	// toTell has columns of the matched leaves by which the query tells rows apart, and toRead those it aggregates.
 	toTell, toRead []logical.ColumnID
 }
 
