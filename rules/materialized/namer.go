@@ -109,7 +109,12 @@ func (m *namer) expr(e logical.Expr) digest {
 		for i, id := range e.Params {
 			m.names[id] = digestOf(fmt.Sprint("parameter ", m.depth, i))
 		}
-		return digestOf("lambda", m.expr(e.Body))
+		body := m.expr(e.Body)
+		// A part of the body may later be named on its own. A lambda in that part then has this one's depth.
+		for _, id := range e.Params {
+			delete(m.names, id)
+		}
+		return digestOf("lambda", body)
 	case *logical.Subquery:
 		defer m.enter()()
 		rows := m.plan(e.Plan, digestOf(fmt.Sprint("subquery ", m.depth)))
