@@ -119,6 +119,8 @@ func lossless(from, target types.Type) types.Type {
 	switch {
 	case from == types.JSON:
 		return from
+	case target.Kind == types.KindEnum:
+		return types.Varchar
 	case target == types.Varchar, target == types.JSON && from != types.Varchar:
 		return target
 	case target == types.HugeInt && from == types.Double:
