@@ -18,6 +18,8 @@ type Decoder struct {
 	kept, scratch *memory.Account
 	// borrowed says that the last segment points into scratch.
 	borrowed bool
+	// isTransient says that the segment being decoded has a selection, and so will not be cloned.
+	isTransient bool
 	parsed   []parsedNode
 }
 
@@ -37,6 +39,7 @@ func (d *Decoder) Release() {
 func (d *Decoder) Decode(
 	ctx context.Context, stripe *Stripe, node *schema.Node, wanted *Selection,
 ) (segment Decoded, err error) {
+	d.isTransient = wanted != nil
 	if node.IsLeaf() {
 		segment, _, err = d.decodeLeaf(ctx, stripe, node, wanted, false)
 	} else {
