@@ -117,7 +117,8 @@ func TestAnEnumColumnKeepsItsOrder(t *testing.T) {
 		f.ask(create + "t (e " + level + ", l " + level + "[])")
 		f.ask(`INSERT INTO t VALUES ('high', ['low']), ('low', NULL), (NULL, []); INSERT INTO t (e) VALUES ('high')`)
 		f.refuses("INSERT INTO t (e) VALUES ('none')", fault.Data, "'none'")
-		f.expect("SELECT concat_ws(' ', min(e), max(e), count(e), max(l[1]), typeof(min(e))) FROM t", "low high 3 low "+level)
+		f.expect("SELECT concat_ws(' ', min(e), max(e), count(e), max(l[1]), typeof(min(e))) FROM t",
+			"low high 3 low "+level)
 		// The bounds of the labels in a file say nothing about their positions.
 		f.expect("SELECT count(*) FROM t WHERE e > 'low'::"+level, "2")
 		f.expect("DELETE FROM t WHERE e < 'high'::"+level, "1")

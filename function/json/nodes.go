@@ -111,7 +111,8 @@ func (l *nodeLister) list(text, root string, where locator) error {
 	if err := where.find(&found, document, true); err != nil || found.Raw == "" {
 		return err
 	}
-	offset := uintptr(unsafe.Pointer(unsafe.StringData(found.Raw))) - uintptr(unsafe.Pointer(unsafe.StringData(document)))
+	address := func(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }
+	offset := address(found.Raw) - address(document)
 	top := node{text: found.Raw, fullKey: root, path: root, id: countStarts(document[:offset]), parent: -1}
 	if l.recursive || !isContainer(top.text) {
 		return l.add(top)

@@ -53,9 +53,10 @@ var Families = []function.Family{{Title: "Variants", Definitions: []function.Def
 		Overloads: describing(types.Varchar, writeType),
 	},
 	{
-		Name:    "variant_typeof",
-		Usage:   "variant_typeof(variant)",
-		Summary: "`variant_type` with an object's keys, an array's length or a decimal's digits. NULL gives VARIANT_NULL.",
+		Name:  "variant_typeof",
+		Usage: "variant_typeof(variant)",
+		Summary: "`variant_type` with an object's keys, an array's length or a decimal's digits. " +
+			"NULL gives VARIANT_NULL.",
 		Overloads: []function.Overload{
 			function.Signature(types.Varchar, function.SeesNulls, describeTypes, types.Variant),
 		},
@@ -73,7 +74,8 @@ func bindExtract(call *function.Call) (*function.Scalar, error) {
 			return nil, nil
 		}
 		if step.Value != nil && !step.IsNull() && step.Type.IsInteger() && step.Value.Int128().Sign() <= 0 {
-			return nil, fault.New(fault.Invalid, "positions in a VARIANT count from 1, so it has none at %s", step.Value)
+			return nil, fault.New(fault.Invalid,
+				"positions in a VARIANT count from 1, so it has none at %s", step.Value)
 		}
 		params = append(params, t)
 	}

@@ -154,7 +154,8 @@ func (g *Generator) Table() string {
 	items := []string{fmt.Sprintf("id, id // %d AS g", groupRows)}
 	for _, d := range domains {
 		for i, column := range g.columns[d] {
-			items = append(items, fmt.Sprintf("[%s][id + 1]%s AS %s", join(column, quote), d.castText(), d.columnName(i)))
+			texts := join(column, quote)
+			items = append(items, fmt.Sprintf("[%s][id + 1]%s AS %s", texts, d.castText(), d.columnName(i)))
 		}
 	}
 	return fmt.Sprintf("CREATE OR REPLACE TEMP TABLE t AS SELECT %s FROM range(%d) r(id)", strings.Join(items,

@@ -230,13 +230,15 @@ var templates = map[string][]template{
 		{Scalar, "(SELECT list((key, value, type, fullkey) ORDER BY key, value) FROM json_each(json_0))"},
 	},
 	"json_tree": {
-		{Scalar, "(SELECT list((id, parent, key, value, type, atom, fullkey, path) ORDER BY id) FROM json_tree(json_0))"},
+		{Scalar, "(SELECT list((id, parent, key, value, type, atom, fullkey, path) ORDER BY id) " +
+			"FROM json_tree(json_0))"},
 	},
 	"variant_extract": {
 		{Scalar, "[variant_extract(variant_0, 'a'), variant_0.b[2], variant_0[1][1], variant_0.ab]::JSON"},
 	},
 	"equi_width_bins": {
-		{Scalar, "equi_width_bins(least(integer_0, integer_1)::BIGINT, integer_1::BIGINT, abs(small_0) + 1, boolean_0)"},
+		{Scalar, "equi_width_bins(least(integer_0, integer_1)::BIGINT, integer_1::BIGINT, " +
+			"abs(small_0) + 1, boolean_0)"},
 		{Scalar, "equi_width_bins(least(money_0, money_1), money_1, abs(small_0) + 1, boolean_0)"},
 	},
 	"json_group_structure": {{Aggregate, "json_group_structure(struct_0)"}},
