@@ -263,6 +263,18 @@ func TestStoredRowsKeepEveryType(t *testing.T) {
 	f.expectScans("SELECT concat_ws('|', "+strings.Join(texts, ", ")+") FROM kinds ORDER BY id", "kinds")
 }
 
+func TestStoredEnumsKeepTheOrderOfTheirLabels(t *testing.T) {
+	t.Parallel()
+	f := newSalesFixture(t, 1)
+	const level = "ENUM('low', 'mid', 'high')"
+	f.ask("CREATE MATERIALIZED VIEW levels AS " +
+		"SELECT id, ['low', 'mid', 'high'][id + 1]::" + level + " AS level FROM sales WHERE id < 3")
+	const query = "SELECT level::TEXT FROM levels WHERE level > 'low'::" + level + " ORDER BY levels.level"
+	f.expectScans(query, "levels")
+	f.expect(query, "mid high")
+	f.expect("SELECT min(level) || max(level) FROM levels", "lowhigh")
+}
+
 func TestRowsThatDependOnATimeZoneServeOnlyThatZone(t *testing.T) {
 	t.Parallel()
 	f := newDefiningFixture(t)
