@@ -101,6 +101,21 @@ func TestTextKeysMatchTheTextOfAFile(t *testing.T) {
 	}
 }
 
+func TestAnObjectOfAFileGainsNoKeysInAMapOrAVariant(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.putFile("j.jsonl", `{"n": 1, "o": {"a": 1.5}} {"n": 2, "o": {"b": 2, "c": null}} {"n": 3}`)
+	for column, keys := range map[string]string{"MAP(TEXT, DECIMAL(4, 1))": "map_keys", "VARIANT": "variant_keys"} {
+		f.ask("CREATE OR REPLACE TABLE t (n INT, o " + column + "); INSERT INTO t FROM j")
+		f.expect("SELECT array_to_string("+keys+"(o), ',') FROM t WHERE o IS NOT NULL ORDER BY n", "a b,c")
+		f.expect("SELECT sum(o['a']::DOUBLE) FROM t", "1.5")
+	}
+	f.putFile("deep.jsonl", `{"s": {"os": [{"a": 1}, {"b": 2}]}}`)
+	for _, member := range []string{"MAP(VARCHAR, INT)[]", "VARIANT[]", "VARIANT"} {
+		f.ask("CREATE OR REPLACE TABLE t (s STRUCT(os " + member + ")); INSERT INTO t FROM deep")
+		f.expect("SELECT to_json(s.os) FROM t", `[{"a":1},{"b":2}]`)
+	}
+}
+
 func TestInsertKeepsTheSpellingsOfTextFiles(t *testing.T) {
 	f := newDefiningFixture(t)
 	f.putFile("de.csv", "day;note;amount;n\n31.01.2024;31.01.2024;123.456.789.012.345.678,91;1e3\n"+

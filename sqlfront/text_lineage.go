@@ -127,6 +127,9 @@ func lossless(from, target types.Type) types.Type {
 		return target
 	case target.IsExact() && from == types.Double, target.Kind == types.KindDecimal && from.IsExact():
 		return types.Decimal(types.MaxPrecision, int(target.Scale))
+	case from.Kind == types.KindStruct && target.Kind == types.KindMap,
+		from.IsNested() && from != types.Variant && target == types.Variant:
+		return types.JSON // as a struct, an object would gain the keys of all the others
 	case from.Kind != target.Kind:
 		return from
 	case from.Kind == types.KindList:
