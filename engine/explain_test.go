@@ -141,6 +141,25 @@ func TestThePageOfAPlanHasItsStatementAsText(t *testing.T) {
 	}
 }
 
+func TestASubqueryDoesNotTakeAnOuterColumnForItsFileName(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.ask("CREATE TABLE loaded AS FROM (VALUES ('public.parquet'), ('other.parquet')) v(filename)")
+	for _, statement := range []string{
+		"DELETE FROM loaded WHERE filename IN (SELECT filename FROM public)",
+		"FROM loaded WHERE filename IN (SELECT filename FROM read_parquet('public.parquet') public)",
+		"FROM loaded WHERE filename IN (SELECT filename FROM 'public.parquet' public)",
+		"FROM loaded JOIN (SELECT filename, count(*) FROM public GROUP BY ALL) USING (filename)",
+		"SELECT 'x' AS filename, (SELECT max(filename) FROM public)",
+	} {
+		f.refuses(statement, fault.Invalid, "use public.filename")
+	}
+	f.expect("SELECT (SELECT filename FROM range(1)) FROM loaded ORDER BY 1", "other.parquet public.parquet")
+	f.expect("SELECT count(*) FROM loaded, public WHERE filename = 'none'", "0")
+	f.expect("SELECT count(*) FROM loaded l WHERE EXISTS (FROM public WHERE l.filename < 'p')", "1")
+	f.expect("DELETE FROM loaded WHERE filename IN (SELECT public.filename FROM public)", "1")
+	f.expect("FROM loaded", "other.parquet")
+}
+
 func TestAViewShowsOnlyTheFileNamesThatItSelects(t *testing.T) {
 	admin, ann := newPayroll(t, 0)
 	ann.refuses("SELECT filename FROM by_filter", fault.NotFound, "filename")

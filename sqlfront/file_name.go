@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"chevron/catalog"
+	"chevron/fault"
 	"chevron/logical"
 	"chevron/types"
 )
 
-// fileNameColumn is the hidden column of a table of files. No star includes it, and anything else with its name,
-// such as a column or an alias, comes first.
+// fileNameColumn is the hidden column of a table of files. No star includes it, and anything else with its name
+// in the same query, such as a column or an alias, comes first.
 const fileNameColumn = "filename"
 
 func isFileName(name string) bool { return strings.EqualFold(name, fileNameColumn) }
@@ -39,13 +40,14 @@ func (b *binder) noteUnknownName(path []string) {
 // addFileName gives a table of FROM its hidden column, if it is a scan of files.
 func (b *binder) addFileName(from *namespace) {
 	scan, isScan := from.node.(*logical.Scan)
-	if !b.hasFileNames || !isScan {
-		return
-	}
-	if _, isFiled := scan.Table.(catalog.Filed); !isFiled {
+	if !isScan {
 		return
 	}
 	table := from.tables[0]
+	_, table.isFiled = scan.Table.(catalog.Filed)
+	if !table.isFiled || !b.hasFileNames {
+		return
+	}
 	id := b.NewColumn(fileNameColumn, types.Varchar)
 	names := logical.ScanColumn{ID: id, Column: catalog.Column{Index: catalog.FileName}}
 	from.node = logical.New(&logical.Scan{Table: scan.Table, Columns: append(slices.Clip(scan.Columns), names)})
@@ -60,6 +62,31 @@ func (n *namespace) visible() logical.ColSet {
 		ids = append(ids, relation{columns: table.hidden}.ids()...)
 	}
 	return logical.SetOf(ids...)
+}
+
+// refuseOuterFileName fails for a bare filename that was found in an outer scope, past a table of files. Either may be
+// meant, and the wrong guess is silent: with the outer column, filename IN (SELECT filename FROM t) is always true.
+func (s *scope) refuseOuterFileName(path []string, outer *scope, found referent) error {
+	if len(path) > 1 || !isFileName(path[0]) {
+		return nil
+	}
+	for ; s != outer; s = s.parent {
+		if s.from == nil {
+			continue
+		}
+		i := slices.IndexFunc(s.from.tables, func(t *rangeVariable) bool { return t.isFiled })
+		if i < 0 {
+			continue
+		}
+		otherwise := "give that of the outer query another name"
+		if table := found.column.table; table != nil {
+			otherwise = table.name + ".filename for the column of the outer query"
+		}
+		return fault.New(fault.Invalid,
+			"the column name %q is ambiguous; use %s.filename for the path of a row's file, or %s",
+			path[0], s.from.tables[i].name, otherwise)
+	}
+	return nil
 }
 
 // lookUpHidden finds a dotted name among the hidden columns of the tables in scope.

@@ -76,6 +76,8 @@ type rangeVariable struct {
 	hidden []column
 	// isQueried says that it is a call of query_table.
 	isQueried bool
+	// isFiled marks a table of files, whether or not it has been given its hidden column.
+	isFiled bool
 }
 
 // isNamed reports whether a dotted name, such as schema.table, means the table.
@@ -130,8 +132,12 @@ func (s *scope) lookUpColumn(path []string) (referent, error) {
 		if r := level.use.lookUpQueried(path); r.found() {
 			return r, nil
 		}
-		if r, err := level.lookUpHere(path); err != nil || r.found() {
+		r, err := level.lookUpHere(path)
+		if err != nil {
 			return r, err
+		}
+		if r.found() {
+			return r, s.refuseOuterFileName(path, level, r)
 		}
 		use = cmp.Or(use, level.use)
 	}

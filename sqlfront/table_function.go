@@ -109,7 +109,7 @@ func (b *binder) tableFunction(outer *scope, n *ast.TableFunctionRef) *namespace
 	from := b.named(r, cmp.Or(n.Alias, name), n.ColumnNameAlias)
 	from.tables[0].isQueried = name == "query_table"
 	// The result of a macro has only the columns that its query selects, even if that is no more than a scan.
-	if b.hasFileNames && b.env.Catalog.TableFunctions().Find(name) != nil {
+	if b.env.Catalog.TableFunctions().Find(name) != nil {
 		b.addFileName(from)
 	}
 	return from
