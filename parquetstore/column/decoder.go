@@ -20,7 +20,7 @@ type Decoder struct {
 	borrowed bool
 	// isTransient says that the segment being decoded has a selection, and so will not be cloned.
 	isTransient bool
-	parsed   []parsedNode
+	parsed      []parsedNode
 }
 
 // NewDecoder returns a decoder that draws on an account.
