@@ -312,6 +312,19 @@ func TestIngestFollowsTheDesign(t *testing.T) {
 	}
 }
 
+func TestIngestTakesVariantsAsClientsGetThem(t *testing.T) {
+	f := newFixture(t, engine.User{})
+	f.ask("CREATE TEMP TABLE t (v VARIANT, l VARIANT[])")
+	one := arrow.Field{Name: "v", Type: arrow.BinaryTypes.String, Nullable: true}
+	list := arrow.Field{Name: "l", Type: arrow.ListOf(arrow.BinaryTypes.String), Nullable: true}
+	f.must(f.ingest(engine.IngestAppend, one, `[{"v": "{\"a\": 1}"}, {"v": "\"x\""}]`))
+	f.must(f.ingest(engine.IngestAppend, list, `[{"l": ["[2]"]}]`))
+	if err := f.ingest(engine.IngestAppend, one, `[{"v": "x"}]`); fault.CodeOf(err) != fault.Data {
+		t.Errorf("text that is no JSON got %v", err)
+	}
+	f.expect("SELECT coalesce(v, l[1])::JSON::VARCHAR FROM t", `{"a":1} "x" [2]`)
+}
+
 func TestDeletedRowsGiveTheirMemoryBack(t *testing.T) {
 	f := newFixture(t, engine.User{})
 	f.ask("CREATE TEMP TABLE t AS SELECT range AS k, 0 AS v FROM range(100000)")

@@ -3,6 +3,7 @@ package sqlfront
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
@@ -132,6 +133,31 @@ func BindByName(
 	}
 	t := target{name: name, design: design}
 	given := slice.Map(arriving, func(id logical.ColumnID) logical.Expr { return b.Ref(id) })
-	row = b.row(t, b.positions(t, slice.Map(arriving, b.NameOf)), given, nil)
-	return row, b.err
+	positions := b.positions(t, slice.Map(arriving, b.NameOf))
+	if !b.fits(t, positions, len(given)) {
+		return nil, b.err
+	}
+	for i, position := range positions {
+		given[i] = b.cast(given[i], variantsAsJSON(given[i].Type(), design.Columns[position].Type))
+	}
+	return b.row(t, positions, given, nil), b.err
+}
+
+// variantsAsJSON returns an arriving type with JSON in place of any text that goes into a VARIANT. Clients get a
+// variant as JSON, so that is what they send back.
+func variantsAsJSON(arriving, target types.Type) types.Type {
+	if arriving == types.Varchar && target == types.Variant {
+		return types.JSON
+	}
+	if len(arriving.Fields()) == 0 || len(target.Fields()) == 0 || target == types.Variant {
+		return arriving
+	}
+	fields := slices.Clone(arriving.Fields())
+	for i, field := range fields {
+		hasItsName := func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) }
+		if at := slices.IndexFunc(target.Fields(), hasItsName); at >= 0 {
+			fields[i].Type = variantsAsJSON(field.Type, target.Fields()[at].Type)
+		}
+	}
+	return arriving.WithFields(fields)
 }
