@@ -189,7 +189,8 @@ var domains = []*domain{
 	listed("triple", types.Array(types.Real, 3), "list_¦array_", "[1, 0, 0]¦[0.5, -2, 3.25]¦[0.1, 0.2, 0.7]"),
 	listed("enum", types.Enum([]string{"low", "mid", "high"}), "enum_", "low¦mid¦high"),
 	// DuckDB calls the other integers of a document unsigned.
-	listed("variant", types.Variant, "variant_", `{"a":-1,"b":[2.5,"x",null]}¦{"ab":{"c":true}}¦[[-1],[]]¦"a"¦null`),
+	listed("variant", types.Variant, "variant_",
+		`{"a":-1,"b":[2.5,"x",null]}¦{"ab":{"c":true}}¦[[-1],[]]¦"a"¦null`),
 	listed("numbered", types.Map(types.Integer, types.Varchar), "map", "{1=a, 2=b}¦{3=NULL}"),
 
 	listed("numeral", types.Varchar, castUsage, "0¦-1¦+7¦ 12 ¦1.5¦2.5¦-0.5¦.5¦5.¦1e3¦1E-2¦1_000¦0x1F¦0b101¦true¦f¦007").

@@ -95,7 +95,8 @@ def test_system_tables_are_listed_when_asked_for(connection):
     tables = listed(db_schema_filter="system")
     assert {"sessions", "statistics", "duckdb_tables"} <= tables.keys()
     assert tables["rules"]["table_type"] == "system table"
-    assert [column["column_name"] for column in tables["rules"]["table_columns"]] == ["rule_name", "required", "enabled"]
+    names = [column["column_name"] for column in tables["rules"]["table_columns"]]
+    assert names == ["rule_name", "required", "enabled"]
     assert listed(table_types_filter=["system table"]).keys() == tables.keys()
 
 

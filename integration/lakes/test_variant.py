@@ -21,7 +21,8 @@ def test_variants_are_read_as_spark_reads_them(spark: Path, kind: str) -> None:
         for column in "v", "nested.inner[1]":
             rows = client.rows(f"SELECT {column} FROM {table} ORDER BY id")
             assert [json.loads(text or "null") for (text,) in rows] == expected
-        assert client.rows(f"SELECT typeof(v), variant_typeof(v.day), v.day::DATE FROM {table} WHERE id = 3") == [("VARIANT", "DATE", date(2024, 2, 29))]
+        rows = client.rows(f"SELECT typeof(v), variant_typeof(v.day), v.day::DATE FROM {table} WHERE id = 3")
+        assert rows == [("VARIANT", "DATE", date(2024, 2, 29))]
         # Spark orders these two keys by UTF-16, which is not the order of their bytes.
         assert client.rows(f"SELECT v['\uffee']::INT, v['\U0001f600']::INT FROM {table} WHERE id = 4") == [(1, 2)]
         assert client.value(f"SELECT id FROM {table} WHERE v.n = 225 AND v.price = 15.25 AND v.user.name = 'u0'") == 15

@@ -24,7 +24,8 @@ VARIANTS = """
         WHEN 0 THEN NULL WHEN 1 THEN parse_json('null') WHEN 2 THEN parse_json('[1, "two", [3.5], {"k": null}]')
         WHEN 3 THEN to_variant_object(named_struct('n', id, 'day', DATE '2024-02-29', 'text', repeat('long', 30)))
         WHEN 4 THEN parse_json('{"n": "none", "\uffee": 1, "\U0001f600": 2, "tags": {}}')
-        ELSE parse_json(format_string('{"n": %d, "price": %d.25, "tags": ["a", %d], "user": {"name": "u%d"}}', id * id, id, id, id % 3))
+        ELSE parse_json(format_string('{"n": %d, "price": %d.25, "tags": ["a", %d], "user": {"name": "u%d"}}',
+            id * id, id, id, id % 3))
     END AS v FROM range(0, 200, 1, 1))"""
 
 
@@ -134,9 +135,11 @@ class Writer:
             self.spark.conf.set("spark.sql.parquet.variant.annotateLogicalType.enabled", annotates)
             self.spark.sql(VARIANTS).write.parquet(str(self.lake / f"variant_{name}"))
         self.spark.conf.unset("spark.sql.variant.forceShreddingSchemaForTest")
-        self.run("ice.lake.variant_iceberg", f"CREATE TABLE $t USING iceberg TBLPROPERTIES ('format-version' = '3') AS {VARIANTS}")
+        self.run("ice.lake.variant_iceberg",
+                 f"CREATE TABLE $t USING iceberg TBLPROPERTIES ('format-version' = '3') AS {VARIANTS}")
         properties = "'delta.columnMapping.mode' = 'name', 'delta.enableVariantShredding' = 'true'"
-        self.run(f"delta.`{self.lake / 'variant_delta'}`", f"CREATE TABLE $t USING delta TBLPROPERTIES ({properties}) AS {VARIANTS}")
+        self.run(f"delta.`{self.lake / 'variant_delta'}`",
+                 f"CREATE TABLE $t USING delta TBLPROPERTIES ({properties}) AS {VARIANTS}")
         self.record("variants", f"(SELECT id, to_json(v) AS document FROM ({VARIANTS}))")
 
     def hive(self, name: str) -> None:

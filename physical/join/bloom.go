@@ -17,7 +17,7 @@ type bloom struct {
 	shift uint
 }
 
-// patterns has words of four bits each. Turning one of them takes a third of the instructions that setting its bits does.
+// patterns has words of four bits each. Turning one takes a third of the instructions that setting its bits does.
 var patterns = func() (words [256]uint64) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range words {
