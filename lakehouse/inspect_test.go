@@ -134,11 +134,12 @@ func TestFileNameIsAHiddenColumn(t *testing.T) {
 		"FROM t WHERE filename IN (FROM glob('t/a*'))":                    "1",
 		"SELECT DISTINCT filename FROM t, own":                            "mine",
 		"SELECT v + 1 AS filename FROM t WHERE filename = 2":              "2",
-		"SELECT (SELECT max(filename || v) FROM t) FROM own":              "mine3",
+		"SELECT (SELECT max(own.filename || v) FROM t) FROM own":          "mine3",
 	} {
 		l.want(sql, want)
 	}
 	l.refuse("SELECT filename FROM t, c", fault.Invalid, "ambiguous", "t.filename")
+	l.refuse("SELECT (SELECT max(filename || v) FROM t) FROM own", fault.Invalid, "ambiguous", "own.filename")
 	l.refuse("SELECT filename FROM (FROM t)", fault.NotFound, "filename")
 	l.refuse("SELECT filename FROM range(2)", fault.NotFound, "filename")
 	l.refuse("SELECT filename, count(*) FROM t", fault.Invalid, "GROUP BY")

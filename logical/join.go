@@ -133,6 +133,15 @@ func (n *Join) Keys() (keys []*Compare, residual []Expr) {
 	return keys, residual
 }
 
+// KeysFirst returns the results of [Join.Keys] as one list of conjuncts, which means the same as On.
+func (n *Join) KeysFirst() (conjuncts []Expr) {
+	keys, residual := n.Keys()
+	for _, key := range keys {
+		conjuncts = append(conjuncts, key)
+	}
+	return append(conjuncts, residual...)
+}
+
 // guardedBy returns an expression over an input that is computed only for the rows that may pass some conjuncts.
 func guardedBy(conjuncts []Expr, e Expr, input Node) Expr {
 	guards := slices.DeleteFunc(slices.Clone(conjuncts), func(c Expr) bool { return !isSafeOver(c, input) })

@@ -40,11 +40,23 @@ func withKept(b *logical.Builder, p *physical.Progress) (logical.Node, []physica
 		}
 		rewritten := b.MapInputs(n, visit)
 		if computed := computedFor[n]; computed != nil {
-			return logical.MapExprs(rewritten, func(e logical.Expr) logical.Expr { return named(b, e, computed) })
+			name := func(e logical.Expr) logical.Expr { return named(b, e, computed) }
+			return logical.MapExprs(withKeysAsComputed(rewritten), name)
 		}
 		return rewritten
 	}
 	return logical.Relink(visit(p.Root)), kept
+}
+
+// withKeysAsComputed spells out in a join's condition the guards that [logical.Join.Keys] gives its keys.
+func withKeysAsComputed(n logical.Node) logical.Node {
+	join, isJoin := n.(*logical.Join)
+	if !isJoin || !slices.ContainsFunc(join.On, logical.CanFail) {
+		return n
+	}
+	spelled := *join
+	spelled.On = join.KeysFirst()
+	return logical.New(&spelled)
 }
 
 // named returns e with each part that has been computed replaced by its column.

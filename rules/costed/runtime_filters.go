@@ -5,7 +5,6 @@ import (
 
 	"chevron/costing"
 	"chevron/function"
-	"chevron/internal/slice"
 	"chevron/logical"
 )
 
@@ -127,7 +126,7 @@ func (p *placer) makeFilters(n *logical.Join) (made []carried) {
 		return nil
 	}
 	probe, build := n.Sides()
-	keys, residual := n.Keys()
+	keys, _ := n.Keys()
 	exposed := slices.ContainsFunc(keys, func(key *logical.Compare) bool { return logical.NeedsGuard(key, n) })
 	add := func(op logical.CompareOp, columns []logical.ColumnID, keys []logical.Expr) {
 		p.last++
@@ -136,8 +135,7 @@ func (p *placer) makeFilters(n *logical.Join) (made []carried) {
 	}
 	var allColumns []logical.ColumnID
 	var allKeys []logical.Expr
-	asConjunct := func(key *logical.Compare) logical.Expr { return key }
-	for _, conjunct := range append(slice.Map(keys, asConjunct), residual...) {
+	for _, conjunct := range n.KeysFirst() {
 		c, ok := logical.Across(conjunct, probe.Props().Output, build.Props().Output)
 		if !ok || c.Left.Type().IsNested() {
 			continue
