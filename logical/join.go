@@ -1,6 +1,10 @@
 package logical
 
-import "slices"
+import (
+	"slices"
+
+	"chevron/internal/slice"
+)
 
 // JoinKind says which rows a join has.
 type JoinKind uint8
@@ -144,7 +148,7 @@ func (n *Join) KeysFirst() (conjuncts []Expr) {
 
 // guardedBy returns an expression over an input that is computed only for the rows that may pass some conjuncts.
 func guardedBy(conjuncts []Expr, e Expr, input Node) Expr {
-	guards := slices.DeleteFunc(slices.Clone(conjuncts), func(c Expr) bool { return !isSafeOver(c, input) })
+	guards := slice.Filter(conjuncts, func(c Expr) bool { return isSafeOver(c, input) })
 	if len(guards) == 0 || !CanFail(e) {
 		return e
 	}

@@ -49,6 +49,11 @@ func (t Type) Size() int {
 	return t.details.size
 }
 
+// HasArray reports whether t is an array of a fixed size, or has one within it.
+func (t Type) HasArray() bool {
+	return t.Size() > 0 || slices.ContainsFunc(t.Fields(), func(f Field) bool { return f.Type.HasArray() })
+}
+
 // Unsized returns the list of an array's elements, and any other type as it is.
 func (t Type) Unsized() Type {
 	if t.Size() == 0 {

@@ -130,16 +130,12 @@ func (x *exporter) call(s *scope, e *logical.Call) *pb.Expression {
 	return x.scalar(s, x.standardCallOf(e), e.Type())
 }
 
-func hasArray(t types.Type) bool {
-	return t.Size() > 0 || slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return hasArray(f.Type) })
-}
-
 func (x *exporter) cast(s *scope, e *logical.Call) *pb.Expression {
 	from, to := e.Args[0].Type(), e.Type()
 	if from.IsNested() && to.IsNested() && !slices.Equal(appendFieldNames(nil, from), appendFieldNames(nil, to)) {
 		x.refuse("a cast that matches the fields of structs by name")
 	}
-	if hasArray(to) {
+	if to.HasArray() {
 		x.refuse("a cast to %s, which checks the length of a list", to)
 	}
 	cast := &pb.Expression_Cast{

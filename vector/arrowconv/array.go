@@ -2,7 +2,6 @@ package arrowconv
 
 import (
 	"math"
-	"slices"
 
 	"chevron/fault"
 	"chevron/types"
@@ -35,10 +34,6 @@ func (c *column) appendArrays(v *vector.Vector, nulls []bool) error {
 		}
 	}
 	return nil
-}
-
-func hasArray(t types.Type) bool {
-	return t.Size() > 0 || slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return hasArray(f.Type) })
 }
 
 // nullSize returns an upper bound on the bytes that a NULL takes, or a number beyond the size of any record.

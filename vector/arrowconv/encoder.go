@@ -232,7 +232,7 @@ func encodedSize(v *vector.Vector, from, to int) int64 {
 		return total
 	case t.Layout() == types.Record:
 		total := rows
-		if v.MayHaveNulls() && hasArray(t) {
+		if v.MayHaveNulls() && t.HasArray() {
 			total += rows * nullSize(t)
 		}
 		for i := range t.Fields() {
