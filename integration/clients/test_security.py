@@ -1,6 +1,7 @@
 """TLS, each kind of credential, and each refusal."""
 
 import json
+import re
 import time
 
 import adbc_driver_flightsql.dbapi as adbc
@@ -148,7 +149,8 @@ def test_a_hidden_table_is_like_a_missing_one(secured, keys, statement):
     for name in "salaries", "salaried":
         with pytest.raises(adbc.Error) as refusal:
             ask(secured, keys, statement.format(name), token=keys.bob_token)
-        messages.append(str(refusal.value))
+        # The driver repeats the status as a number unless the reply has headers, and any reply may renew the session's.
+        messages.append(re.sub(r"\. Vendor code: \d+$", "", str(refusal.value)))
     assert "salaries" not in messages[1]
     assert messages[0] == messages[1].replace("salaried", "salaries")
 
