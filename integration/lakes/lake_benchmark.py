@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 from deltalake import convert_to_deltalake
+from fault_proxy import proxy
 from harness import chevron
 from lake_client import Client, connect_duckdb, served
 from pyiceberg.catalog import load_catalog
-from seaweed import proxy, seaweed
+from seaweed import seaweed
 
 PARTITIONS, FILES_EACH, FILE_ROWS = 100, 100, 1000
 LOOKUP_ROWS = 10_000_000

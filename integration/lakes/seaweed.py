@@ -1,16 +1,14 @@
-"""A real S3 server on loopback, and a proxy before it that delays, counts and breaks requests."""
+"""A real S3 server on loopback."""
 
-import asyncio
 import json
 import os
 import socket
 import subprocess
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -60,6 +58,9 @@ class Seaweed:
     def endpoint(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
+    def settings(self, endpoint: str) -> dict[str, str]:
+        return aws_settings(endpoint)
+
     def upload(self, folder: Path, bucket: str, prefix: str = "") -> None:
         def put(path: Path) -> None:
             self.client.upload_file(str(path), bucket, prefix + path.relative_to(folder).as_posix())
@@ -102,75 +103,3 @@ def takes_objects(client: Any) -> bool:
     except (BotoCoreError, ClientError):
         return False
     return True
-
-
-UNAVAILABLE = b"HTTP/1.1 503 Slow Down\r\nContent-Length: 0\r\n\r\n"
-
-
-@dataclass
-class Proxy:
-    """Passes on requests that have no body, which is all that a reader sends."""
-
-    upstream: int
-    delay: float = 0
-    port: int = 0
-    # The first line of each request, and the bytes of all responses.
-    requests: list[str] = field(default_factory=list)
-    sent: int = 0
-    # Every so many requests, if not zero, get a 503; and every so many long responses break off.
-    refuse_every: int = 0
-    cut_every: int = 0
-    long_responses: int = 0
-
-    @property
-    def endpoint(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
-
-    def reset(self) -> None:
-        self.requests, self.sent = [], 0
-
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        answers, questions = await asyncio.open_connection("127.0.0.1", self.upstream, limit=1 << 20)
-        responding = asyncio.create_task(self.respond(answers, writer))
-        with suppress(asyncio.IncompleteReadError, asyncio.CancelledError, ConnectionError):
-            while request := await reader.readuntil(b"\r\n\r\n"):
-                self.requests.append(request.split(b"\r\n")[0].decode())
-                refused = self.refuse_every and len(self.requests) % self.refuse_every == 0
-                await asyncio.sleep(self.delay)
-                (writer if refused else questions).write(UNAVAILABLE if refused else request)
-        responding.cancel()
-        questions.close()
-        writer.close()
-
-    async def respond(self, answers: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(ConnectionError):
-            while data := await answers.read(1 << 20):
-                self.sent += len(data)
-                if self.cut_every and len(data) > 2000 and data.startswith(b"HTTP/1.1 206"):
-                    self.long_responses += 1
-                    if self.long_responses % self.cut_every == 0:
-                        writer.write(data[:1500])
-                        return
-                writer.write(data)
-                await writer.drain()
-
-
-@contextmanager
-def proxy(store: Seaweed, delay: float = 0) -> Iterator[Proxy]:
-    """Runs a proxy, which the servers started meanwhile take for S3."""
-    before, done = Proxy(store.port, delay), threading.Event()
-    listener = socket.create_server(("127.0.0.1", 0))
-    before.port = listener.getsockname()[1]
-
-    async def run() -> None:
-        with closing(await asyncio.start_server(before.serve, sock=listener, backlog=1024)):
-            await asyncio.to_thread(done.wait)
-
-    thread = threading.Thread(target=asyncio.run, args=[run()])
-    thread.start()
-    try:
-        with aws_environment(before.endpoint):
-            yield before
-    finally:
-        done.set()
-        thread.join()

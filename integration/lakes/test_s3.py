@@ -10,10 +10,11 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
+from fault_proxy import Fault, proxy
 from harness import chevron
 from lake_client import served
 from lake_fixtures import CONDITIONS, events
-from seaweed import Seaweed, proxy
+from seaweed import Seaweed
 
 
 def put(s3: Seaweed, key: str, table: pa.Table, **options: Any) -> int:
@@ -109,10 +110,11 @@ def test_failed_requests_and_broken_responses_are_retried(s3: Seaweed) -> None:
     rows = numbers(100_000)
     put(s3, "flaky/t.parquet", rows, row_group_size=5000)
     with proxy(s3) as flaky, served("s3://lake/flaky", "--cache-size", "0") as client:
-        flaky.refuse_every, flaky.cut_every = 9, 7
-        client.check("t", rows)
-        assert flaky.long_responses >= flaky.cut_every
-        flaky.refuse_every = 1
+        for fault in (Fault.UNAVAILABLE, Fault.CUT):
+            flaky.inject(fault)
+            client.check("t", rows)
+            assert flaky.injected
+        flaky.inject(Fault.UNAVAILABLE, always=True)
         with pytest.raises(Error, match="cannot read s3://lake/flaky"):
             client.table("FROM t")
 

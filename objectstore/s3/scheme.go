@@ -3,13 +3,13 @@ package s3
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"chevron/objectstore"
+	"chevron/objectstore/cloud"
 )
 
 const schemeName = "s3"
@@ -49,11 +49,7 @@ func (connector) HasCredentials(properties objectstore.Properties) bool {
 }
 
 func (connector) Expiry(properties objectstore.Properties) time.Time {
-	millis, err := strconv.ParseInt(cmp.Or(properties[tokenExpiryProperty], properties[expiryProperty]), 10, 64)
-	if err != nil || millis <= 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(millis)
+	return cloud.ParseExpiry(cmp.Or(properties[tokenExpiryProperty], properties[expiryProperty]))
 }
 
 func (c connector) Opener(

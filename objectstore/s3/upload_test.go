@@ -21,6 +21,7 @@ import (
 
 	"chevron/fault"
 	"chevron/objectstore"
+	"chevron/objectstore/cloud"
 	"chevron/objectstore/storetest"
 )
 
@@ -42,6 +43,9 @@ type fakeObject struct {
 	content     []byte
 	etag, token string
 }
+
+// severalParts is a size that is too large for one request.
+const severalParts = objectstore.RemoteUploadBytes / 2
 
 const tokenHeader = "X-Amz-Meta-" + tokenKey
 
@@ -120,7 +124,7 @@ func (b *fakeBucket) list(w io.Writer, prefix string) {
 	_, _ = fmt.Fprint(w, "</Result>")
 }
 
-func (b *fakeBucket) open(t *testing.T) *Store {
+func (b *fakeBucket) open(t *testing.T) *cloud.Store {
 	b.objects, b.uploads = map[string]*fakeObject{}, map[string]*fakeObject{}
 	server := httptest.NewServer(b)
 	t.Cleanup(func() {
@@ -132,7 +136,11 @@ func (b *fakeBucket) open(t *testing.T) *Store {
 	return openAt(t, server.URL)
 }
 
-func openAt(t *testing.T, endpoint string) *Store {
+func openAt(t *testing.T, endpoint string) *cloud.Store {
+	return connectTo(t, endpoint).folder("lake", rand.Text())
+}
+
+func connectTo(t *testing.T, endpoint string) *client {
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret", "AWS_REGION": "us-east-1",
 		"AWS_ENDPOINT_URL": endpoint, "AWS_ENDPOINT_URL_S3": endpoint, "AWS_EC2_METADATA_DISABLED": "true",
@@ -144,7 +152,7 @@ func openAt(t *testing.T, endpoint string) *Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c.folder("lake", rand.Text())
+	return c
 }
 
 func TestWritable(t *testing.T) {
@@ -159,7 +167,7 @@ func TestWritable(t *testing.T) {
 func TestWriteWhoseResponseIsLostSucceeds(t *testing.T) {
 	bucket := new(fakeBucket)
 	s := bucket.open(t)
-	for i, size := range []int{1, 1, uploadPartSize + 1} {
+	for i, size := range []int{1, 1, severalParts} {
 		bucket.mu.Lock()
 		bucket.losesResponses = min(i, 1)
 		bucket.mu.Unlock()
@@ -183,7 +191,7 @@ func TestBucketThatIgnoresConditionsIsRefused(t *testing.T) {
 
 func TestFailedPartFailsTheUpload(t *testing.T) {
 	bucket := &fakeBucket{refusesParts: true}
-	_, err := objectstore.Put(t.Context(), bucket.open(t), "a", make([]byte, uploadPartSize+1))
+	_, err := objectstore.Put(t.Context(), bucket.open(t), "a", make([]byte, severalParts))
 	if fault.CodeOf(err) != fault.Denied || len(bucket.objects) > 0 {
 		t.Errorf("got %v, and %d objects", err, len(bucket.objects))
 	}

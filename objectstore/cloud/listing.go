@@ -1,16 +1,11 @@
-package s3
+package cloud
 
 import (
 	"context"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"chevron/fault"
 	"chevron/objectstore"
@@ -21,52 +16,26 @@ type query struct {
 	prefix string
 	// shallow stops at the next slash, and returns folders for what lies beyond.
 	shallow bool
-	// firstPage, if not zero, asks for no more than one page of that many keys.
+	// firstPage, if not zero, asks for about that many keys and no more.
 	firstPage int32
 }
 
 // list returns the answer to a query, in the order of keys, and whether it is complete.
 func (s *Store) list(ctx context.Context, q query) (found []objectstore.Info, complete bool, _ error) {
-	input := &awss3.ListObjectsV2Input{
-		Bucket:       &s.bucket,
-		Prefix:       new(s.prefix + q.prefix),
-		EncodingType: types.EncodingTypeUrl,
-	}
-	if q.shallow {
-		input.Delimiter = new("/")
-	}
-	if q.firstPage > 0 {
-		input.MaxKeys = &q.firstPage
-	}
-	for pages := awss3.NewListObjectsV2Paginator(s.api, input); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	request := ListRequest{Prefix: s.prefix + q.prefix, Shallow: q.shallow, Limit: q.firstPage}
+	for listed := 0; !complete && (q.firstPage == 0 || listed < int(q.firstPage)); {
+		page, err := retry(ctx, func() (Page, error) { return s.api.List(ctx, request) })
 		if err != nil {
 			return nil, false, s.explain(ctx, q.prefix, err)
 		}
-		add := func(key *string, info objectstore.Info) {
-			name := aws.ToString(key)
-			if decoded, err := url.QueryUnescape(name); err == nil && page.EncodingType == types.EncodingTypeUrl {
-				name = decoded
-			}
-			if name, under := strings.CutPrefix(name, s.prefix); under && name != "" {
-				info.Path, info.Folder = name, strings.HasSuffix(name, "/")
-				found = append(found, info)
+		for _, key := range page.Keys {
+			if name, under := strings.CutPrefix(key.Path, s.prefix); under && name != "" {
+				key.Path, key.Folder = name, strings.HasSuffix(name, "/")
+				found = append(found, key)
 			}
 		}
-		for _, entry := range page.Contents {
-			add(entry.Key, objectstore.Info{
-				Size:     aws.ToInt64(entry.Size),
-				Version:  versionOf(entry.ETag),
-				Modified: aws.ToTime(entry.LastModified).UnixMilli(),
-			})
-		}
-		for _, folder := range page.CommonPrefixes {
-			add(folder.Prefix, objectstore.Info{})
-		}
-		complete = !aws.ToBool(page.IsTruncated)
-		if q.firstPage > 0 {
-			break
-		}
+		listed += len(page.Keys)
+		request.After, complete = page.Next, page.Next == ""
 	}
 	slices.SortFunc(found, func(a, b objectstore.Info) int { return strings.Compare(a.Path, b.Path) })
 	return found, complete, nil
@@ -87,7 +56,7 @@ func (s *Store) inventory(ctx context.Context) *inventory {
 		store  *Store
 		writes int64
 	}
-	return objectstore.OncePerMoment(ctx, listing{s, s.writes.Load()}, func() *inventory {
+	return objectstore.OncePerMoment(ctx, listing{s, s.client.writes.Load()}, func() *inventory {
 		keys, complete, err := s.list(ctx, query{firstPage: pageSize})
 		if !complete {
 			s.large.Store(err == nil || fault.CodeOf(err) == fault.Denied)
@@ -148,19 +117,20 @@ func (s *Store) head(ctx context.Context, path string) (objectstore.Info, error)
 		}
 		return objectstore.Info{}, objectstore.Missing(path)
 	}
-	head, err := s.api.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: new(s.prefix + path)})
+	object, err := s.describe(ctx, path)
 	switch {
-	case statusOf(err) == http.StatusNotFound:
+	case StatusOf(err) == http.StatusNotFound:
 		return objectstore.Info{}, objectstore.Missing(path)
 	case err != nil:
 		return objectstore.Info{}, s.explain(ctx, path, err)
 	}
-	return objectstore.Info{
-		Path:     path,
-		Size:     aws.ToInt64(head.ContentLength),
-		Version:  versionOf(head.ETag),
-		Modified: aws.ToTime(head.LastModified).UnixMilli(),
-	}, nil
+	object.Path = path
+	return object.Info, nil
+}
+
+// describe asks the service itself, and returns its error as it is.
+func (s *Store) describe(ctx context.Context, path string) (Object, error) {
+	return retry(ctx, func() (Object, error) { return s.api.Head(ctx, s.prefix+path) })
 }
 
 // List implements [objectstore.Store].
@@ -210,16 +180,4 @@ func selectsPath(selector objectstore.Selector, path string) bool {
 
 func isName(name string) bool { return name != "" && name != "." && name != ".." }
 
-// comparePaths gives the order of a walk of local folders, in which a name comes before any that it is the start of.
-func comparePaths(a, b objectstore.Info) int {
-	for i := range min(len(a.Path), len(b.Path)) {
-		switch x, y := a.Path[i], b.Path[i]; {
-		case x == y:
-		case x == '/' || y != '/' && x < y:
-			return -1
-		default:
-			return 1
-		}
-	}
-	return len(a.Path) - len(b.Path)
-}
+func comparePaths(a, b objectstore.Info) int { return objectstore.ComparePaths(a.Path, b.Path) }
