@@ -97,6 +97,8 @@ type Facts struct {
 	Parts []Part
 	// Version is equal for two snapshots only if they hold the same rows. It is empty if that cannot be told.
 	Version string
+	// Pin is zero unless the snapshot can be opened again after the table has changed.
+	Pin Pin
 }
 
 // ColumnFacts is what is certain about a column.

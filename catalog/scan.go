@@ -54,6 +54,8 @@ type ScanRequest struct {
 	Filters []*Filter
 	// Parts, if not nil, limits the scan to these positions in [Facts.Parts].
 	Parts []int
+	// Share limits the scan of a [Divisible] table.
+	Share Share
 	// Transient says that the data is not likely to be wanted again, so caches should not keep it.
 	Transient bool
 	// BatchSize is the most rows in a batch.

@@ -44,9 +44,21 @@ type View interface {
 
 // Version picks a past version of a table.
 type Version struct {
-	// Value is a BIGINT, or with ByTime a TIMESTAMP WITH TIME ZONE. It is not NULL.
+	// Value is a BIGINT, or with ByTime a TIMESTAMP WITH TIME ZONE. It is not NULL, unless Pin is set.
 	Value  types.Value
 	ByTime bool
+	// Pin, if set, is a [Facts.Pin] that the table has had. The caller checks that the result has it too.
+	Pin *Pin
+}
+
+// Pin names a snapshot of a table for any process that has the table at the same location.
+type Pin struct {
+	// Digest is equal for two snapshots only if they have the same columns, parts and rows.
+	// Unlike [Facts.Version], it stays the same when the snapshot becomes a past one.
+	Digest string
+	// Commit and Schema tell the table's source where to find the snapshot.
+	Commit int64 `json:",omitempty"`
+	Schema int   `json:",omitempty"`
 }
 
 // NoHistory returns the error for a past version of a table that keeps none.

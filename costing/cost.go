@@ -143,7 +143,7 @@ func (e *Estimator) Cost(n logical.Node) Cost {
 
 // scanCost assumes that the scan runs its most selective filters first, so that the i-th sees 1/i of the rows.
 func (e *Estimator) scanCost(n *logical.Scan) (cost Cost) {
-	all := atLeastOne(float64(n.Table.Facts().Rows))
+	all := atLeastOne(RowsScanned(n))
 	estimate := e.Estimate(n)
 	share := thinnedCost(estimate.Rows / all)
 	cost.Scanned = all * max(share, 0.5)

@@ -140,7 +140,7 @@ func (o *Observations) Overrun(e *Estimator, root, n logical.Node, rows float64)
 		}
 	}
 	if scan, ok := source.(*logical.Scan); ok {
-		blameFilter(scan.Filters, float64(scan.Table.Facts().Rows), e.Estimate(scan).Rows)
+		blameFilter(scan.Filters, RowsScanned(scan), e.Estimate(scan).Rows)
 	}
 	o.eachFilterAbove(root, n, func(id logical.FilterID, _ logical.Node, key logical.ColumnID) {
 		for _, use := range logical.UsesOf(source) {

@@ -122,7 +122,7 @@ func (f *Filtering) StandbyRows(n logical.Node, use logical.FilterUse) int64 {
 	}
 	tested := f.Estimator.Rows(n)
 	if scan, ok := n.(*logical.Scan); ok {
-		tested = float64(scan.Table.Facts().Rows)
+		tested = RowsScanned(scan)
 	}
 	if tested < minTestedRows {
 		return 0

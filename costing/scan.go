@@ -42,7 +42,18 @@ func (s *sampledScan) narrowed(passing *bitset.BitSet) *sampledScan {
 	return &sampledScan{s.Estimator, s.node, s.known, passing, s.resolve}
 }
 
+// RowsScanned estimates the rows of a scan before its filters.
+func RowsScanned(n *logical.Scan) float64 { return float64(n.Table.Facts().Rows) * n.Share.Fraction() }
+
+// scan takes a share of a table for a random sample of it.
 func (e *Estimator) scan(n *logical.Scan) *Estimate {
+	if n.Share.IsWhole() {
+		return e.unsharedScan(n)
+	}
+	return e.unsharedScan(n).scaled(n.Share.Fraction())
+}
+
+func (e *Estimator) unsharedScan(n *logical.Scan) *Estimate {
 	whole := e.whole(n)
 	columns := n.Props().Output.Union(n.Hidden)
 	all := &Estimate{Rows: atLeastOne(whole.tableRows()), Output: columns, derive: whole.column}

@@ -38,7 +38,8 @@ func newPlanCache(given Options, budget *memory.Budget) *planCache {
 	return &planCache{Cache: cache.New[planKey, *keptPlan](limit, budget.Open("the plan cache"))}
 }
 
-type planKey struct{ user, settings, sql string }
+// planKey has a partition's share, parameters and versions, or "" for an ordinary query.
+type planKey struct{ user, settings, sql, partition string }
 
 // keptPlan is a planned query, with the tables that it was planned over.
 type keptPlan struct {
@@ -65,19 +66,32 @@ func (s *Session) planOrReuse(ctx context.Context, sql string, step step) (*Quer
 	if len(v.objects) > 0 {
 		return s.planIn(ctx, v, step, nil)
 	}
-	key := planKey{v.user.Name, fmt.Sprint(v.changedSettings(&v.settings)), sql}
-	if kept, found := v.plans.Get(key); found && v.stillHolds(ctx, kept) {
-		v.plans.reused.Add(1)
-		query := v.newQuery(slices.Clone(kept.columns))
-		query.result = kept.result
-		query.access.plannedFor = v.user
+	key := v.planKey(sql)
+	if query := v.reuse(ctx, key); query != nil {
 		return query, nil
 	}
 	query, err := s.planIn(ctx, v, step, nil)
-	if err == nil && query.plan != nil && query.effect == nil && v.isRepeatable() {
+	if err == nil {
 		v.keep(key, query)
 	}
 	return query, err
+}
+
+func (v *view) planKey(sql string) planKey {
+	return planKey{user: v.user.Name, settings: fmt.Sprint(v.changedSettings(&v.settings)), sql: sql}
+}
+
+// reuse returns the query of a kept plan that still holds, or nil.
+func (v *view) reuse(ctx context.Context, key planKey) *Query {
+	kept, found := v.plans.Get(key)
+	if !found || !v.stillHolds(ctx, kept) {
+		return nil
+	}
+	v.plans.reused.Add(1)
+	query := v.newQuery(slices.Clone(kept.columns))
+	query.result = kept.result
+	query.access.plannedFor = v.user
+	return query
 }
 
 // stillHolds looks up all that a plan was made from, and reports whether it is as it was.
@@ -132,13 +146,16 @@ func (v *view) isRepeatable() bool {
 
 // keep offers a plan to the cache. Most texts come only once, so it takes one at the second offer.
 func (v *view) keep(key planKey, query *Query) {
+	if query.plan == nil || query.effect != nil || !v.isRepeatable() {
+		return
+	}
 	vacancy := v.plans.Miss(key)
 	if !vacancy.Repeated() {
 		return
 	}
 	// The plans of TPC-DS take less than this. One that is out of date also keeps the old lists of files alive.
 	const planBytes, bytesPerCharacter, partBytes = 64 << 10, 128, 128
-	size := planBytes + bytesPerCharacter*int64(len(key.sql)) + v.plannedBytes.Load()
+	size := planBytes + bytesPerCharacter*int64(len(key.sql)+len(key.partition)) + v.plannedBytes.Load()
 	kept := &keptPlan{
 		columns: slices.Clone(query.Columns), result: query.result,
 		tables: map[catalog.Name]plannedTable{}, missing: v.missing, definitions: v.definitions, basis: v.basis,

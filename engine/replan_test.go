@@ -309,7 +309,7 @@ func TestPartitionsWithParametersArePlannedAgain(t *testing.T) {
 	f.ask("SET false_estimates = 'high'; SET shrink_thresholds = true")
 	statement, err := f.Prepare(t.Context(), sql+"?")
 	f.must(err)
-	split, err := statement.Split(t.Context(), 3, types.BigIntOf(7))
+	split, err := statement.Split(t.Context(), engine.SplitOptions{Most: 3}, types.BigIntOf(7))
 	f.must(err)
 	var answers []string
 	for _, partition := range split.Partitions {

@@ -264,7 +264,7 @@ func TestMacrosAndVariablesBelongToTheSession(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if split, err := statement.Split(t.Context(), 2); split != nil || err != nil {
+		if split, err := statement.Split(t.Context(), engine.SplitOptions{Most: 2}); split != nil || err != nil {
 			t.Errorf("%s is given to other servers: %v", sql, err)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -165,11 +164,10 @@ func reportRows(name catalog.Name, report *costing.Report) (rows [][]types.Value
 		}
 		rows = append(rows, row)
 	}
-	rounded := func(count float64) types.Value { return types.BigIntOf(int64(math.Round(count))) }
 	for _, c := range report.Columns {
 		distinct := types.NullOf(types.BigInt)
 		if report.Analyzed || c.Sampled > 0 {
-			distinct = rounded(c.Distinct)
+			distinct = types.BigIntOf(rounded(c.Distinct))
 		}
 		common, shares := []types.Value{}, []types.Value{}
 		for _, value := range c.Common {
@@ -184,7 +182,7 @@ func reportRows(name catalog.Name, report *costing.Report) (rows [][]types.Value
 			types.NestedOf(doubleList, slice.Map(c.Profile, types.DoubleOf)))
 	}
 	for _, group := range report.Groups {
-		add(group.Columns, group.Declared, group.LikelyKey, rounded(group.Distinct))
+		add(group.Columns, group.Declared, group.LikelyKey, types.BigIntOf(rounded(group.Distinct)))
 	}
 	return rows
 }

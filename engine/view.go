@@ -32,6 +32,9 @@ type view struct {
 	// resolved has each name that was looked up, in lower case, and used the temporary objects among them.
 	resolved map[catalog.Name]sqlfront.Relation
 	used     []*temporary
+	// pins has the versions in which tables are to be read, and outdated the tables that have a newer one.
+	pins     []tablePin
+	outdated []catalog.Name
 	// missing has the names that the lake had no table for.
 	missing []catalog.Name
 	// definitions has each saved view or macro that was looked up, or nil for one that does not exist.
@@ -222,6 +225,9 @@ func (v *view) open(ctx context.Context, name catalog.Name) (catalog.Table, erro
 		// Another spelling of the name may have found the table first.
 		first, found := v.resolved[table.Name()]
 		if !found {
+			if table, err = v.asPinned(ctx, table); err != nil {
+				return nil, err
+			}
 			first.Table = v.statistics.Surveyed(table)
 		}
 		v.resolved[table.Name()] = first

@@ -1,8 +1,11 @@
 package flightsvc
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -12,102 +15,148 @@ import (
 
 	"chevron/engine"
 	"chevron/fault"
-	"chevron/types"
 )
 
 const (
-	// PartitionsHeader takes the place of the setting "partitions" for one call.
-	PartitionsHeader = "chevron-partitions"
 	// maxTicketBytes bounds the tickets of one reply, each of which repeats the query, to what any client receives.
 	maxTicketBytes = 3 << 20
+	// concealedBytes is what a snapshot of hidden tables is padded to a multiple of. It holds about 16.
+	concealedBytes = 2 << 10
 )
 
-// partitionClaims is the content of a ticket that needs nothing from the server that issued it.
-type partitionClaims struct {
-	engine.Partition
+// claims is the content of a ticket or of a snapshot token, which need nothing from the server that issued them.
+type claims[T any] struct {
+	Content T
 	Expires time.Time
+}
+
+// splitMetadata is the app_metadata of a FlightInfo.
+type splitMetadata struct {
+	Partial  bool                      `json:"partial"`
+	Snapshot string                    `json:"snapshot"`
+	Columns  []engine.ColumnStatistics `json:"columns,omitempty"`
 }
 
 // partitionedInfo describes a query as partitions, or returns nil if none were asked for or the command cannot
 // have any.
 func (c caller) partitionedInfo(
 	ctx context.Context, descriptor *flight.FlightDescriptor, command proto.Message,
-) (_ *flight.FlightInfo, err error) {
-	most := c.Partitions()
-	if text := header(ctx, PartitionsHeader); text != "" {
-		most, err = engine.ParsePartitions(text)
-	}
-	if most == 0 {
-		return nil, err
-	}
-	statement, parameters, err := c.singleRun(ctx, command)
-	if statement == nil {
+) (*flight.FlightInfo, error) {
+	options, err := c.splitOptions(ctx)
+	if err != nil || options.Most == 0 {
 		return nil, err
 	}
 	for {
-		split, err := statement.Split(ctx, most, parameters...)
+		split, err := c.split(ctx, command, options)
+		if err == nil && split == nil && options.Snapshots != nil {
+			err = fault.New(fault.Invalid, "the header %s is only for a query that any replica can read: "+
+				"no command, script or EXPLAIN, and none of temporary objects or in a transaction", SnapshotHeader)
+		}
 		if split == nil {
 			return nil, err
 		}
-		expires := time.Now().Add(c.service.TicketLifetime)
-		info := newInfo(descriptor, c.describe(split.Columns), nil)
-		info.Endpoint = nil
-		info.Ordered = len(split.Partitions) == 1
-		bytes := 0
-		for _, partition := range split.Partitions {
-			content, err := json.Marshal(partitionClaims{partition, expires})
-			if err != nil {
-				return nil, err
-			}
-			ticket := c.service.sealer.seal(partitionTicket, c.user, content)
-			bytes += len(ticket)
-			if bytes > maxTicketBytes && len(split.Partitions) > 1 {
-				break
-			}
-			info.Endpoint = append(info.Endpoint, &flight.FlightEndpoint{
-				Ticket:         &flight.Ticket{Ticket: ticket},
-				ExpirationTime: timestamppb.New(expires),
-			})
+		info, err := c.splitInfo(descriptor, split, options)
+		if err != nil || len(info.Endpoint) == len(split.Partitions) {
+			return info, err
 		}
-		if len(info.Endpoint) == len(split.Partitions) {
-			return info, nil
-		}
-		most = max(1, len(info.Endpoint))
+		options.Most = max(1, len(info.Endpoint))
 	}
 }
 
-// singleRun returns the SQL statement of a command with its one row of parameters, or nil if it is anything else.
-func (c caller) singleRun(ctx context.Context, command proto.Message) (*engine.Statement, []types.Value, error) {
+// split returns nil unless the command is SQL, with at most one row of parameters, that any replica can run.
+func (c caller) split(ctx context.Context, command proto.Message, options engine.SplitOptions) (*engine.Split, error) {
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
-		statement, err := c.Prepare(ctx, command.GetQuery())
-		return statement, nil, err
+		return c.Split(ctx, command.GetQuery(), options)
 	case *pb.CommandPreparedStatementQuery:
 		statement, rows, err := c.findStatement(ctx, command.GetPreparedStatementHandle())
-		if err != nil || len(rows) != 1 {
-			return nil, nil, err
+		if err != nil || len(rows) != 1 || statement.Columns == nil {
+			return nil, err
 		}
-		return statement.Statement, rows[0], nil
+		return statement.Split(ctx, options, rows[0]...)
 	}
-	return nil, nil, nil
+	return nil, nil
 }
 
-// planPartition returns the result of a ticket that any replica gave to the caller's user.
-func (c caller) planPartition(ctx context.Context, ticket []byte) (*result, error) {
-	content, err := c.service.sealer.open(partitionTicket, c.user, ticket)
+// splitInfo has as many endpoints as fit into a reply.
+func (c caller) splitInfo(
+	descriptor *flight.FlightDescriptor, split *engine.Split, options engine.SplitOptions,
+) (*flight.FlightInfo, error) {
+	expires, snapshot := time.Now().Add(c.service.TicketLifetime), split.Partitions[0].Snapshot
+	padding, err := paddingFor(snapshot)
 	if err != nil {
-		return nil, fault.New(fault.Denied,
-			"the ticket was not issued to this user by a server with this one's key; "+
-				"replicas need the same --signing-key-file")
+		return nil, err
 	}
-	var claims partitionClaims
-	if err := json.Unmarshal(content, &claims); err != nil {
-		return nil, fault.New(fault.Invalid, "the ticket is from another version of the server: %w", err)
+	issue := func(p purpose, content any) ([]byte, error) {
+		encoded, err := json.Marshal(claims[any]{content, expires})
+		return c.service.sealer.encrypt(p, c.user, append(encoded, padding...)), err
 	}
-	if expired(claims.Expires) {
-		return nil, errTicketExpired
+	token, err := issue(snapshotToken, snapshot)
+	if err != nil {
+		return nil, err
 	}
-	query, err := c.PlanPartition(ctx, claims.Partition)
+	info := newInfo(descriptor, c.describe(split.Columns), nil)
+	info.Endpoint, info.Ordered = nil, len(split.Partitions) == 1
+	info.TotalRecords, info.TotalBytes = split.Rows, split.Bytes
+	metadata := splitMetadata{split.IsPartial, base64.RawURLEncoding.EncodeToString(token), split.Statistics}
+	if info.AppMetadata, err = json.Marshal(metadata); err != nil {
+		return nil, err
+	}
+	size := 0
+	for _, partition := range split.Partitions {
+		ticket, err := issue(partitionTicket, partition)
+		if err != nil {
+			return nil, err
+		}
+		size += len(ticket)
+		if size > maxTicketBytes && len(split.Partitions) > 1 {
+			break
+		}
+		endpoint := &flight.FlightEndpoint{
+			Ticket: &flight.Ticket{Ticket: ticket}, ExpirationTime: timestamppb.New(expires),
+		}
+		if options.Replicas > 0 {
+			endpoint.AppMetadata = fmt.Appendf(nil, `{"replica": %d}`, partition.Replica)
+		}
+		info.Endpoint = append(info.Endpoint, endpoint)
+	}
+	return info, nil
+}
+
+// paddingFor returns the spaces that keep the length of what holds a snapshot from telling of hidden tables.
+func paddingFor(snapshot engine.Snapshot) ([]byte, error) {
+	if !snapshot.Conceals() {
+		return nil, nil
+	}
+	encoded, err := json.Marshal(snapshot)
+	return bytes.Repeat([]byte(" "), concealedBytes-len(encoded)%concealedBytes), err
+}
+
+// redeem returns the content of a ticket or a token, as the noun calls it, that any replica gave to the caller's user.
+func redeem[T any](c caller, p purpose, noun string, encrypted []byte) (content T, _ error) {
+	encoded, ok := c.service.sealer.decrypt(p, c.user, encrypted)
+	if !ok {
+		return content, fault.New(fault.Denied,
+			"the %s was not issued to this user by a server with this one's key; "+
+				"replicas need the same --signing-key-file", noun)
+	}
+	var claimed claims[T]
+	if err := json.Unmarshal(encoded, &claimed); err != nil {
+		return content, fault.New(fault.Invalid, "the %s is from another version of the server: %w", noun, err)
+	}
+	if expired(claimed.Expires) {
+		return content, errTicketExpired
+	}
+	return claimed.Content, nil
+}
+
+// planPartition returns the result of a ticket.
+func (c caller) planPartition(ctx context.Context, ticket []byte) (*result, error) {
+	partition, err := redeem[engine.Partition](c, partitionTicket, "ticket", ticket)
+	if err != nil {
+		return nil, err
+	}
+	query, err := c.PlanPartition(ctx, partition)
 	if err != nil {
 		return nil, err
 	}

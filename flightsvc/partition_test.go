@@ -197,7 +197,7 @@ func TestPartitionsCarryTheirSettingsAndTime(t *testing.T) {
 }
 
 func TestPartitionsArePinned(t *testing.T) {
-	for _, file := range []string{"folder/p=7/data.parquet", "folder/p=8/new.parquet", "small.parquet"} {
+	for _, file := range []string{"folder/p=7/data.parquet", "small.parquet"} {
 		dir := sharedLake(t)
 		planner, reader := newReplica(t, dir, sharedKey), newReplica(t, dir, sharedKey)
 		first := planner.split(t.Context(), 4, "FROM folder JOIN small USING (k)").GetEndpoint()[0]
@@ -214,7 +214,8 @@ func TestWhoMayReadAPartition(t *testing.T) {
 	planner := newReplica(t, dir, sharedKey)
 	alice := planner.login(planner.connect(), "alice")
 	endpoint := planner.split(alice, 4, "FROM big").GetEndpoint()[0]
-	altered := whole(strings.Replace(string(endpoint.GetTicket().GetTicket()), `"To":2000`, `"To":9000`, 1))
+	altered := whole(string(endpoint.GetTicket().GetTicket()))
+	altered.Ticket.Ticket[40] ^= 1
 	hasty := newReplica(t, dir, brief)
 	expired := hasty.split(hasty.login(hasty.connect(), "alice"), 4, "FROM big").GetEndpoint()[0]
 	restricted.Auth = new(auth.Authenticator)

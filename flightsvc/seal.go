@@ -2,6 +2,8 @@ package flightsvc
 
 import (
 	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -22,6 +24,7 @@ const (
 	sessionReference
 	loginToken
 	partitionTicket
+	snapshotToken
 )
 
 // sealer signs what clients hold for the server, so that it can be neither
@@ -79,6 +82,28 @@ func (k signingKey) signature(message []byte, user string) []byte {
 func (s sealer) seal(p purpose, user string, content []byte) []byte {
 	message := slices.Concat([]byte{byte(p)}, content)
 	return append(message, s.current().signature(message, user)...)
+}
+
+// cipherFor returns the cipher for one purpose and user. Its key is the signature of a message that is never sealed.
+func (k signingKey) cipherFor(p purpose, user string) cipher.AEAD {
+	block, _ := aes.NewCipher(k.signature([]byte{0, byte(p)}, user)) // only a key of another length fails
+	aead, _ := cipher.NewGCMWithRandomNonce(block)                   // only another cipher fails
+	return aead
+}
+
+// encrypt is [sealer.seal] for content that the client must not read either.
+func (s sealer) encrypt(p purpose, user string, content []byte) []byte {
+	return s.current().cipherFor(p, user).Seal([]byte{byte(p)}, nil, content, nil)
+}
+
+// decrypt takes a value that its purpose marks.
+func (s sealer) decrypt(p purpose, user string, encrypted []byte) (content []byte, ok bool) {
+	for _, key := range *s.keys.Load() {
+		if content, err := key.cipherFor(p, user).Open(nil, nil, encrypted[1:], nil); err == nil {
+			return content, true
+		}
+	}
+	return nil, false
 }
 
 func (p purpose) marks(value []byte) bool { return bytes.HasPrefix(value, []byte{byte(p)}) }

@@ -128,10 +128,7 @@ func isNamedParquet(file objectstore.Info) bool {
 func (v *View) openPlain(
 	ctx context.Context, p *place, name catalog.Name, root objectstore.Info,
 ) (*parquetstore.Snapshot, error) {
-	d := parquetstore.Dataset{Name: name, Objects: p.objects, Folder: root.Path}
-	d.FirstSchema = v.firstSchema
-	var err error
-	d.Files, err = v.store.DataFiles(ctx, p.objects, root)
+	d, err := v.listDataset(ctx, p, name, root)
 	if err != nil {
 		return nil, err
 	}
@@ -152,6 +149,26 @@ func (v *View) openPlain(
 		return nil, noData
 	}
 	return v.openDetected(ctx, d)
+}
+
+// openPinnedFiles returns the Parquet files of a plain table that are as old as a snapshot.
+func (v *View) openPinnedFiles(
+	ctx context.Context, p *place, name catalog.Name, root objectstore.Info, pin catalog.Pin,
+) (*parquetstore.Snapshot, error) {
+	d, err := v.listDataset(ctx, p, name, root)
+	if err != nil {
+		return nil, err
+	}
+	return v.store.OpenDataset(ctx, d.At(pin))
+}
+
+func (v *View) listDataset(
+	ctx context.Context, p *place, name catalog.Name, root objectstore.Info,
+) (d parquetstore.Dataset, err error) {
+	d = parquetstore.Dataset{Name: name, Objects: p.objects, Folder: root.Path}
+	d.FirstSchema = v.firstSchema
+	d.Files, err = v.store.DataFiles(ctx, p.objects, root)
+	return d, err
 }
 
 // openDetected returns the table of some text files, whose names tell their format.

@@ -157,6 +157,9 @@ func (v *View) Expect(ctx context.Context, expected func() []catalog.Name) {
 
 // OpenAt implements [catalog.View].
 func (v *View) OpenAt(ctx context.Context, name catalog.Name, at catalog.Version) (catalog.Table, error) {
+	if at.Pin != nil {
+		return v.openState(ctx, name, format.At{Pin: at.Pin})
+	}
 	number := types.As[int64](at.Value)
 	if at.ByTime {
 		return v.openState(ctx, name, format.At{Time: new(time.UnixMicro(number))})
@@ -286,6 +289,8 @@ func (v *View) open(
 		return nil, err
 	case kind != fileset.Plain:
 		return openFormat(ctx, kind, t, root)
+	case t.At.Pin != nil:
+		return v.openPinnedFiles(ctx, p, t.Name, root, *t.At.Pin)
 	case t.At != format.At{}:
 		return nil, fault.New(fault.Invalid,
 			"table %q is plain files and has no history; only Iceberg and Delta Lake tables do", t.Name)

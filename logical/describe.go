@@ -101,6 +101,7 @@ func (p Printer) Node(n Node) string {
 
 func (p Printer) scan(n *Scan) string {
 	text := fmt.Sprintf("scan %s [%s]", n.Table.Name(), p.Columns(n.props.Output.List()))
+	text += flag(!n.Share.IsWhole(), " share "+n.Share.String())
 	text += clause("where", p.Conjuncts(n.Filters)) + p.uses(n.Uses)
 	if n.Cutoff.ID != 0 {
 		text += fmt.Sprintf(" within cutoff%d(%s)", n.Cutoff.ID, p.Column(n.Cutoff.Column))

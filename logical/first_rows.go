@@ -55,7 +55,7 @@ func OffsetSource(n Node) Node {
 	case *Project:
 		return OffsetSource(n.Input)
 	case *Scan:
-		if len(n.Filters) == 0 && len(n.Uses) == 0 {
+		if n.EmitsAll() {
 			return n
 		}
 	}

@@ -91,6 +91,8 @@ func (d *derived) Props() *Props { return &d.props }
 type Scan struct {
 	derived
 	Table catalog.Table
+	// Share is the rows that are read. What the table's facts say some row has, a share may lack.
+	Share catalog.Share
 	// Columns has all that is read, and Hidden those of them that only filters use.
 	Columns []ScanColumn
 	Hidden  ColSet

@@ -76,6 +76,9 @@ func (n *Scan) NeverNullInTable() ColSet {
 	return SetOf(notNull...)
 }
 
+// EmitsAll reports whether the scan has every row of the table.
+func (n *Scan) EmitsAll() bool { return len(n.Filters)+len(n.Uses) == 0 && n.Share.IsWhole() }
+
 func (n *Scan) derive() Props {
 	p := Props{MaxRows: Unbounded}
 	facts := n.Table.Facts()
@@ -91,7 +94,7 @@ func (n *Scan) derive() Props {
 	p.NotNull = RejectsNulls(n.Filters...).Union(n.NeverNullInTable()).Intersect(p.Output)
 	if facts.RowsExact {
 		p.MaxRows = facts.Rows
-		if len(n.Filters)+len(n.Uses) == 0 {
+		if n.EmitsAll() {
 			p.MinRows = facts.Rows
 		}
 	}

@@ -174,6 +174,7 @@ func (n *Scan) rebuild(m *mapper) Node {
 	}
 	return keep(m, n, Scan{
 		Table:   n.Table,
+		Share:   n.Share,
 		Columns: columns,
 		Hidden:  m.set(n.Hidden),
 		Filters: m.conjuncts(n.Filters),

@@ -26,6 +26,16 @@ type Dataset struct {
 	Folder string
 	Files  []objectstore.Info
 	DatasetOptions
+	// isPast keeps the snapshot from taking the place of the present one in the cache.
+	isPast bool
+}
+
+// At returns the dataset without the files that were written after a snapshot of it was pinned.
+// Whether that leaves the snapshot's very files shows in the pin of the table that they make.
+func (d Dataset) At(pin catalog.Pin) Dataset {
+	d.Files = slice.Filter(d.Files, func(file objectstore.Info) bool { return file.Modified <= pin.Commit })
+	d.isPast = true
+	return d
 }
 
 // DatasetOptions says how files become a table. The zero value suits any lake.
@@ -46,7 +56,7 @@ func (s *Store) OpenDataset(ctx context.Context, d Dataset) (*Snapshot, error) {
 	}
 	key := fmt.Sprintf("%q %q %q %v", d.Objects.URL(d.Folder), d.Name.Schema, d.Name.Table, d.DatasetOptions)
 	isCurrent := func(last *Snapshot) bool { return objectstore.SameFiles(last.index.listing, d.Files) }
-	return s.remember(ctx, key, isCurrent, func(previous *Snapshot) (*Snapshot, error) {
+	return s.remember(ctx, fmt.Sprint(key, d.isPast), isCurrent, func(previous *Snapshot) (*Snapshot, error) {
 		b := &datasetBuilder{Dataset: d, store: s, previous: new(fileIndex), index: &fileIndex{listing: d.Files}}
 		if previous != nil {
 			b.previous = previous.index
@@ -109,6 +119,8 @@ func (b *datasetBuilder) build(ctx context.Context, key string) (Manifest, error
 	}
 	if digest != "" {
 		manifest.Version = objectstore.VersionOf(key + digest)
+		newest := slices.MaxFunc(b.Files, func(x, y objectstore.Info) int { return cmp.Compare(x.Modified, y.Modified) })
+		manifest.Pin = catalog.Pin{Digest: manifest.Version, Commit: newest.Modified}
 	}
 	return manifest, nil
 }

@@ -14,6 +14,7 @@ const rowIDsPerPart = 1 << 36
 func (t *Snapshot) gatherFacts(previous *Snapshot) {
 	parts := t.manifest.Parts
 	t.facts = catalog.Facts{RowsExact: true, Version: t.manifest.Version, Parts: make([]catalog.Part, len(parts))}
+	t.facts.Pin = t.manifest.Pin
 	t.firstRowIDs = make([]int64, len(parts))
 	rowID, allRead := int64(0), true
 	for i, part := range parts {

@@ -67,6 +67,7 @@ func (s *Store) cachedPart(part *Part) *scan.File {
 func (t *Snapshot) numbered(position uint32, file *scan.File) *scan.File {
 	numbered := *file
 	numbered.FirstRowID = t.firstRowIDs[position]
+	numbered.Part = &t.manifest.Parts[position].Part
 	numbered.Name = t.PathOf(int(position))
 	return &numbered
 }

@@ -62,7 +62,7 @@ func (t *Snapshot) prune(request *catalog.ScanRequest) []uint32 {
 	for i, column := range request.Columns {
 		columnTypes[i] = column.Type(t)
 	}
-	parts := t.candidates(request, columnTypes)
+	parts := t.pruneByShare(t.candidates(request, columnTypes), request.Share)
 	for _, filter := range request.Filters {
 		isOnRowID := len(filter.Columns) == 1 && request.Columns[filter.Columns[0]].Index == catalog.RowID
 		if isOnRowID && filter.Within != nil {

@@ -1,6 +1,7 @@
 package parquetstore
 
 import (
+	"math"
 	"slices"
 
 	"chevron/catalog"
@@ -21,8 +22,22 @@ func (t *Snapshot) RowRanges(request *catalog.ScanRequest) (ranges []catalog.Row
 	return ranges
 }
 
-// pruneByRowID drops the parts that lie outside a range of row ids, so that a slice of a
-// table opens only its own files.
+// pruneByShare drops the parts that have no rows of a share, so that a partition opens only its own files.
+func (t *Snapshot) pruneByShare(parts []uint32, share catalog.Share) []uint32 {
+	if share.IsWhole() {
+		return parts
+	}
+	deal := scan.NewDeal(t, share)
+	return slices.DeleteFunc(parts, func(part uint32) bool {
+		end := int64(math.MaxInt64)
+		if int(part)+1 < len(t.firstRowIDs) {
+			end = t.firstRowIDs[part+1]
+		}
+		return !deal.MayHave(&t.manifest.Parts[part].Part, t.firstRowIDs[part], end)
+	})
+}
+
+// pruneByRowID drops the parts that lie outside a range of row ids.
 func (t *Snapshot) pruneByRowID(parts []uint32, within *catalog.Range) []uint32 {
 	return slices.DeleteFunc(parts, func(part uint32) bool {
 		next := int(part) + 1

@@ -18,8 +18,9 @@ type Manifest struct {
 	Name    catalog.Name
 	Columns []types.Field
 	Parts   []*Part
-	// Version is [catalog.Facts.Version].
+	// Version and Pin are those of [catalog.Facts].
 	Version string
+	Pin     catalog.Pin
 	// Reading describes all that decides which values a file gives to a column, besides the column's name and type.
 	Reading string
 	// Objects is where the files are, or most of them.

@@ -96,7 +96,7 @@ func (l *lowerer) noteBuiltFrom(n logical.Node) {
 	case *logical.Filter, *logical.Project, *logical.Unnest, *logical.Join, *logical.With:
 		l.noteBuiltFrom(logical.StreamedInput(n))
 	case *logical.Scan:
-		l.current.builtFrom[n] = float64(n.Table.Facts().Rows)
+		l.current.builtFrom[n] = float64(rowsScanned(n))
 	case *logical.Ref:
 		l.current.builtFrom[n] = l.estimate(n)
 	case *logical.Union:

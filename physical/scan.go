@@ -15,7 +15,7 @@ import (
 
 func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
 	columns := append(needed.List(), logical.ColumnsOf(n.Filters...).Minus(needed).List()...)
-	s := &scan{table: n.Table, emit: needed.Len(), offset: l.offsets[n]}
+	s := &scan{table: n.Table, share: n.Share, emit: needed.Len(), offset: l.offsets[n]}
 	l.scans = append(l.scans, s)
 	uses := n.Uses
 	if n.Cutoff.ID != 0 {
@@ -25,10 +25,11 @@ func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
 	s.uses, columns = bindUses(uses, columns)
 	s.filters = scanFilters(n.Filters, columns)
 	sources, facts := make(map[logical.ColumnID]catalog.Column, len(n.Columns)), n.Table.Facts()
-	s.keepsMany = manyRowsShare*l.estimate(n) >= float64(facts.Rows) || facts.Rows <= catalog.MaxDimensionRows
-	l.current.sourceRows += float64(facts.Rows)
+	rows := rowsScanned(n)
+	s.keepsMany = manyRowsShare*l.estimate(n) >= float64(rows) || facts.Rows <= catalog.MaxDimensionRows
+	l.current.sourceRows += float64(rows)
 	for _, use := range n.Uses {
-		l.tested[use.ID] += facts.Rows
+		l.tested[use.ID] += rows
 	}
 	for _, c := range n.Columns {
 		sources[c.ID] = c.Column
@@ -48,9 +49,13 @@ func (l *lowerer) scan(n *logical.Scan, needed logical.ColSet) stream {
 	return result
 }
 
+// rowsScanned estimates the rows of a scan before its filters.
+func rowsScanned(n *logical.Scan) int64 { return n.Table.Facts().Rows / int64(max(n.Share.Of, 1)) }
+
 // scan reads a table.
 type scan struct {
 	table   catalog.Table
+	share   catalog.Share
 	columns []catalog.Column
 	emit    int
 	filters []scanFilter
@@ -67,7 +72,9 @@ const manyRowsShare = 16
 
 // request asks for the scan's columns, with the filters that are known before the query runs.
 func (s *scan) request(ctx context.Context, account *memory.Account, batchSize int) *catalog.ScanRequest {
-	request := &catalog.ScanRequest{Columns: s.columns, Emit: s.emit, BatchSize: batchSize, Account: account}
+	request := &catalog.ScanRequest{
+		Columns: s.columns, Emit: s.emit, Share: s.share, BatchSize: batchSize, Account: account,
+	}
 	for _, filter := range s.filters {
 		filter.New = func() catalog.Predicate { return filter.condition.NewPredicate(ctx, account) }
 		request.Filters = append(request.Filters, &filter.Filter)

@@ -16,7 +16,7 @@ func aggregatesFromFacts(_ *Context, n logical.Node) logical.Node {
 		return n
 	}
 	scan, ok := aggregate.Input.(*logical.Scan)
-	if !ok || len(scan.Filters)+len(scan.Uses) > 0 {
+	if !ok || !scan.EmitsAll() {
 		return n
 	}
 	facts := columnFacts(scan)

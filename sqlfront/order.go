@@ -218,6 +218,10 @@ func (b *binder) result(input logical.Node, outputs []output, m resultModifiers)
 		numbered, number := b.NumberRows(r.node, distinctOn, orderBy)
 		r.node = logical.NewFilter(numbered, []logical.Expr{b.compare(logical.Equal, b.Ref(number), bigIntOf(1))})
 	}
+	if _, isSorted := r.node.(*logical.Sort); isSorted && len(orderBy) == 0 && m.limit != nil {
+		// A limit stands right on a sort only if they are of one query, which then shows how to merge its partitions.
+		r.node = logical.New(&logical.Project{Input: r.node, Pass: r.node.Props().Output})
+	}
 	r.node = b.sortAndLimit(r.node, orderBy, m.limit)
 	return r
 }

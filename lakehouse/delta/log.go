@@ -52,9 +52,19 @@ func Open(ctx context.Context, table *format.Table) (*parquetstore.Snapshot, err
 			return nil, err
 		}
 		manifest.Version, manifest.Folder = identity, table.Folder
+		manifest.Pin = pinOf(table, version, &manifest)
 		manifest.History = func(ctx context.Context) ([]catalog.Commit, error) { return history(ctx, table, version) }
 		return table.Store.NewSnapshot(manifest, nil), nil
 	})
+}
+
+// pinOf goes by what a version holds, since the files of the log that make it up change when a checkpoint is written.
+func pinOf(table *format.Table, version int64, manifest *parquetstore.Manifest) catalog.Pin {
+	content := fmt.Appendln(nil, table.Objects.URL(table.Folder), version, manifest.Reading)
+	for _, part := range manifest.Parts {
+		content = append(content, part.Content[:]...)
+	}
+	return catalog.Pin{Digest: objectstore.VersionOf(string(content)), Commit: version}
 }
 
 // log is the files of a table's log.
@@ -130,7 +140,11 @@ func (l *log) add(file objectstore.Info) (version int64, isComplete bool) {
 }
 
 func (l *log) wantedVersion(ctx context.Context) (int64, error) {
-	switch at := l.At; {
+	at := l.At
+	if at.Pin != nil {
+		at.Version = &at.Pin.Commit
+	}
+	switch {
 	case at.Reference != "":
 		return 0, fault.New(fault.Invalid,
 			"table %q is in the Delta Lake format, which has no branches or tags", l.Name)

@@ -40,12 +40,16 @@ type At struct {
 	Time    *time.Time
 	// Reference is an Iceberg branch or tag.
 	Reference string
+	// Pin is that of a snapshot which the table has had. Plain files take it too.
+	Pin *catalog.Pin
 }
 
 func (a At) String() string {
 	switch {
 	case a.Version != nil:
 		return fmt.Sprint("version ", *a.Version)
+	case a.Pin != nil:
+		return fmt.Sprint("pin ", *a.Pin)
 	case a.Time != nil:
 		return fmt.Sprint("time ", a.Time.UnixMicro())
 	}

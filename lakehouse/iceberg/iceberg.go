@@ -89,7 +89,7 @@ func build(
 ) (*parquetstore.Snapshot, error) {
 	f, metadata := from.files, from.metadata
 	loaded := table.New(nil, metadata, from.url, nil, nil)
-	wanted, err := f.scanOf(loaded)
+	wanted, err := f.selectionOf(loaded)
 	if err != nil {
 		return nil, err
 	}
@@ -100,12 +100,12 @@ func build(
 	}
 	manifest.Version, manifest.Folder = version, f.Folder
 	manifest.History = func(context.Context) ([]catalog.Commit, error) { return historyOf(metadata), nil }
-	if f.At.Version != nil && version != "" {
+	if key != "" { // a draft has no key
+		manifest.Pin = f.pinOf(metadata, wanted)
+	}
+	if (f.At.Version != nil || f.At.Pin != nil) && version != "" {
 		// Later commits replace the metadata file, but only a new schema or name mapping changes an old snapshot.
-		snapshot := metadata.SnapshotByID(*f.At.Version)
-		manifest.Version = objectstore.VersionOf(fmt.Sprintln(key, metadata.TableUUID(),
-			cmp.Or(snapshot.ManifestList, fmt.Sprint(snapshot.ManifestLocations)),
-			metadata.CurrentSchema().ID, metadata.Properties()[table.DefaultNameMappingKey]))
+		manifest.Version = objectstore.VersionOf(fmt.Sprintln(key, manifest.Pin.Digest, metadata.CurrentSchema().ID))
 	}
 	if from.requireWritable() == nil {
 		manifest.Design = designOf(metadata, manifest.Columns)

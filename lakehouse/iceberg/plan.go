@@ -76,11 +76,11 @@ type planner struct {
 
 // plan describes a snapshot. previous is nil, or the index of an earlier one.
 func plan(
-	ctx context.Context, from *origin, loaded *table.Table, wanted *table.Scan, previous *fileIndex,
+	ctx context.Context, from *origin, loaded *table.Table, wanted selection, previous *fileIndex,
 ) (parquetstore.Manifest, error) {
 	f := from.files
 	b := newBinder(f, loaded)
-	l, err := newLayout(ctx, b, loaded.Metadata(), wanted)
+	l, err := newLayout(ctx, b, loaded.Metadata(), wanted.schema)
 	if err != nil {
 		return parquetstore.Manifest{}, err
 	}
@@ -94,7 +94,7 @@ func plan(
 		account:   f.Store.Account("reading the manifests of " + f.Name.String()),
 	}
 	defer p.account.Close()
-	if err := p.readManifests(ctx, wanted.Snapshot(), previous); err != nil {
+	if err := p.readManifests(ctx, wanted.snapshot, previous); err != nil {
 		return parquetstore.Manifest{}, err
 	}
 	p.orderDataFiles(previous)
@@ -114,12 +114,8 @@ func plan(
 	return manifest, nil
 }
 
-func newLayout(ctx context.Context, b *binder, metadata table.Metadata, wanted *table.Scan) (*layout, error) {
-	schema, err := wanted.Projection()
-	if err != nil {
-		return nil, err
-	}
-	l := &layout{files: b.files, fields: schema.Fields(), hasMapping: b.hasMapping(), specs: map[int]*partitionSpec{}}
+func newLayout(ctx context.Context, b *binder, metadata table.Metadata, schema *iceberg.Schema) (l *layout, err error) {
+	l = &layout{files: b.files, fields: schema.Fields(), hasMapping: b.hasMapping(), specs: map[int]*partitionSpec{}}
 	l.columns, err = b.targets(ctx, l.fields)
 	if err != nil {
 		return nil, err

@@ -17,9 +17,9 @@ type Stripe struct {
 	shared *shared
 }
 
-// A row group is cut if it is much longer than stripeRows, or if that many rows of all its columns would be too large.
+// A row group is cut if it is much longer than StripeRows, or if that many rows of all its columns would be too large.
 const (
-	stripeRows  = 128 << 10
+	StripeRows  = 128 << 10
 	stripeBytes = 128 << 20
 	// A stripe has at least minStripeRows, unless that many of a single column would be over longColumnBytes.
 	minStripeRows   = 2 << 10
@@ -36,7 +36,7 @@ func AppendStripes(
 ) []Stripe {
 	// Even a column that takes no room in the file, such as a constant, takes about 4 bytes a row once decoded.
 	rowBytes := group.UncompressedSize/group.Rows + 4*int64(len(group.Chunks))
-	rows := max(min(stripeRows, stripeBytes/rowBytes), minStripeRows)
+	rows := max(min(StripeRows, stripeBytes/rowBytes), minStripeRows)
 	for i := range group.Chunks {
 		if valueBytes := group.Chunks[i].UncompressedSize / group.Rows; valueBytes*minStripeRows > longColumnBytes {
 			rows = min(rows, max(longColumnBytes/valueBytes, 1+group.Rows/maxLongStripes))

@@ -41,6 +41,7 @@ func (s *Scanner) PlanDeferred(table catalog.Table, files Deferred, request *cat
 	undivided := *request
 	undivided.Division = catalog.Division{}
 	p := &deferredPlan{Deferred: files, empty: plan{scanner: s, request: &undivided}, table: table}
+	p.empty.deal = NewDeal(table, request.Share)
 	p.empty.types, _ = hintsOf(table, request)
 	p.empty.shared = &sharedByFilters{batchSize: request.BatchSize}
 	// The footers of a morsel are held together, so it has fewer files if they have many columns.
@@ -78,7 +79,8 @@ func (p *deferredPlan) RowsIn(morsel int) (total int64, known bool) {
 		}
 		total += rows
 	}
-	return total, p.morsels[morsel].shares == 1 && len(p.empty.request.Filters) == 0
+	request := p.empty.request
+	return total, p.morsels[morsel].shares == 1 && len(request.Filters) == 0 && request.Share.IsWhole()
 }
 
 func (p *deferredPlan) NewReader() catalog.Reader {
@@ -144,7 +146,9 @@ func (r *deferredReader) open(ctx context.Context, morsel deferredMorsel) ([]*Fi
 	}
 	file, footer := *r.opened[0], *r.opened[0].Footer
 	groups := len(footer.RowGroups)
-	footer.RowGroups = footer.RowGroups[morsel.share*groups/morsel.shares : (morsel.share+1)*groups/morsel.shares]
+	file.groupsBefore = morsel.share * groups / morsel.shares
+	footer.RowGroups = footer.RowGroups[file.groupsBefore : (morsel.share+1)*groups/morsel.shares]
+	file.groupsOmitted = groups - len(footer.RowGroups)
 	file.Footer = &footer
 	return []*File{&file}, nil
 }

@@ -63,7 +63,7 @@ func (p *plan) cachedSegments(c catalog.Column, t types.Type) (segments []cacheM
 	}
 	for i := range p.stripes {
 		node := p.files[i].source(c).Node
-		if node == nil || node.Type != t || p.ranges[i].from > 0 {
+		if node == nil || node.Type != t || i > 0 && p.stripes[i] == p.stripes[i-1] {
 			continue
 		}
 		key := segmentKey(&p.stripes[i], node)

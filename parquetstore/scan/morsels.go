@@ -17,21 +17,18 @@ type rowRange struct{ from, to int }
 
 func (r rowRange) len() int { return r.to - r.from }
 
-// cutMorsels sets the ranges and the starts of a plan that has its stripes.
+// cutMorsels sets the starts of a plan that has its stripes and their ranges.
 //
 // Small stripes are grouped. Where the stripes are too few for all workers, those that are cached are cut into
 // ranges. One that must be decoded is not, since each of its readers would decode the same pages.
 func (p *plan) cutMorsels() {
-	var total int64
-	for i := range p.stripes {
-		total += int64(p.stripes[i].Rows())
-	}
 	division := p.request.Division
-	morselRows := division.MorselRows(total, usualMorselRows)
-	stripes, files := p.stripes, p.files
+	morselRows := division.MorselRows(int64(p.rows()), usualMorselRows)
+	stripes, files, ranges := p.stripes, p.files, p.ranges
+	p.ranges = make([]rowRange, 0, len(ranges))
 	p.stripes, p.files = make([]column.Stripe, 0, len(stripes)), make([]*File, 0, len(stripes))
 	for i, stripe := range stripes {
-		rows, parts := stripe.Rows(), 1
+		from, rows, parts := ranges[i].from, ranges[i].len(), 1
 		if len(stripes) < division.Morsels && rows >= 2*morselRows && p.isCached(files[i], &stripe) {
 			parts = rows / morselRows
 			stripe = stripe.Unshared()
@@ -39,7 +36,7 @@ func (p *plan) cutMorsels() {
 		for part := range parts {
 			p.stripes = append(p.stripes, stripe)
 			p.files = append(p.files, files[i])
-			p.ranges = append(p.ranges, rowRange{part * rows / parts, (part + 1) * rows / parts})
+			p.ranges = append(p.ranges, rowRange{from + part*rows/parts, from + (part+1)*rows/parts})
 		}
 	}
 	p.starts = []int{0}

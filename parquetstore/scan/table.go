@@ -57,8 +57,12 @@ type File struct {
 	FirstRowID int64
 	// Name is its [catalog.FileName].
 	Name string
+	// Part is what the table lists it as. Only the scan of a share needs that.
+	Part *catalog.Part
 	// Conflicts has the columns that must not be scanned.
 	Conflicts []Conflict
+	// A deferred scan leaves row groups out of the footer: groupsOmitted in all, and groupsBefore at its start.
+	groupsOmitted, groupsBefore int
 }
 
 // Conflict is a column whose values in a file do not fit the table's type.
@@ -143,6 +147,7 @@ type plan struct {
 	scanner *Scanner
 	request *catalog.ScanRequest
 	types   []types.Type // of the request's columns
+	deal    Deal
 	// stripes has those to read, in order. One that several morsels share is there once for each.
 	stripes []column.Stripe
 	// files has the file of each stripe, and ranges which of its rows to read.
@@ -157,7 +162,7 @@ type plan struct {
 func (s *Scanner) Plan(
 	ctx context.Context, table catalog.Table, files []*File, request *catalog.ScanRequest,
 ) (catalog.CountedScan, error) {
-	p := &plan{scanner: s, request: request}
+	p := &plan{scanner: s, request: request, deal: NewDeal(table, request.Share)}
 	var hints []*hint
 	p.types, hints = hintsOf(table, request)
 	p.addFiles(files, hints)
@@ -186,7 +191,9 @@ func (p *plan) addFiles(files []*File, hints []*hint) {
 			if group := &file.Footer.RowGroups[i]; file.mayMatch(group, request, fileHints, &spare) {
 				maxRows := p.stripeRows(file, group)
 				p.stripes = column.AppendStripes(p.stripes, file.Footer, group, maxRows, request.Account)
-				kept++
+				if p.keepShare(file, i) {
+					kept++
+				}
 			}
 		}
 		request.Tally.PlanFile(file.FirstRowID, kept, len(file.Footer.RowGroups)-kept)
@@ -201,7 +208,8 @@ func (p *plan) addFiles(files []*File, hints []*hint) {
 // are only passed through are kept so short that text is still in the processor's cache when it is used.
 func (p *plan) stripeRows(file *File, group *footer.RowGroup) int64 {
 	const stripeBytes = 1 << 20
-	if p.scanner.Cache != nil || file.Footer.Remote() {
+	// Replicas deal out the same stripes, whether or not each has a cache.
+	if p.scanner.Cache != nil || file.Footer.Remote() || p.request.Share.Replicas > 1 {
 		return 0
 	}
 	widest := int64(1)
@@ -267,7 +275,9 @@ func RowRanges(table catalog.Table, file *File, request *catalog.ScanRequest) (r
 	var spare footer.Zone
 	for i := range file.Footer.RowGroups {
 		if group := &file.Footer.RowGroups[i]; file.mayMatch(group, request, hints, &spare) {
-			ranges = append(ranges, catalog.RowRange{FirstRowID: file.FirstRowID + group.FirstRow, Rows: group.Rows})
+			step := column.AppendStripes(nil, file.Footer, group, 0, request.Account)[0].To
+			first := file.FirstRowID + group.FirstRow
+			ranges = append(ranges, catalog.RowRange{FirstRowID: first, Rows: group.Rows, Step: step})
 		}
 	}
 	return ranges

@@ -38,7 +38,7 @@ func FetchLate(b *logical.Builder, e *costing.Estimator, n logical.Node) logical
 		idle = idle.Intersect(n.Props().Output)
 		if scan, ok := n.(*logical.Scan); ok {
 			width := e.Width(idle)
-			touched := min(min(rows, e.Rows(n))*rowsPerScatteredRow, float64(scan.Table.Facts().Rows))
+			touched := min(min(rows, e.Rows(n))*rowsPerScatteredRow, costing.RowsScanned(scan))
 			if width < minLateWidth || touched*width < minLateValues || scan.Table.Facts().Parts == nil {
 				return n
 			}
@@ -81,7 +81,7 @@ func splitScan(b *logical.Builder, scan *logical.Scan, late logical.ColSet) (log
 	rowID := func() logical.ScanColumn {
 		return logical.ScanColumn{ID: b.NewColumn("row_id", types.BigInt), Column: catalog.Column{Index: catalog.RowID}}
 	}
-	second := &logical.Scan{Table: scan.Table, Columns: []logical.ScanColumn{rowID()}}
+	second := &logical.Scan{Table: scan.Table, Share: scan.Share, Columns: []logical.ScanColumn{rowID()}}
 	first := *scan
 	first.Columns = []logical.ScanColumn{rowID()}
 	// A column that a filter reads is read by both scans, by the first under another id.

@@ -28,7 +28,7 @@ func (u *unifier) merge(a, b logical.Node) logical.Node {
 	}
 	switch a := a.(type) {
 	case *logical.Scan:
-		if b, ok := b.(*logical.Scan); ok && a.Table == b.Table {
+		if b, ok := b.(*logical.Scan); ok && a.Table == b.Table && a.Share == b.Share {
 			return u.mergeScans(a, b)
 		}
 	case *logical.Ref:

@@ -82,7 +82,7 @@ func (g *graph) leaves() []*plan {
 func tableRows(n logical.Node) float64 {
 	switch n := n.(type) {
 	case *logical.Scan:
-		return float64(n.Table.Facts().Rows)
+		return costing.RowsScanned(n)
 	case *logical.Filter, *logical.Project:
 		return tableRows(n.Inputs()[0])
 	}
