@@ -99,7 +99,7 @@ func (s *Session) saveDefinition(ctx context.Context, v *view, command *sqlfront
 		return s.changeLake(ctx, func(t catalog.Transaction) error { return t.SaveDefinition(ctx, &definition, old) })
 	}
 	if command.Materialized {
-		return s.createMaterialized(ctx, v, v.creating, save)
+		return s.createMaterialized(ctx, v, !command.WithNoData, save)
 	}
 	if err := save(); err != nil {
 		return err

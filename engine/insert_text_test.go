@@ -85,6 +85,33 @@ func TestTheTextOfAFileReachesATableThroughAnyPlan(t *testing.T) {
 	f.expect("FROM t", "10.00")
 }
 
+func TestTheTextOfAFileSurvivesRecursion(t *testing.T) {
+	f := newDefiningFixture(t)
+	f.putFile("x.csv", "n,code,parent\n1,1.10,\n2,1.1,1.10\n3,2.50,1.1\n")
+	f.ask("CREATE TABLE t (code VARCHAR); CREATE TABLE edges AS FROM (VALUES ('1.10', 2), ('1.1', 3)) v(parent, n)")
+	const first = "(n, code) AS (SELECT n, code FROM x WHERE n = 1 "
+	for recursion, want := range map[string]string{
+		first + "UNION ALL SELECT n + 1, code FROM r WHERE n < 2)":                              "1.10 1.10",
+		first + "UNION ALL SELECT x.n, x.code FROM r JOIN x ON x.n = r.n + 1)":                  "1.1 1.10 2.50",
+		first + "UNION SELECT 1, x.code FROM r, x)":                                             "1.1 1.10 2.50",
+		first + "UNION SELECT x.n, x.code FROM x WHERE n - 1 IN (SELECT n FROM recurring.r))":   "1.1 1.10 2.50",
+		first + "UNION ALL SELECT n + 1, code * 2 FROM r WHERE n < 2)":                          "1.10 2.2",
+		"(code) AS (SELECT '1.10' UNION SELECT x.code FROM r JOIN x ON x.parent = r.code)":      "1.1 1.10 2.50",
+		"(code) AS (SELECT '1.10' UNION SELECT x.code FROM r, x WHERE n = 1)":                   "1.10",
+		"(code) AS (SELECT 0 UNION SELECT x.code FROM r, x WHERE n = 1)":                        "0 1",
+		"(n, code) AS (SELECT max(n), 1 FROM x UNION SELECT n, code + 1 FROM r WHERE code < 2)": "1 2",
+		// The value moves from one column to another, and only the step reads it from the file.
+		"(n, code, next) AS (SELECT 0, 0e0, 0e0 UNION SELECT x.n, next, x.code FROM r, x WHERE x.n = r.n + 1)": "0.0 " +
+			"0.0 1.1 1.10",
+		// Only the step's test of a text column needs the text.
+		"(code, key) AS (SELECT n, code FROM x WHERE n = 1 UNION ALL " +
+			"SELECT n, NULL FROM r JOIN edges ON parent = key)": "1 2",
+	} {
+		f.ask("TRUNCATE t; INSERT INTO t WITH RECURSIVE r" + recursion + " SELECT code FROM r")
+		f.expect("FROM t ORDER BY 1 -- "+recursion, want)
+	}
+}
+
 func TestTextKeysMatchTheTextOfAFile(t *testing.T) {
 	f := newDefiningFixture(t)
 	f.putFile("x.csv", "code,price\n1.10,1.50\n2.0,2.50\n")

@@ -16,7 +16,8 @@ const retiredLife = 10 * time.Minute
 
 // createMaterialized stores the rows of the view that is being created, and then saves it. So a view whose query
 // fails is not created. The rows need not wait for a transaction: they are right for whoever has the same files.
-func (s *Session) createMaterialized(ctx context.Context, v *view, definition *saved, save func() error) error {
+func (s *Session) createMaterialized(ctx context.Context, v *view, storesRows bool, save func() error) error {
+	definition := v.creating
 	if v.materialized == nil {
 		return fault.New(fault.Unsupported, "materialized views need a lake with a folder for their rows")
 	}
@@ -32,7 +33,7 @@ func (s *Session) createMaterialized(ctx context.Context, v *view, definition *s
 	if err == nil {
 		err = s.refuseUser(ctx, bound)
 	}
-	if err == nil {
+	if err == nil && storesRows {
 		_, err = bound.refresh(ctx, true)
 	}
 	if err != nil {

@@ -163,6 +163,28 @@ func TestStatementsAboutMaterializedViews(t *testing.T) {
 	f.reopened(lakehouse.Config{}).refuses(createTotals, fault.Denied, "--writable")
 }
 
+func TestAViewWithNoDataGetsItsRowsFromARefresh(t *testing.T) {
+	t.Parallel()
+	f := newSalesFixture(t, 2)
+	f.ask(createTotals + " -- by shop\nWITH NO DATA")
+	f.expectListed("state, rows_behind", "behind 2000")
+	f.expectScans(askTotals, "sales")
+	f.expect("SELECT count(*) FROM totals", "21")
+	f.refuses("REFRESH MATERIALIZED VIEW totals WITH NO DATA", fault.Unsupported, "WITH NO DATA")
+	f.expect("REFRESH MATERIALIZED VIEW totals WITH DATA", "42")
+	f.expectScans(askTotals, "totals")
+
+	const kinds = "SELECT kind, max(id) FROM sales GROUP BY kind"
+	f.ask("CREATE OR REPLACE MATERIALIZED VIEW totals AS " + kinds + " with no data")
+	f.expectScans(kinds+" ORDER BY kind", "sales")
+	f.ask("CREATE OR REPLACE MATERIALIZED VIEW totals AS " + kinds + " WITH DATA;")
+	f.expectFile("_views/totals.sql", "-- chevron: {\"materialized\":{}}\n"+kinds+"\n")
+	f.expectScans(kinds+" ORDER BY kind", "totals")
+
+	f.refuses("CREATE MATERIALIZED VIEW v AS SELECT 1 WITH NO DATA", fault.Unsupported, "reads no table")
+	f.refuses("CREATE MATERIALIZED VIEW WITH DATA", fault.Syntax, "")
+}
+
 func TestMaterializedViewsInTransactions(t *testing.T) {
 	t.Parallel()
 	f := newSalesFixture(t, 3)

@@ -196,6 +196,30 @@ func TestTheRunningValuesOfAReductionAreCharged(t *testing.T) {
 	f.expectRecovered()
 }
 
+func TestUnshreddedVariantsAreCharged(t *testing.T) {
+	type shredded struct {
+		Metadata []byte `parquet:"metadata"`
+		Text     string `parquet:"typed_value,dict"`
+	}
+	type row struct {
+		N int64    `parquet:"n"`
+		V shredded `parquet:"v"`
+	}
+	// The file has the text once, and each variant has a copy.
+	const textBytes, noKeys = 32 << 10, "\x01\x00\x00"
+	rows, text := make([]row, 2000), strings.Repeat("x", textBytes)
+	for i := range rows {
+		rows[i] = row{int64(i), shredded{[]byte(noKeys), text}}
+	}
+	f := newFixtureWith(t, engine.User{}, engine.Options{MemoryLimit: 32 << 20, Workers: 1})
+	f.must(parquet.WriteFile(filepath.Join(f.dir, "docs.parquet"), rows, parquet.KeyValueMetadata(
+		"org.apache.spark.sql.parquet.row.metadata", `{"fields": [{"name": "v", "type": "variant"}]}`)))
+	f.expect("SELECT sum(length(v::TEXT)) FROM docs WHERE n < 100", fmt.Sprint(100*textBytes))
+	f.refuses("SELECT DISTINCT variant_type(v) FROM docs", fault.Exhausted, "out of memory")
+	f.refuses("SELECT count(*) FROM docs WHERE variant_type(v) = 'x'", fault.Exhausted, "out of memory")
+	f.expectRecovered()
+}
+
 func TestFramesOfLongListsAreGatheredAFewAtATime(t *testing.T) {
 	f := newFixtureWith(t, engine.User{}, engine.Options{MemoryLimit: 200 << 20, Workers: 2})
 	f.expect("SELECT sum(n[1]) FROM (SELECT max(l) OVER (ORDER BY i ROWS 500 PRECEDING) n "+

@@ -50,6 +50,8 @@ type SaveDefinition struct {
 	Definition   catalog.Definition
 	OnConflict   Conflict
 	Materialized bool
+	// WithNoData leaves the rows of a materialized view to its first refresh.
+	WithNoData bool
 }
 
 // CreateSchema adds a schema to the lake.
@@ -199,10 +201,13 @@ func (b *binder) definitionName(kind catalog.DefinitionKind, name ast.QualifiedN
 func (b *binder) createDefinition(info ast.CreateInfo) Command {
 	base := info.Base()
 	name := ast.QualifiedName{Catalog: base.Catalog, Schema: base.Schema, Name: base.Name}
-	isMaterialized := b.statement.tokenOptions.materialized
+	options := b.statement.tokenOptions
 	save := func(kind catalog.DefinitionKind, text string) Command {
 		definition := catalog.Definition{Kind: kind, Name: b.definitionName(kind, name), Text: text}
-		return &SaveDefinition{Definition: definition, OnConflict: conflictOf(base), Materialized: isMaterialized}
+		return &SaveDefinition{
+			Definition: definition, OnConflict: conflictOf(base),
+			Materialized: options.materialized, WithNoData: options.withNoData,
+		}
 	}
 	switch n := info.(type) {
 	case *ast.CreateViewInfo:
@@ -211,9 +216,10 @@ func (b *binder) createDefinition(info ast.CreateInfo) Command {
 			b.refuse("a view with options or parameters")
 		}
 		if b.createdName(base).Schema != TemporarySchema {
-			return save(catalog.ViewDefinition, savedQuery(b.statement.Text, n))
+			end := cmp.Or(options.dataClauseStart, len(b.statement.Text))
+			return save(catalog.ViewDefinition, savedQuery(b.statement.Text[:end], n))
 		}
-		if isMaterialized {
+		if options.materialized {
 			b.refuse("a temporary materialized view")
 		}
 		view := viewOf(n)

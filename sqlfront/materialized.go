@@ -34,6 +34,13 @@ func (x *tokenOptions) readMaterialized(text string, tokens []token.Token) (stri
 		return text, nil
 	}
 	x.materialized = startsWith(rest, "MATERIALIZED", "VIEW")
+	if clause := dataClause(rest); x.materialized && clause != nil && (verb == "CREATE" || verb == "REFRESH") {
+		if verb == "REFRESH" && startsWith(clause, "WITH", "NO") {
+			return "", fault.At(clause[0].Span.Start, unsupported("REFRESH ... WITH NO DATA"))
+		}
+		x.dataClauseStart = clause[0].Span.Start
+		text, rest = text[:x.dataClauseStart], rest[:len(rest)-len(clause)]
+	}
 	if verb == "REFRESH" {
 		const nameStart = 2
 		nameEnd := nameStart + 1
@@ -50,6 +57,16 @@ func (x *tokenOptions) readMaterialized(text string, tokens []token.Token) (stri
 		text = overwrite(text, rest[0], "")
 	}
 	return text, nil
+}
+
+// dataClause returns the WITH DATA or WITH NO DATA that ends a statement, or nil.
+func dataClause(tokens []token.Token) []token.Token {
+	for _, words := range [][]string{{"WITH", "DATA"}, {"WITH", "NO", "DATA"}} {
+		if end := tokens[max(0, len(tokens)-len(words)):]; startsWith(end, words...) {
+			return end
+		}
+	}
+	return nil
 }
 
 // overwrite puts a word that is no longer in the place of a token, so that no position changes.

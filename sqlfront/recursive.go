@@ -6,8 +6,8 @@ import (
 
 	"github.com/sqlc-dev/darkwing/ast"
 
-	"chevron/internal/slice"
 	"chevron/logical"
+	"chevron/types"
 )
 
 // recurringSchema is the schema in which a recursive query's name means all its rows so far.
@@ -44,12 +44,23 @@ func (b *binder) recursive(s *scope, n *ast.RecursiveCTENode) relation {
 	return relationOf(logical.Branch{Input: logical.New(node), Columns: node.Columns}, seed.names())
 }
 
+// step binds the recursive branch, with the types of the seed. Where one of those may round a value, the seed has asked
+// for that as a CAST would, so [textLineage] does not look past it.
 func (b *binder) step(s *scope, n *ast.RecursiveCTENode, seed relation) (branch logical.Branch) {
-	if step := b.query(s, n.Right); b.sameWidth(seed, step) {
-		var err error
-		branch, err = b.Conform(step.branch(), slice.Map(seed.ids(), b.TypeOf))
-		b.ok(err)
+	step := b.query(s, n.Right)
+	if !b.sameWidth(seed, step) {
+		return branch
 	}
+	projection := b.Project(step.node)
+	for i, c := range step.columns {
+		value, to := b.ref(c), b.TypeOf(seed.columns[i].id)
+		cast := b.writtenCast
+		if common, _ := types.Common(value.Type(), to); common == to || to == types.Varchar {
+			cast = b.cast
+		}
+		branch.Columns = append(branch.Columns, projection.Add(b.NameOf(c.id), cast(value, to)))
+	}
+	branch.Input = projection.Only(logical.SetOf(branch.Columns...))
 	return branch
 }
 

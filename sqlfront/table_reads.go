@@ -39,7 +39,7 @@ func (b *binder) changeRows(command *ChangeRows, r relation, rowID logical.Colum
 // readsOf returns one for each scan of a table in a plan.
 func readsOf(table catalog.Table, root logical.Node) (reads []TableRead) {
 	conditions := map[logical.Node][]logical.Expr{}
-	eachNode(root, func(n logical.Node) {
+	eachNode(root, func(n logical.Node) bool {
 		above := conditions[n]
 		switch n := n.(type) {
 		case *logical.Scan:
@@ -56,6 +56,7 @@ func readsOf(table catalog.Table, root logical.Node) (reads []TableRead) {
 				conditions[n.Right] = conditions[n.Left]
 			}
 		}
+		return true
 	})
 	return reads
 }

@@ -26,6 +26,8 @@ import (
 type textLineage struct {
 	*binder
 	definers map[logical.ColumnID]logical.Node
+	// isTrial marks a lineage whose twins are thrown away. It only finds out whether a column needs one.
+	isTrial bool
 	// concealed has the columns that are defined within a barrier, where the meaning of nothing may change.
 	concealed logical.ColSet
 
@@ -46,14 +48,18 @@ type twinKey struct {
 	as     types.Type
 }
 
-// keepingText returns a relation whose first so many columns, which a table stores, have what the files say.
-func (b *binder) keepingText(r relation, stored int) relation {
-	l := &textLineage{
+func (b *binder) newTextLineage() *textLineage {
+	return &textLineage{
 		binder: b, definers: map[logical.ColumnID]logical.Node{},
 		twins: map[twinKey]logical.ColumnID{}, twinsOf: map[logical.ColumnID][]logical.ColumnID{},
 		extended: map[logical.Node]logical.Node{}, readings: map[*logical.Scan][]catalog.Reading{},
 		subqueries: map[logical.Node]logical.Node{},
 	}
+}
+
+// keepingText returns a relation whose first so many columns, which a table stores, have what the files say.
+func (b *binder) keepingText(r relation, stored int) relation {
+	l := b.newTextLineage()
 	if b.err != nil || !l.survey(r.node) {
 		return r
 	}
@@ -69,41 +75,55 @@ func (b *binder) keepingText(r relation, stored int) relation {
 	return r
 }
 
-// eachNode visits all nodes of a plan, also those of its subqueries.
-func eachNode(root logical.Node, visit func(logical.Node)) {
+// eachNode visits all nodes of a plan, also those of its subqueries, but none below one for which visit is false.
+func eachNode(root logical.Node, visit func(logical.Node) bool) {
 	logical.Walk(root, func(n logical.Node) bool {
-		visit(n)
-		for _, e := range logical.ExprsOf(n) {
-			logical.Contains(e, func(e logical.Expr) bool {
-				if subquery, ok := e.(*logical.Subquery); ok {
-					eachNode(subquery.Plan, visit)
-				}
-				return false
-			})
+		if !visit(n) {
+			return false
 		}
+		eachExpr(n, func(e logical.Expr) {
+			if subquery, ok := e.(*logical.Subquery); ok {
+				eachNode(subquery.Plan, visit)
+			}
+		})
 		return true
 	})
 }
 
+// eachExpr visits the expressions of a node, and all their parts.
+func eachExpr(n logical.Node, visit func(logical.Expr)) {
+	for _, e := range logical.ExprsOf(n) {
+		logical.Contains(e, func(e logical.Expr) bool {
+			visit(e)
+			return false
+		})
+	}
+}
+
 // survey reports whether the plan reads a column whose type was detected, and if so notes what defines each column.
 func (l *textLineage) survey(root logical.Node) (readsText bool) {
-	eachNode(root, func(n logical.Node) {
+	eachNode(root, func(n logical.Node) bool {
 		if scan, ok := n.(*logical.Scan); ok {
 			readsText = readsText || slices.ContainsFunc(scan.Columns, func(c logical.ScanColumn) bool {
 				return canReread(scan, c, types.Varchar)
 			})
 		}
+		return !readsText
 	})
 	if !readsText {
 		return false
 	}
-	eachNode(root, func(n logical.Node) {
+	eachNode(root, func(n logical.Node) bool {
 		for id := range logical.Defines(n).All() {
 			l.definers[id] = n
 		}
 		if barrier, ok := n.(*logical.Barrier); ok {
-			eachNode(barrier.Input, func(n logical.Node) { l.concealed = l.concealed.Union(logical.Defines(n)) })
+			eachNode(barrier.Input, func(n logical.Node) bool {
+				l.concealed = l.concealed.Union(logical.Defines(n))
+				return true
+			})
 		}
+		return true
 	})
 	return true
 }
@@ -229,163 +249,12 @@ func (l *textLineage) followCall(e *logical.Call, as types.Type) logical.Expr {
 	return nil
 }
 
-// twin returns that of a column, or 0 if it needs none.
-func (l *textLineage) twin(id logical.ColumnID, as types.Type) logical.ColumnID {
-	twin, isKnown := l.twins[twinKey{id, as}]
-	if !isKnown {
-		twin = l.defineTwin(id, as)
-		l.twins[twinKey{id, as}] = twin
-		if twin != 0 {
-			l.twinsOf[id] = append(l.twinsOf[id], twin)
-		}
-	}
-	return twin
-}
-
-// extension returns the copy of a node to which twins are added. Its slices must be replaced, and not changed.
-func extension[N any, P interface {
-	*N
-	logical.Node
-}](l *textLineage, n P) P {
-	if l.extended[n] == nil {
-		l.extended[n] = P(new(*n))
-	}
-	return l.extended[n].(P)
-}
-
-func appended[T any](list []T, more T) []T { return append(slices.Clip(list), more) }
-
-func (l *textLineage) defineTwin(id logical.ColumnID, as types.Type) logical.ColumnID {
-	isAssigned := func(a logical.Assignment) bool { return a.ID == id }
-	switch n := l.definers[id].(type) {
-	case *logical.Scan:
-		c := n.Columns[slices.IndexFunc(n.Columns, func(c logical.ScanColumn) bool { return c.ID == id })]
-		if !canReread(n, c, as) {
-			return 0
-		}
-		scan, twin := extension(l, n), l.NewColumn(l.NameOf(id), as)
-		position := catalog.Column{Index: len(n.Table.Columns()) + len(l.readings[n])}
-		scan.Columns = appended(scan.Columns, logical.ScanColumn{ID: twin, Column: position})
-		l.readings[n] = append(l.readings[n], catalog.Reading{Column: c.Index, As: as})
-		return twin
-	case *logical.Project:
-		if value := l.follow(n.Computed[slices.IndexFunc(n.Computed, isAssigned)].Expr, as); value != nil {
-			project, twin := extension(l, n), l.Assign(l.NameOf(id), value)
-			project.Computed = appended(project.Computed, twin)
-			return twin.ID
-		}
-	case *logical.Unnest:
-		if id == n.Ordinal {
-			return 0
-		}
-		if list := l.exact(n.Lists[slices.IndexFunc(n.Lists, isAssigned)].Expr, types.List(as)); list != nil {
-			unnest, twin := extension(l, n), l.NewColumn(l.NameOf(id), as)
-			unnest.Lists = appended(unnest.Lists, logical.Assignment{ID: twin, Expr: list})
-			return twin
-		}
-	case *logical.Ref:
-		if source := l.twin(n.Sources[slices.Index(n.Columns, id)], as); source != 0 {
-			ref, twin := extension(l, n), l.NewColumn(l.NameOf(id), as)
-			ref.Columns, ref.Sources, ref.Like = appended(ref.Columns, twin), appended(ref.Sources, source), nil
-			return twin
-		}
-	case *logical.Union:
-		return l.unionTwin(n, slices.Index(n.Columns, id), as)
-	case *logical.Aggregate:
-		at := slices.IndexFunc(n.Calls, func(c logical.AggregateCall) bool { return c.ID == id })
-		if twin, ok := l.picking(n.Calls[at], as); ok {
-			aggregate := extension(l, n)
-			aggregate.Calls = appended(aggregate.Calls, twin)
-			return twin.ID
-		}
-	case *logical.Window:
-		at := slices.IndexFunc(n.Calls, func(c logical.WindowCall) bool { return c.ID == id })
-		if twin, ok := l.pickingInWindow(n.Calls[at], as); ok {
-			window := extension(l, n)
-			window.Calls = appended(window.Calls, twin)
-			return twin.ID
-		}
-	}
-	return 0
-}
-
-// unionTwin makes a column that is text already its own twin. Otherwise UNION would keep both a file's 1.10,
-// as the pair of 1.1 and 1.10, and a table's.
-func (l *textLineage) unionTwin(n *logical.Union, position int, as types.Type) logical.ColumnID {
-	var values []logical.Expr
-	for _, branch := range n.Branches {
-		values = append(values, l.Ref(branch.Columns[position]))
-	}
-	values = l.exactAll(values, as)
-	if values == nil {
-		return 0
-	}
-	union, id := extension(l, n), n.Columns[position]
-	isInPlace := l.TypeOf(id) == as && !l.concealed.Has(id)
-	union.Branches = slices.Clone(union.Branches)
-	for i, branch := range union.Branches {
-		value := l.Assign(l.NameOf(id), values[i])
-		columns := appended(branch.Columns, value.ID)
-		if isInPlace {
-			columns = slices.Clone(branch.Columns)
-			columns[position] = value.ID
-		}
-		union.Branches[i] = logical.Branch{Input: logical.Extend(branch.Input, value), Columns: columns}
-	}
-	if !isInPlace {
-		id = l.NewColumn(l.NameOf(id), as)
-		union.Columns = appended(union.Columns, id)
-	}
-	return id
-}
-
-// pickingAggregates has those whose result is the first argument of one of their rows.
-var pickingAggregates = []string{
-	"first", "last", "any_value", "min", "max", "arg_min", "arg_max", "arg_min_null", "arg_max_null",
-}
-
-// picking returns the call that picks the twin of the value that another picks.
-func (l *textLineage) picking(call logical.AggregateCall, as types.Type) (_ logical.AggregateCall, ok bool) {
-	name := call.Fn.Name
-	if !slices.Contains(pickingAggregates, name) || call.Fn.Result != call.Args[0].Type() {
-		return call, false
-	}
-	value, rest := l.exact(call.Args[0], as), call.Args[1:]
-	if value == nil {
-		return call, false
-	}
-	if name == "min" || name == "max" {
-		name, rest = "arg_"+name, call.Args
-	}
-	twin, err := l.Aggregate(name, append([]logical.Expr{value}, rest...)...)
-	twin.Filter, twin.OrderBy = call.Filter, call.OrderBy
-	return twin, l.ok(err)
-}
-
-func (l *textLineage) pickingInWindow(call logical.WindowCall, as types.Type) (_ logical.WindowCall, ok bool) {
-	args := slices.Clone(call.Args)
-	switch call.Kind {
-	case logical.OverFrame:
-		call.AggregateCall, ok = l.picking(call.AggregateCall, as)
-		return call, ok
-	case logical.FirstValue, logical.LastValue, logical.NthValue:
-		args[0] = l.exact(args[0], as)
-	case logical.Lag, logical.Lead:
-		values := l.exactAll([]logical.Expr{args[0], args[2]}, as)
-		if values == nil {
-			return call, false
-		}
-		args[0], args[2] = values[0], values[1]
-	default:
-		return call, false
-	}
-	call.ID, call.Args = l.NewColumn(l.NameOf(call.ID), as), args
-	return call, args[0] != nil
-}
-
 // rebuild returns a node with its twins. It comes to all that use a column before the node that defines it,
 // so that they can still ask for a twin.
 func (l *textLineage) rebuild(n logical.Node, isConcealed bool) logical.Node {
+	if recursive, ok := n.(*logical.Recursive); ok && !isConcealed {
+		l.askForComparedTwins(recursive.Step.Input)
+	}
 	n = l.withTwins(n)
 	n = logical.MapExprs(n, func(e logical.Expr) logical.Expr { return l.rebuildExpr(e, isConcealed) })
 	l.wanted = l.wanted.Union(logical.Mentions(n))
@@ -395,6 +264,19 @@ func (l *textLineage) rebuild(n logical.Node, isConcealed bool) logical.Node {
 		inputs[i] = l.rebuild(input, isConcealed || isBarrier)
 	}
 	return logical.WithInputs(n, inputs...)
+}
+
+// askForComparedTwins is for the step of a recursion, which uses columns of the node above it.
+func (l *textLineage) askForComparedTwins(step logical.Node) {
+	eachNode(step, func(n logical.Node) bool {
+		eachExpr(n, func(e logical.Expr) {
+			if comparison, ok := e.(*logical.Compare); ok && !comparison.Op.IsOrdering() {
+				l.comparingText(comparison)
+			}
+		})
+		_, isBarrier := n.(*logical.Barrier)
+		return !isBarrier
+	})
 }
 
 // withTwins returns a node that defines its twins, and passes on those that are wanted above it.

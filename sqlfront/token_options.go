@@ -13,7 +13,7 @@ import (
 // tokenOptions is what a statement says that the parser drops or does not know. It is read from the tokens.
 type tokenOptions struct {
 	explain Explain
-	// withNoData marks CREATE TABLE ... WITH NO DATA.
+	// withNoData marks a CREATE that ends in WITH NO DATA.
 	withNoData bool
 	layout     tableLayout
 	// statistics marks CREATE STATISTICS, whose tree is that of SELECT columns FROM table.
@@ -24,6 +24,8 @@ type tokenOptions struct {
 	maintenance string
 	// materialized marks a statement about a MATERIALIZED VIEW, and refreshes one whose tree is that of DROP VIEW.
 	materialized, refreshes bool
+	// dataClauseStart is where a materialized view's WITH DATA or WITH NO DATA starts, or 0 if it has neither.
+	dataClauseStart int
 }
 
 // read fills x from a statement's tokens. It returns the text for the parser, in which every position is unchanged.
@@ -43,7 +45,7 @@ func (x *tokenOptions) read(text string, tokens []token.Token) (string, error) {
 		if startsWith(tokens[1:], "STATISTICS") {
 			return x.readStatistics(text, tokens)
 		}
-		x.withNoData = startsWith(tokens[max(0, len(tokens)-3):], "WITH", "NO", "DATA")
+		x.withNoData = startsWith(dataClause(tokens), "WITH", "NO")
 		for i, t := range tokens {
 			if startsWith(tokens[i:], "ON", "COMMIT", "DELETE") {
 				return "", fault.At(t.Span.Start, unsupported("CREATE TABLE with ON COMMIT"))

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"chevron/catalog"
+	"chevron/fault"
 	"chevron/function"
 	"chevron/function/cast"
 	"chevron/internal/civil"
@@ -203,11 +204,18 @@ type convertedSegment struct {
 }
 
 func (s *convertedSegment) Gather(out *vector.Vector, picks *column.Picks) {
-	s.stored.Gather(s.read, picks)
-	if err := s.convert(s.read, out); err != nil {
+	if err := s.gather(out, picks); err != nil {
 		s.reader.failure = s.reader.file.Footer.Explain(fmt.Errorf("column %q, as %s: %w", s.node.Name, s.to, err))
 		out.SetConstant(types.NullOf(s.to), picks.Count)
 	}
+}
+
+// gather charges out, since a value may be far larger than what is stored: an unshredded variant repeats its keys.
+func (s *convertedSegment) gather(out *vector.Vector, picks *column.Picks) (err error) {
+	defer fault.Catch(&err)
+	s.stored.Gather(s.read, picks)
+	out.ChargeTo(s.reader.account)
+	return s.convert(s.read, out)
 }
 
 // conversion returns what the segments of a column of the request need, or nil if they serve as they are.

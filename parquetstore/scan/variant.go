@@ -95,7 +95,9 @@ func (u *unshredder) convert(c *conversion, in, out *vector.Vector) error {
 		if isSet(metadata.Nulls(), row) {
 			u.metadata = ""
 		}
-		if err := rows.write(results, row); err != nil {
+		if err := rows.write(results, row); fault.CodeOf(err) == fault.Exhausted {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("a value is not a well-formed variant: %w", err)
 		}
 	}
