@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -345,64 +341,4 @@ func (a *analysis) readPart(ctx context.Context, position int, cores chan struct
 	}
 	summary.Covers = coverage(part)
 	return summary, a.write(summary, a.partPath(a.table, part))
-}
-
-func (s *Statistics) write(summary *statsfile.Summary, path string) error {
-	if s.options.Dir == "" {
-		return nil
-	}
-	if err := summary.Write(path); err != nil {
-		return cannotWrite(err)
-	}
-	return nil
-}
-
-// protect makes a table's sidecars, which hold rows of it, no more readable than its files are now.
-// It also removes those that a killed analysis left unfinished.
-func (s *Statistics) protect(ctx context.Context, table catalog.Table) (err error) {
-	if s.options.Dir == "" {
-		return nil
-	}
-	var sources []string
-	if stored, ok := table.(catalog.Stored); ok {
-		sources, err = stored.LocalFiles(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if err := statsfile.Protect(s.folder(table), sources); err != nil {
-		return cannotWrite(err)
-	}
-	if err := statsfile.RemoveDrafts(s.folder(table)); err != nil {
-		s.options.Logger.Warn("cannot remove unfinished statistics", "table", table.Name().String(), "cause", err)
-	}
-	return nil
-}
-
-func cannotWrite(cause error) error {
-	return fault.New(fault.Denied, "cannot write statistics: %w; name a writable folder with --stats-dir", cause)
-}
-
-// removeOthers deletes the sidecars of parts that the table no longer has.
-func (s *Statistics) removeOthers(table catalog.Table) error {
-	if s.options.Dir == "" {
-		return nil
-	}
-	current := map[string]bool{}
-	for _, part := range table.Facts().Parts {
-		current[s.partPath(table, part)] = true
-	}
-	entries, err := os.ReadDir(s.folder(table))
-	if err != nil {
-		return nil // writing there has failed too, and says why
-	}
-	for _, entry := range entries {
-		path := filepath.Join(s.folder(table), entry.Name())
-		if strings.HasPrefix(entry.Name(), partPrefix) && strings.HasSuffix(path, extension) && !current[path] {
-			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("cannot remove old statistics: %w", err)
-			}
-		}
-	}
-	return nil
 }

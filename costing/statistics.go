@@ -2,15 +2,10 @@ package costing
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"log/slog"
 	"math"
-	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,7 +13,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"chevron/catalog"
-	"chevron/fault"
 	"chevron/internal/cache"
 	"chevron/internal/memory"
 	"chevron/statsfile"
@@ -182,41 +176,16 @@ func (s *Statistics) load(table catalog.Table) *statsfile.File {
 	return summary
 }
 
-// read returns the summary in a sidecar, or nil if there is none of the table's columns.
-// It fails only for lack of descriptors, which says nothing about the sidecar.
-func (s *Statistics) read(path string, table catalog.Table) (*statsfile.File, error) {
-	if s.options.Dir == "" {
-		return nil, nil
-	}
-	summary, err := statsfile.Read(path, table.Columns())
-	if fault.OutOfDescriptors(err) {
-		return nil, err
-	}
-	if errors.Is(err, fs.ErrPermission) {
-		s.options.Logger.Warn("ignoring statistics that this user may not read; analyze as the server's user",
-			"table", table.Name().String(), "file", path)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, statsfile.ErrOtherColumns) {
-		s.options.Logger.Warn("ignoring damaged statistics; analyze the table to replace them",
-			"table", table.Name().String(), "file", path, "cause", err)
-	}
-	return summary, nil
+// HasAnalysis reports whether the planner uses an analysis of a table, which may not be up to date.
+func (s *Statistics) HasAnalysis(table catalog.Table) bool {
+	known := s.ofTable(table)
+	return known != nil && known.basis() != nil
 }
 
-// folder returns the folder of a table's sidecars. Whatever its name, that is two levels below Dir.
-func (s *Statistics) folder(table catalog.Table) string { return s.folderOf(table.Name()) }
-
-func (s *Statistics) folderOf(name catalog.Name) string {
-	escape := func(name string) string { return strings.ReplaceAll(url.QueryEscape(name), ".", "%2E") }
-	if name.Schema == "" {
-		name.Schema = catalog.DefaultSchema
+// Edition returns a number that changes whenever what is known of a table does, as it does with an analysis.
+func (s *Statistics) Edition(table catalog.Table) uint64 {
+	if known := s.ofTable(table); known != nil {
+		return uint64(known.serial)
 	}
-	return filepath.Join(s.options.Dir, escape(name.Schema), escape(name.Table))
-}
-
-func (s *Statistics) tablePath(table catalog.Table) string {
-	return filepath.Join(s.folder(table), "table"+extension)
-}
-
-func (s *Statistics) partPath(table catalog.Table, part catalog.Part) string {
-	return filepath.Join(s.folder(table), partPrefix+identity(part)+extension)
+	return 0
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"chevron/engine/admission"
 	"chevron/fault"
 	"chevron/internal/memory"
 )
@@ -64,7 +65,7 @@ type activity struct {
 	account *memory.Account
 	cancel  context.CancelCauseFunc
 	// slot is set while a plan runs in one.
-	slot *slot
+	slot *admission.Slot
 	// sending is held while rows are passed on. detached is the error that the caller has got without waiting.
 	sending  sync.Mutex
 	detached error
@@ -233,7 +234,7 @@ func (a *activity) send(rows int64, emit func() error) error {
 		defer close(noticed)
 		a.update(func(info *QueryInfo) { info.State = Stalled })
 		// Memory that has no room now may have some when other queries have ended.
-		for a.slot != nil && !a.engine.admission.lend(a.slot, a.account) {
+		for a.slot != nil && !a.engine.admission.Lend(a.slot, a.account) {
 			select {
 			case <-sent:
 				return
@@ -246,7 +247,7 @@ func (a *activity) send(rows int64, emit func() error) error {
 			close(sent)
 			<-noticed
 			if a.slot != nil {
-				a.engine.admission.reclaim(a.slot)
+				a.engine.admission.Reclaim(a.slot)
 			}
 		}
 		a.update(func(info *QueryInfo) {

@@ -21,6 +21,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/costing"
+	"chevron/engine/admission"
 	"chevron/function"
 	"chevron/function/builtin"
 	"chevron/internal/memory"
@@ -34,6 +35,7 @@ import (
 const (
 	DefaultMemoryLimit = 4 << 30
 	DefaultSpillLimit  = 100e9
+	DefaultMaxQueued   = 1024
 )
 
 // Options configures an [Engine]. The zero value works.
@@ -77,7 +79,7 @@ type Engine struct {
 	statistics *costing.Statistics
 	scheduler  *exec.Scheduler
 	spill      *spill.Space
-	admission  *admission
+	admission  *admission.Controller
 	express    chan struct{}
 	monitor    *monitor
 	sessions   *sessionList
@@ -107,7 +109,7 @@ func newEngine(options Options) *Engine {
 		options.Rules = rules.Default()
 	}
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
-	options.MaxRunning = cmp.Or(options.MaxRunning, defaultMaxRunning(options.MemoryLimit, options.Workers))
+	options.MaxRunning = cmp.Or(options.MaxRunning, admission.SlotsWithin(options.MemoryLimit, options.Workers))
 	options.MaxQueued = cmp.Or(options.MaxQueued, DefaultMaxQueued)
 	statistics := costing.Options{Dir: options.StatsDir, Budget: budget, Logger: options.Logger}
 	return &Engine{
@@ -119,7 +121,7 @@ func newEngine(options Options) *Engine {
 		autoAnalysis: newAutoAnalysis(),
 		scheduler:    exec.NewSchedulerOn(options.Workers, runtime.NumCPU()),
 		spill:        spill.NewSpace(options.SpillDir, options.SpillLimit),
-		admission:    newAdmission(options),
+		admission:    admission.New(options.MaxRunning, options.MaxQueued, options.MemoryLimit),
 		express:      make(chan struct{}, expressSlots),
 		monitor:      &monitor{active: map[*activity]struct{}{}},
 		sessions:     &sessionList{open: map[int64]*Session{}},
@@ -138,4 +140,21 @@ func (e *Engine) Close() {
 	e.autoAnalysis.close()
 	e.source.Close()
 	e.budget.Close()
+}
+
+// generousGarbage is the garbage that may gather for each byte that a collection must scan, while the limit has room.
+const generousGarbage = 6
+
+// TuneGarbageCollector fits Go's garbage collector to the engine's memory limit, until the engine is closed.
+// A small heap is then collected less often than by default, and a large one does not double past the limit.
+//
+// It changes a setting of the whole process, so it suits a program whose main work is one engine, and is called once.
+// An engine keeps its own buffers within the limit without it. What GOGC or GOMEMLIMIT sets stays as it is.
+func (e *Engine) TuneGarbageCollector() {
+	growth := int64(generousGarbage)
+	if e.options.CacheSize == 0 {
+		// Turning the cache off says that memory is dearer than time.
+		growth = 1
+	}
+	e.budget.TuneCollector(growth)
 }

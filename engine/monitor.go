@@ -111,7 +111,7 @@ func (e *Engine) Usage() Usage {
 }
 
 // MaxRunning returns how many long queries run at once.
-func (e *Engine) MaxRunning() int { return e.admission.slots }
+func (e *Engine) MaxRunning() int { return e.options.MaxRunning }
 
 func (u User) oversees(name string) bool { return u.Admin || u.Name == name }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"chevron/catalog"
+	"chevron/engine/admission"
 	"chevron/engine/replan"
 	"chevron/fault"
 	"chevron/physical"
@@ -219,9 +220,9 @@ func (q *Query) produce(
 			return whole(batches)
 		}
 	}
-	var free *slot
+	var free *admission.Slot
 	if !q.engine.scheduler.IsBusy() {
-		free = q.engine.admission.tryEnter(q.planned.User)
+		free = q.engine.admission.TryEnter(q.planned.User)
 	}
 	if free == nil {
 		if batches, done, err := q.tryExpress(ctx, a, held); err != nil {
@@ -236,21 +237,21 @@ func (q *Query) produce(
 // runAdmitted runs the plan in a slot, and then leaves that. Given none, it waits for one.
 // The options say only how the run is to be measured.
 func (q *Query) runAdmitted(
-	ctx context.Context, a *activity, p *slot, options exec.Options, sink exec.Sink,
+	ctx context.Context, a *activity, p *admission.Slot, options exec.Options, sink exec.Sink,
 ) (err error) {
 	if p == nil {
 		endWait := a.wait()
-		p, err = q.engine.admission.enter(ctx, q.planned.User)
+		p, err = q.engine.admission.Enter(ctx, q.planned.User)
 		endWait()
 		if err != nil {
 			return err
 		}
 	}
 	a.slot = p
-	a.account.SetAllowance(q.engine.admission.slotBytes)
+	a.account.SetAllowance(q.engine.admission.SlotBytes())
 	defer func() {
 		a.slot = nil
-		q.engine.admission.leave(p)
+		q.engine.admission.Leave(p)
 	}()
 	options.Spill = q.engine.spill
 	options.OperatorMemory = q.settings.operatorMemory
@@ -273,7 +274,7 @@ func (q *Query) runOwnPlan(ctx context.Context, a *activity, options exec.Option
 	}
 	defer release()
 	options.Scheduler = cmp.Or(options.Scheduler, q.engine.scheduler)
-	options.MaxWorkers = queryWorkers(q.engine.budget.Limit(), q.engine.scheduler.Workers())
+	options.MaxWorkers = admission.QueryWorkers(q.engine.budget.Limit(), q.engine.scheduler.Workers())
 	if q.settings.isBackground {
 		options.MaxWorkers = 1
 	}

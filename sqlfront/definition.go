@@ -2,123 +2,14 @@ package sqlfront
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
-	"github.com/sqlc-dev/darkwing/lexer"
-	"github.com/sqlc-dev/darkwing/token"
 
 	"chevron/catalog"
 	"chevron/internal/slice"
 	"chevron/types"
 )
-
-// DefinitionCommand is a [Command] about views, macros or schemas. A name in one has no Schema unless
-// one was written, and that of a schema has no Table.
-type DefinitionCommand interface {
-	Command
-	definition()
-}
-
-type definitionCommand struct{}
-
-func (*definitionCommand) command()    {}
-func (*definitionCommand) definition() {}
-
-// CreateView defines a temporary view.
-type CreateView struct {
-	definitionCommand
-	Name       string
-	View       *View
-	OnConflict Conflict
-}
-
-// CreateMacro defines a temporary macro.
-type CreateMacro struct {
-	definitionCommand
-	Name       string
-	Macro      *Macro
-	OnConflict Conflict
-}
-
-// SaveDefinition defines a view or a macro of the lake. Its text is what [Parser.ParseView] or [Parser.ParseMacro]
-// takes. That is not bound yet, since its names mean what they do in its [Home].
-type SaveDefinition struct {
-	definitionCommand
-	Definition   catalog.Definition
-	OnConflict   Conflict
-	Materialized bool
-	// WithNoData leaves the rows of a materialized view to its first refresh.
-	WithNoData bool
-}
-
-// CreateSchema adds a schema to the lake.
-type CreateSchema struct {
-	definitionCommand
-	Schema     string
-	OnConflict Conflict
-}
-
-// DropDefinitions removes views, macros or schemas. Cascade says to drop all that is in a schema too.
-type DropDefinitions struct {
-	definitionCommand
-	Kind              catalog.DefinitionKind
-	Names             []catalog.Name
-	IfExists, Cascade bool
-	// Materialized says that the views must be so.
-	Materialized bool
-}
-
-// RenameDefinition gives a view, a macro or a schema another name.
-type RenameDefinition struct {
-	definitionCommand
-	Kind     catalog.DefinitionKind
-	Name     catalog.Name
-	To       string
-	IfExists bool
-}
-
-// CommentOnDefinition gives a view, a macro or a schema a comment, or none.
-type CommentOnDefinition struct {
-	definitionCommand
-	Kind catalog.DefinitionKind
-	Name catalog.Name
-	// Column, if set, is that of a view which gets the comment, in lower case.
-	Column  string
-	Comment string
-}
-
-// Comments has what COMMENT ON has said about a view or a macro.
-type Comments struct {
-	Comment string `json:"comment,omitempty"`
-	// ColumnComments is keyed by names in lower case.
-	ColumnComments map[string]string `json:"column_comments,omitempty"`
-}
-
-// With returns the comments after a command.
-func (c Comments) With(command *CommentOnDefinition) Comments {
-	if command.Column == "" {
-		c.Comment = command.Comment
-		return c
-	}
-	columns := map[string]string{}
-	maps.Copy(columns, c.ColumnComments)
-	columns[command.Column] = command.Comment
-	maps.DeleteFunc(columns, func(_, comment string) bool { return comment == "" })
-	c.ColumnComments = columns
-	return c
-}
-
-// CommentBytes returns the length of their texts.
-func (c Comments) CommentBytes() int {
-	bytes := len(c.Comment)
-	for _, comment := range c.ColumnComments {
-		bytes += len(comment)
-	}
-	return bytes
-}
 
 // definitionKinds has the words by which DROP, ALTER and COMMENT ON name each kind.
 var definitionKinds = map[string]catalog.DefinitionKind{
@@ -254,65 +145,11 @@ func (b *binder) renameDefinition(kind catalog.DefinitionKind, n *ast.AlterState
 	return nil
 }
 
-// readAlter reads ALTER MACRO, which the parser does not know, as ALTER VIEW.
-func (x *tokenOptions) readAlter(text string, tokens []token.Token) string {
-	if !startsWith(tokens[1:], "MACRO") && !startsWith(tokens[1:], "FUNCTION") {
-		return text
-	}
-	x.altered = catalog.MacroDefinition
-	start, length := tokens[1].Span.Start, len(tokens[1].Text)
-	return text[:start] + "VIEW" + strings.Repeat(" ", length-len("VIEW")) + text[start+length:]
-}
-
 func viewOf(n *ast.CreateViewInfo) *View {
 	if n.Recursive {
 		return &View{query: recursiveView(n)}
 	}
 	return &View{query: n.Query.Node, aliases: n.Aliases}
-}
-
-// savedQuery returns a query that means what a CREATE VIEW statement does. Its own query stays as it was written.
-func savedQuery(statement string, n *ast.CreateViewInfo) string {
-	query := textAfter(statement, "AS")
-	name := quoteName(n.Name)
-	header := name
-	if len(n.Aliases) > 0 {
-		header += "(" + strings.Join(slice.Map(n.Aliases, quoteName), ", ") + ")"
-	}
-	switch {
-	case n.Recursive:
-		return "WITH RECURSIVE " + header + " AS (\n" + query + "\n)\nSELECT * FROM " + name
-	case len(n.Aliases) > 0:
-		return "SELECT * FROM (\n" + query + "\n) AS " + header
-	}
-	return query
-}
-
-// savedMacro returns a CREATE MACRO statement with another name, and without OR REPLACE or the like.
-func savedMacro(statement, name string) string {
-	return "CREATE MACRO " + quoteName(name) + "(" + textAfter(statement, "(")
-}
-
-// Renamed returns the statement that defines the macro under another name.
-func (m *Macro) Renamed(name string) string { return savedMacro(m.SQL, name) }
-
-// textAfter returns what follows the first use of a word or a bracket in a statement that has been parsed.
-func textAfter(statement, first string) string {
-	tokens, _ := lexer.Tokenize(statement)
-	at := slices.IndexFunc(tokens, func(t token.Token) bool { return strings.EqualFold(t.Text, first) })
-	return strings.TrimSpace(statement[tokens[at].Span.Start+len(first):])
-}
-
-func quotedName(name catalog.Name) string {
-	if name.String() == name.Table {
-		return quoteName(name.Table)
-	}
-	return QualifiedName(name)
-}
-
-// QualifiedName spells the name of a table, with its schema, for a statement.
-func QualifiedName(name catalog.Name) string {
-	return quoteName(name.Schema) + "." + quoteName(name.Table)
 }
 
 // recursiveView returns WITH RECURSIVE name AS (query) FROM name.

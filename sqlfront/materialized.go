@@ -1,15 +1,12 @@
 package sqlfront
 
 import (
-	"context"
 	"slices"
-	"strings"
 
 	"github.com/sqlc-dev/darkwing/token"
 
 	"chevron/catalog"
 	"chevron/fault"
-	"chevron/logical"
 )
 
 // RefreshView brings the stored rows of a materialized view up to date.
@@ -67,19 +64,4 @@ func dataClause(tokens []token.Token) []token.Token {
 		}
 	}
 	return nil
-}
-
-// overwrite puts a word that is no longer in the place of a token, so that no position changes.
-func overwrite(text string, t token.Token, with string) string {
-	return text[:t.Span.Start] + with + strings.Repeat(" ", len(t.Text)-len(with)) + text[t.Span.Start+len(t.Text):]
-}
-
-// PlanOf binds a view by itself.
-func (env *Environment) PlanOf(ctx context.Context, view *View) (plan *logical.Plan, _ error) {
-	err := env.bindAlone(ctx, func(b *binder) {
-		if r := b.view(view); b.err == nil {
-			plan = r.plan()
-		}
-	})
-	return plan, err
 }

@@ -75,31 +75,6 @@ func (b *binder) keepingText(r relation, stored int) relation {
 	return r
 }
 
-// eachNode visits all nodes of a plan, also those of its subqueries, but none below one for which visit is false.
-func eachNode(root logical.Node, visit func(logical.Node) bool) {
-	logical.Walk(root, func(n logical.Node) bool {
-		if !visit(n) {
-			return false
-		}
-		eachExpr(n, func(e logical.Expr) {
-			if subquery, ok := e.(*logical.Subquery); ok {
-				eachNode(subquery.Plan, visit)
-			}
-		})
-		return true
-	})
-}
-
-// eachExpr visits the expressions of a node, and all their parts.
-func eachExpr(n logical.Node, visit func(logical.Expr)) {
-	for _, e := range logical.ExprsOf(n) {
-		logical.Contains(e, func(e logical.Expr) bool {
-			visit(e)
-			return false
-		})
-	}
-}
-
 // survey reports whether the plan reads a column whose type was detected, and if so notes what defines each column.
 func (l *textLineage) survey(root logical.Node) (readsText bool) {
 	eachNode(root, func(n logical.Node) bool {

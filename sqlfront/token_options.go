@@ -132,3 +132,28 @@ func (x *tokenOptions) readExplainOption(option []token.Token) error {
 	}
 	return nil
 }
+
+// readAlter reads ALTER MACRO, which the parser does not know, as ALTER VIEW.
+func (x *tokenOptions) readAlter(text string, tokens []token.Token) string {
+	if !startsWith(tokens[1:], "MACRO") && !startsWith(tokens[1:], "FUNCTION") {
+		return text
+	}
+	x.altered = catalog.MacroDefinition
+	return overwrite(text, tokens[1], "VIEW")
+}
+
+// overwrite replaces a token by a word, padded to its length, so that no position changes.
+func overwrite(text string, t token.Token, with string) string {
+	return text[:t.Span.Start] + with + strings.Repeat(" ", len(t.Text)-len(with)) + text[t.Span.Start+len(t.Text):]
+}
+
+// word returns a keyword or a bare name in upper case, an operator as it is, and "" for a literal.
+func word(t token.Token) string {
+	switch t.Kind {
+	case token.Keyword, token.Identifier:
+		return strings.ToUpper(t.Text)
+	case token.Operator:
+		return t.Text
+	}
+	return ""
+}

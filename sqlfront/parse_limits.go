@@ -46,17 +46,6 @@ func mostTokens(text string) int {
 	return count
 }
 
-// word returns a keyword or a bare name in upper case, an operator as it is, and "" for a literal.
-func word(t token.Token) string {
-	switch t.Kind {
-	case token.Keyword, token.Identifier:
-		return strings.ToUpper(t.Text)
-	case token.Operator:
-		return t.Text
-	}
-	return ""
-}
-
 // nestingLevel counts, within one pair of brackets, the tokens at which the parser may have recursed.
 type nestingLevel struct {
 	// clauses last until the bracket closes, and operators until the next item of a list.
