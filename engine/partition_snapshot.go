@@ -36,8 +36,8 @@ type Snapshot struct {
 func (s Snapshot) Conceals() bool { return s.Barriers != nil }
 
 type tablePin struct {
-	catalog.Name
-	pin
+	Name catalog.Name
+	Pin  pin
 }
 
 // pin tells a snapshot of a table from any other. Its digest is empty if nothing can.
@@ -59,10 +59,10 @@ func pinOf(table catalog.Table) pin {
 func (v *view) asPinned(ctx context.Context, present catalog.Table) (catalog.Table, error) {
 	name := present.Name()
 	at := slices.IndexFunc(v.pins, func(t tablePin) bool { return t.Name == name })
-	if at < 0 || v.pins[at].pin == pinOf(present) {
+	if at < 0 || v.pins[at].Pin == pinOf(present) {
 		return present, nil
 	}
-	wanted := v.pins[at].pin
+	wanted := v.pins[at].Pin
 	if !wanted.IsLasting {
 		return nil, errOtherVersion
 	}
@@ -177,7 +177,8 @@ func (p *pinned) snapshot() (s Snapshot) {
 		if table == nil {
 			continue
 		}
-		if named := (tablePin{table.Name(), pinOf(table)}); named.Digest != "" && !slices.Contains(s.Tables, named) {
+		named := tablePin{table.Name(), pinOf(table)}
+		if named.Pin.Digest != "" && !slices.Contains(s.Tables, named) {
 			s.Tables = append(s.Tables, named)
 		}
 	}

@@ -2,6 +2,7 @@ package flightsvc
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -240,4 +241,75 @@ func TestWhoMayReadAPartition(t *testing.T) {
 		_, err := newReplica(t, dir, attempt.replica).read(attempt.ctx, attempt.endpoint)
 		planner.expectCode(what, attempt.want, err)
 	}
+}
+
+// ask describes a query with some headers, given as names and values in turn.
+func (f fixture) ask(ctx context.Context, sql string, headers ...string) (*flight.FlightInfo, splitMetadata, error) {
+	var described splitMetadata
+	info, err := f.connect().Execute(metadata.AppendToOutgoingContext(ctx, headers...), sql)
+	if err == nil {
+		err = json.Unmarshal(info.GetAppMetadata(), &described)
+	}
+	return info, described, err
+}
+
+func TestPartialResultsNameTheirReplicas(t *testing.T) {
+	f := newReplica(t, sharedLake(t), Options{})
+	const sql = "SELECT count(*) FROM big"
+	info, described, err := f.ask(t.Context(), sql, PartitionsHeader, "8", ReplicasHeader, "2", PartialHeader, "true")
+	f.must(err)
+	var replicas []string
+	for _, endpoint := range info.GetEndpoint() {
+		replicas = append(replicas, string(endpoint.GetAppMetadata()))
+	}
+	got := fmt.Sprint(replicas, f.rows(info.GetEndpoint()...), described.Partial, info.TotalRecords, info.TotalBytes)
+	if want := `[{"replica": 0} {"replica": 1}] [4000| 4000|] true 2 16`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	info, described, err = f.ask(t.Context(), sql, ReplicasHeader, "2")
+	f.must(err)
+	if rows := f.rows(info.GetEndpoint()...); described.Partial || !slices.Equal(rows, []string{"8000|"}) {
+		t.Errorf("a caller that does not merge gets %v, partial %t", rows, described.Partial)
+	}
+	for _, bad := range [][]string{
+		{ReplicasHeader, "0"}, {ReplicasHeader, "two"}, {PartialHeader, "perhaps"}, {StatisticsHeader, "all"},
+		{SnapshotHeader, "latest"},
+	} {
+		_, _, err := f.ask(t.Context(), sql, bad...)
+		f.expectCode(fmt.Sprint(bad), codes.InvalidArgument, err)
+	}
+}
+
+func TestASnapshotPinsLaterQueriesOnAnyReplica(t *testing.T) {
+	dir, brief := sharedLake(t), sharedKey
+	brief.TicketLifetime = time.Nanosecond
+	planner, reader := newReplica(t, dir, sharedKey), newReplica(t, dir, sharedKey)
+	_, folder, err := planner.ask(t.Context(), "FROM folder", StatisticsHeader, "true")
+	planner.must(err)
+	if len(folder.Columns) != 3 || *folder.Columns[0].Max != "7999" {
+		t.Errorf("the statistics are %+v", folder.Columns)
+	}
+	_, small, err := planner.ask(t.Context(), "FROM small", PartitionsHeader, "1")
+	planner.must(err)
+	writeNumbers(t, dir+"/folder/p=8/new.parquet", 0, 1000)
+	const sql = "SELECT count(*) FROM folder, small"
+	info, _, err := reader.ask(t.Context(), sql, SnapshotHeader, folder.Snapshot+", "+small.Snapshot)
+	reader.must(err)
+	if rows := planner.rows(info.GetEndpoint()...); !slices.Equal(rows, []string{"72000|"}) {
+		t.Errorf("the snapshot has %v", rows)
+	}
+	if strings.Contains(string(info.GetEndpoint()[0].GetTicket().GetTicket()), "folder") {
+		t.Error("the ticket shows the names of its tables")
+	}
+	_, _, err = reader.ask(reader.login(reader.connect(), "bob"), sql, SnapshotHeader, folder.Snapshot)
+	reader.expectCode("another user", codes.PermissionDenied, err)
+	_, _, err = reader.ask(t.Context(), "EXPLAIN "+sql, SnapshotHeader, folder.Snapshot)
+	reader.expectCode("a statement that would ignore it", codes.InvalidArgument, err)
+	_, old, err := newReplica(t, dir, brief).ask(t.Context(), "FROM small", PartitionsHeader, "1")
+	reader.must(err)
+	_, _, err = reader.ask(t.Context(), sql, SnapshotHeader, old.Snapshot)
+	reader.expectCode("expired", codes.Aborted, err)
+	writeNumbers(t, dir+"/small.parquet", 0, 1)
+	_, _, err = reader.ask(t.Context(), sql, SnapshotHeader, small.Snapshot)
+	reader.expectCode("overwritten", codes.Aborted, err)
 }

@@ -69,13 +69,12 @@ func (d *Deal) turnAt(part *catalog.Part, piece int) int {
 }
 
 // rowsOf returns the rows of a stripe that are in the share, which may be none.
-// group is the position of its row group in the footer, and position its own in that.
+// group and position count the row groups and the stripes of the file before it.
 func (d *Deal) rowsOf(file *File, group, position int, stripe *column.Stripe) rowRange {
 	rows := rowRange{0, stripe.Rows()}
 	if d.share.IsWhole() {
 		return rows
 	}
-	group += file.groupsBefore
 	groups, replicas := len(file.Footer.RowGroups)+file.groupsOmitted, d.share.Replicas
 	turn := 0
 	switch {
@@ -84,9 +83,9 @@ func (d *Deal) rowsOf(file *File, group, position int, stripe *column.Stripe) ro
 	case groups >= dealtPieces*replicas || stripe.Group.Rows <= d.hashedRows:
 		turn = d.turnAt(file.Part, group)
 	case !d.splitsStripes:
-		turn = d.turnAt(file.Part, group+position)
+		turn = d.turnAt(file.Part, position)
 	default:
-		piece := d.turnAt(file.Part, group+position)
+		piece := d.turnAt(file.Part, position)
 		rows = rowRange{piece * stripe.Rows() / replicas, (piece + 1) * stripe.Rows() / replicas}
 	}
 	first := file.FirstRowID + stripe.Group.FirstRow + stripe.From
@@ -103,7 +102,10 @@ func (p *plan) keepShare(file *File, group int) (hasRows bool) {
 	before := len(p.ranges)
 	added := p.stripes[before:]
 	p.stripes = p.stripes[:before]
-	for position, stripe := range added {
+	group += file.groupsBefore
+	for i, stripe := range added {
+		// This takes the earlier row groups to be as long, which saves cutting those that are ruled out.
+		position := group*len(added) + i
 		if rows := p.deal.rowsOf(file, group, position, &stripe); rows.len() > 0 {
 			p.stripes = append(p.stripes, stripe)
 			p.ranges = append(p.ranges, rows)
