@@ -60,7 +60,7 @@ func planConcatenation(whole *Store, pieces []Piece) *Concatenation {
 		anyCodes = anyCodes || p.Store.base != nil
 	}
 	c.decodes = anyCodes && whole.base == nil
-	if c.holdsText() {
+	if whole.holdsOwnText() {
 		c.textOffsets = make([]int, len(pieces))
 	}
 	for i, child := range whole.children {
@@ -86,10 +86,6 @@ func (p Piece) child(i int) Piece {
 		child.From, child.To = int(lists[0].Offset), int(last.Offset+last.Length)
 	}
 	return child
-}
-
-func (c *Concatenation) holdsText() bool {
-	return c.whole.typ.Layout() == types.Bytes && c.whole.base == nil
 }
 
 // NeedsMeasuring reports whether the size of the result is known only from a look at every row.
@@ -137,7 +133,7 @@ func (c *Concatenation) Allocate() (*Store, error) {
 			return nil, err
 		}
 	}
-	if !c.holdsText() {
+	if !whole.holdsOwnText() {
 		_, err := whole.extend(whole.length * whole.width())
 		return whole, err
 	}
@@ -176,9 +172,9 @@ func (c *Concatenation) Copy(piece int) {
 		child.Copy(piece)
 	}
 	switch {
-	case c.holdsText() && p.Store.base != nil:
+	case whole.holdsOwnText() && p.Store.base != nil:
 		decodeText(whole.ends[first+1:end+1], whole.data, c.textOffsets[piece], p)
-	case c.holdsText():
+	case whole.holdsOwnText():
 		copyText(whole.ends[first+1:end+1], whole.data, c.textOffsets[piece], p)
 	case whole.typ.Layout() == types.Repeated:
 		elements := c.children[0]

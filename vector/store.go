@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"unsafe"
@@ -63,6 +64,18 @@ func (s *Store) OwnText() {
 	for _, child := range s.children {
 		child.OwnText()
 	}
+}
+
+// prepareFor makes room in an empty store for the rows of another, and for a sixteenth more.
+func (s *Store) prepareFor(like *Store) error {
+	s.ownsText = like.holdsOwnText()
+	_, err := s.extend(len(like.data) + len(like.data)/16)
+	err = cmp.Or(err, memory.Resize(s.account, &s.ends, len(like.ends)+len(like.ends)/16))
+	s.data, s.ends = s.data[:0], s.ends[:0]
+	for i, child := range s.children {
+		err = cmp.Or(err, child.prepareFor(like.children[i]))
+	}
+	return err
 }
 
 // Type returns the type of the values.

@@ -20,6 +20,18 @@ func NewTable(columns []types.Type, account *memory.Account) *Table {
 	return t
 }
 
+// NewLike returns an empty table that has room for about the rows of t, and will hold its text in the same way.
+func (t *Table) NewLike() (*Table, error) {
+	like := &Table{Columns: make([]*Store, len(t.Columns))}
+	for i, column := range t.Columns {
+		like.Columns[i] = NewStore(column.typ, column.account)
+		if err := like.Columns[i].prepareFor(column); err != nil {
+			return nil, err
+		}
+	}
+	return like, nil
+}
+
 // NewBatch returns a batch to read the table into.
 func (t *Table) NewBatch() *Batch {
 	b := &Batch{Columns: make([]*Vector, len(t.Columns))}

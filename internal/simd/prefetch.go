@@ -25,9 +25,23 @@ func PrefetchFromMemory[T any](elements []T, indexes []uint32) {
 	}
 }
 
+const lineBytes = 64
+
+// PrefetchRows starts loading all of the given rows, which lie one after another from the start of a cache line.
+func PrefetchRows(data []byte, rowBytes int, rows []uint32) {
+	if len(rows) == 0 {
+		return
+	}
+	for offset := 0; offset < rowBytes; offset += lineBytes {
+		active.prefetch(&data[offset], rowBytes, &rows[0], len(rows))
+	}
+	if straddlesLines := lineBytes%rowBytes != 0 && rowBytes%lineBytes != 0; straddlesLines {
+		active.prefetch(&data[rowBytes-1], rowBytes, &rows[0], len(rows))
+	}
+}
+
 // PrefetchBytes starts loading up to 4 KiB of some bytes.
 func PrefetchBytes(bytes []byte) {
-	const lineBytes = 64
 	if lines := min((len(bytes)+lineBytes-1)/lineBytes, len(lineNumbers)); lines > 0 {
 		active.prefetch(&bytes[0], lineBytes, &lineNumbers[0], lines)
 	}

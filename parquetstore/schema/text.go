@@ -18,10 +18,7 @@ func findStrings(account *memory.Account, plain []byte, count int, isText bool) 
 	if err != nil {
 		return Values{}, err
 	}
-	end, lengthBits := stepEvenly(starts[:count], plain)
-	if end == 0 {
-		end, lengthBits = stepByLengths(starts[:count], plain)
-	}
+	end, lengthBits := findStarts(starts[:count], plain)
 	if end > len(plain) {
 		return Values{}, ErrShort
 	}
@@ -39,42 +36,6 @@ func findStrings(account *memory.Account, plain []byte, count int, isText bool) 
 		}
 	}
 	return values, nil
-}
-
-// stepByLengths sets where each string starts. It returns where the last ends, which is past the bytes if they are too
-// few, and the union of the bits of the lengths.
-func stepByLengths(starts []uint32, plain []byte) (end int, lengthBits uint32) {
-	for i := range starts {
-		if end+PrefixSize > len(plain) {
-			return end + PrefixSize, 0
-		}
-		length := binary.LittleEndian.Uint32(plain[end : end+PrefixSize])
-		starts[i] = uint32(end)
-		lengthBits |= length
-		end += PrefixSize + int(length)
-	}
-	return end, lengthBits
-}
-
-// stepEvenly is [stepByLengths] for strings of one length that fill the bytes, as codes and hashes do. No step then
-// waits for the length before it. For any others it returns 0.
-func stepEvenly(starts []uint32, plain []byte) (end int, length uint32) {
-	if len(starts) == 0 {
-		return 0, 0
-	}
-	length = binary.LittleEndian.Uint32(plain)
-	step := PrefixSize + int(length)
-	if len(starts)*step != len(plain) {
-		return 0, 0
-	}
-	for i := range starts {
-		if binary.LittleEndian.Uint32(plain[end:end+PrefixSize]) != length {
-			return 0, 0
-		}
-		starts[i] = uint32(end)
-		end += step
-	}
-	return end, length
 }
 
 // areUTF8 checks many strings at a time, in a copy whose prefixes are cleared.

@@ -15,9 +15,11 @@ const (
 	// reportedBytes is how much more memory a worker's rows may need before it tells the others.
 	// Telling them of every batch would have all cores write to one word.
 	reportedBytes = 256 << 10
+	// maxTableBytes is the size from which a worker begins another table, so that no growth copies more than that.
+	maxTableBytes = 4 << 20
 )
 
-// Collector keeps what is pushed to it, each worker's batches in a table of
+// Collector keeps what is pushed to it, each worker's batches in tables of
 // their own. If the operator would not fit in memory, it moves them all to disk.
 type Collector struct {
 	space     *Workspace
@@ -32,7 +34,9 @@ type Collector struct {
 
 // collected is the rows of one worker.
 type collected struct {
+	// table takes the next batch, and filled has the tables before it.
 	table    *vector.Table
+	filled   []*vector.Table
 	segments []segment
 	// onDisk is how many of the segments have been spilled.
 	onDisk int
@@ -61,6 +65,14 @@ func Collect(space *Workspace, input Operator, columns []types.Type, footprint F
 // Add is the [Sink] that fills c.
 func (c *Collector) Add(w *Worker, batch *vector.Batch) error {
 	p := c.parts.Of(w)
+	if p.table.Bytes() >= int64(w.query.Thresholds.Of(maxTableBytes)) && !c.spilling.Load() {
+		next, err := p.table.NewLike()
+		if err != nil {
+			return err
+		}
+		p.filled = append(p.filled, p.table)
+		p.table = next
+	}
 	// Text that leaves its dictionary grows all at once, so the rows go to disk first if there is no room for that.
 	growth := c.footprint.of(0, p.growthByDecoding(batch))
 	if growth > 0 {
@@ -107,7 +119,8 @@ func (p *collected) continuesSegment(w *Worker) bool {
 		return false
 	}
 	last := &p.segments[len(p.segments)-1]
-	return last.sequence == w.Sequence() && last.rows < w.query.maxMorselRows() && last.bytes < maxSegmentBytes
+	hasRoom := last.rows < w.query.maxMorselRows() && last.bytes < maxSegmentBytes
+	return last.table == p.table && last.sequence == w.Sequence() && hasRoom
 }
 
 // report adds a worker's need to the operator's, and starts spilling if that no longer fits.
@@ -118,30 +131,38 @@ func (c *Collector) report(p *collected) {
 	p.unreported = 0
 }
 
+func (p *collected) tables() []*vector.Table { return append(slices.Clip(p.filled), p.table) }
+
 func (p *collected) moveToDisk(space *Workspace) error {
 	// Text is spelled out on disk, so a segment of dictionary codes may have to be cut to stay small.
-	rowBytes := p.table.DecodedBytes() / int64(max(p.table.Rows, 1))
-	rows := int(max(2*maxSegmentBytes/max(rowBytes, 1), 1))
+	rowBytes := int64(1)
+	for _, table := range p.tables() {
+		rowBytes = max(rowBytes, table.DecodedBytes()/int64(max(table.Rows, 1)))
+	}
+	rows := int(max(2*maxSegmentBytes/rowBytes, 1))
 	onDisk, err := p.spill(space, cutSegments(p.segments[p.onDisk:], rows))
 	p.segments = append(p.segments[:p.onDisk], onDisk...)
 	p.onDisk = len(p.segments)
-	p.table.Free()
+	for _, table := range p.tables() {
+		table.Free()
+	}
+	p.filled = nil
 	return err
 }
 
-// growthByDecoding returns how much larger the workers' rows become as one table. Text that they hold as codes of
+// growthByDecoding returns how much larger the rows of some tables become as one. Text that they hold as codes of
 // different dictionaries must then be spelled out.
-func growthByDecoding(parts []*collected) (bytes int64) {
-	if len(parts) < 2 {
+func growthByDecoding(tables []*vector.Table) (bytes int64) {
+	if len(tables) < 2 {
 		return 0
 	}
-	for column, first := range parts[0].table.Columns {
-		differs := func(p *collected) bool { return !first.SameDictionaries(p.table.Columns[column]) }
-		if !slices.ContainsFunc(parts[1:], differs) {
+	for column, first := range tables[0].Columns {
+		differs := func(t *vector.Table) bool { return !first.SameDictionaries(t.Columns[column]) }
+		if !slices.ContainsFunc(tables[1:], differs) {
 			continue
 		}
-		for _, p := range parts {
-			bytes += max(p.table.Columns[column].DecodedBytes()-p.table.Columns[column].Bytes(), 0)
+		for _, t := range tables {
+			bytes += max(t.Columns[column].DecodedBytes()-t.Columns[column].Bytes(), 0)
 		}
 	}
 	return bytes
@@ -150,7 +171,11 @@ func growthByDecoding(parts []*collected) (bytes int64) {
 // Rows ends the collecting. The rows are all in memory or all on disk.
 func (c *Collector) Rows() (Rows, error) {
 	parts := c.parts.All()
-	c.need.Add(c.footprint.of(0, growthByDecoding(parts)))
+	var tables []*vector.Table
+	for _, p := range parts {
+		tables = append(tables, p.tables()...)
+	}
+	c.need.Add(c.footprint.of(0, growthByDecoding(tables)))
 	for _, p := range parts {
 		c.report(p)
 	}

@@ -91,10 +91,12 @@ func (r Rows) eachPiece(q *Query, plans []*vector.Concatenation, step func(*vect
 	})
 }
 
-// tables returns those that have the rows, which are as many as the workers that collected them.
+// tables returns those that have the rows.
 func (r Rows) tables() (tables []*vector.Table) {
+	seen := map[*vector.Table]bool{}
 	for i := range r.segments {
-		if table := r.segments[i].table; !slices.Contains(tables, table) {
+		if table := r.segments[i].table; !seen[table] {
+			seen[table] = true
 			tables = append(tables, table)
 		}
 	}

@@ -85,7 +85,7 @@ func (j *Join) emitBuildRows(q *exec.Query, built *table, probers []*prober, out
 			rows[i] = uint32(from) + at
 		}
 		e.padProbe(len(rows))
-		e.setBuild(&pairs{buildRows: rows})
+		e.setBuild(w, &pairs{buildRows: rows})
 		return e.emit(w, len(rows), matched)
 	})
 }

@@ -53,9 +53,14 @@ func (o *output) setProbeSubset(probe *vector.Batch, rows []uint32) {
 	}
 }
 
-func (o *output) setBuild(p *pairs) {
+func (o *output) setBuild(w *exec.Worker, p *pairs) {
+	vectors := o.own[len(o.Probe.Output):]
+	if packed := o.built.packer.For(w, p.buildRows); packed != nil {
+		packed.Gather(vectors, p.buildRows)
+		return
+	}
 	for i, column := range o.Build.Output {
-		o.built.gatherPaired(o.own[len(o.Probe.Output)+i], column, p)
+		o.built.gatherPaired(vectors[i], column, p)
 	}
 }
 

@@ -140,6 +140,6 @@ func (p *prober) emitPairs(w *exec.Worker, b *probeBatch, matches *pairs) error 
 	} else {
 		p.output.setProbe(b.Batch, matches.probeRows)
 	}
-	p.output.setBuild(matches)
+	p.output.setBuild(w, matches)
 	return p.output.emit(w, matches.len(), nil)
 }

@@ -30,6 +30,8 @@ type table struct {
 	band       *bandIndex
 	// dictionaries has, for some columns, all rows as a frozen vector.
 	dictionaries []*vector.Vector
+	// packer has the columns that the join emits.
+	packer *exec.Packer
 }
 
 // need is what a join must learn from its index about a code.
@@ -56,6 +58,7 @@ func (j *Join) need(c *coding) need {
 func buildTable(q *exec.Query, j *Join, collected *vector.Table, account *memory.Account) (_ *table, err error) {
 	keys := collected.Project(j.Build.Keys)
 	t := &table{Table: collected, account: account, keyColumns: j.Build.Keys}
+	t.packer = q.NewPacker(collected.Project(j.Build.Output), account)
 	t.coding = newCoding(keys.Columns, j.NullsMatch)
 	b := &builder{query: q, account: account, keys: keys, coding: t.coding, need: j.need(t.coding)}
 	t.index, err = b.buildIndex()

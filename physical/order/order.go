@@ -72,7 +72,7 @@ func (s *Sort) Run(q *exec.Query, out exec.Sink) error {
 		if err != nil {
 			return err
 		}
-		return s.emit(q, table, s.pastOffset(sorted), out)
+		return s.emit(q, table, s.pastOffset(sorted), space.Account, out)
 	}
 	spilled := exec.OperatorFunc(func(q *exec.Query, out exec.Sink) error { return s.SortSpilled(q, space, rows, out) })
 	if s.Offset == 0 && s.End == nil {
@@ -105,14 +105,21 @@ func (s *Sort) sortKept(
 	return table, sorted, err
 }
 
-func (s *Sort) emit(q *exec.Query, table *vector.Table, rows []uint32, out exec.Sink) error {
+func (s *Sort) emit(q *exec.Query, table *vector.Table, rows []uint32, account *memory.Account, out exec.Sink) error {
 	output := table.Project(s.Output)
+	packer := q.NewPacker(output, account)
 	batches := exec.NewLocal(q, output.NewBatch)
 	size := q.BatchRows(output)
 	return q.Ranges(len(rows), func(w *exec.Worker, from, to int) error {
 		for part := range slices.Chunk(rows[from:to], size) {
-			output.Gather(batches.Of(w), part)
-			if err := out(w, batches.Of(w)); err != nil {
+			batch := batches.Of(w)
+			batch.Rows = len(part)
+			if packed := packer.For(w, part); packed != nil {
+				packed.Gather(batch.Columns, part)
+			} else {
+				output.Gather(batch, part)
+			}
+			if err := out(w, batch); err != nil {
 				return err
 			}
 		}

@@ -54,7 +54,7 @@ func (s *Sort) sortPartition(q *exec.Query, space *exec.Workspace, rows exec.Row
 	if err != nil {
 		return err
 	}
-	return s.emit(q, table, sorted, out)
+	return s.emit(q, table, sorted, account, out)
 }
 
 func (s *Sort) emitUnsorted(q *exec.Query, rows exec.Rows, out exec.Sink) error {

@@ -168,7 +168,7 @@ func (r *topRun) sortCandidates(all []*candidates, out exec.Sink) error {
 	if err != nil {
 		return err
 	}
-	return r.emit(q, table, r.pastOffset(sorted), out)
+	return r.emit(q, table, r.pastOffset(sorted), r.space.Account, out)
 }
 
 // sortOverflow emits the first rows of a full sort of all candidates.
