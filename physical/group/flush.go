@@ -6,7 +6,7 @@ import (
 	"chevron/vector"
 )
 
-// These are the four reasons for a worker to flush its table.
+// These are the five reasons for a worker to flush its table.
 
 // morselOrder keeps a table to consecutive morsels, for calls that depend on the order of rows.
 type morselOrder struct{ matters bool }
@@ -21,8 +21,6 @@ type memoryLimit struct {
 	space *exec.Workspace
 	// forced is [exec.Options.OperatorMemory].
 	forced int64
-	// most, if not zero, bounds the table however much memory is free.
-	most int64
 	// checked is the size of the table when it was last found to fit.
 	checked int64
 }
@@ -37,12 +35,43 @@ func (m *memoryLimit) isExceededBy(t *table) bool {
 		return false
 	}
 	// A table doubles as it grows, and saving it takes a copy.
-	if m.most > 0 && used > m.most || !m.space.Fits(m.space.Used()+2*used) {
+	if !m.space.Fits(m.space.Used()+2*used) {
 		return true
 	}
 	m.checked = used
 	return false
 }
+
+// keptRowsLimit flushes a table whose states keep their rows, however much memory is free. The table is then filled
+// again with as many rows, for which it has the room already.
+type keptRowsLimit struct {
+	// bytes is the size at which a new table is flushed, or 0 for none.
+	bytes int64
+	// rows is how many the table had at that flush, and emptyBytes its size afterwards. They are 0 before.
+	rows       int
+	emptyBytes int64
+}
+
+func (k *keptRowsLimit) isReachedBy(t *table, rows int) bool {
+	if k.rows > 0 {
+		return rows >= k.rows
+	}
+	return k.bytes > 0 && t.account.Used() > k.bytes
+}
+
+// isOutgrownBy reports whether the rows have become much wider than those that set their number.
+func (k *keptRowsLimit) isOutgrownBy(t *table) bool {
+	return k.rows > 0 && t.account.Used() > k.emptyBytes+k.bytes
+}
+
+// noteFlush is called when a table that reached the limit with some rows has been emptied.
+func (k *keptRowsLimit) noteFlush(t *table, rows int) {
+	if k.rows == 0 {
+		k.rows, k.emptyBytes = rows, t.account.Used()
+	}
+}
+
+func (k *keptRowsLimit) restart() { k.rows = 0 }
 
 // sizeLimit flushes a table that would outgrow the cache. If the table has hardly shrunk its rows, looking up their
 // keys is wasted, and the next ones bypass it: each goes into a run as a group of its own.

@@ -19,6 +19,7 @@ type local struct {
 	// Each of these decides one reason to flush.
 	order  morselOrder
 	memory memoryLimit
+	kept   keptRowsLimit
 	size   sizeLimit
 	sorted sortedRuns
 }
@@ -32,7 +33,8 @@ func (a *aggregation) newLocal() *local {
 		table:       a.newTable(a.expectedGroups()),
 		sequence:    noSequence,
 		order:       morselOrder{matters: a.needsOrder()},
-		memory:      memoryLimit{space: a.space, forced: q.OperatorMemory, most: a.maxTableBytes()},
+		memory:      memoryLimit{space: a.space, forced: q.OperatorMemory},
+		kept:        keptRowsLimit{bytes: a.maxTableBytes()},
 		size:        sizeLimit{groups: q.Thresholds.Of(cachedGroups), scale: q.Thresholds},
 		sorted:      sortedRuns{minGroups: q.Thresholds.Of(fewGroups)},
 	}
@@ -49,10 +51,16 @@ func (l *local) add(w *exec.Worker, batch *vector.Batch) error {
 	}
 	l.size.count(batch.Rows)
 	switch {
-	case l.memory.isExceededBy(l.table):
+	case l.memory.isExceededBy(l.table) || l.kept.isOutgrownBy(l.table):
 		err := l.flush(w)
 		l.table.account.Close()
 		l.table = l.newTable(0)
+		l.kept.restart()
+		return err
+	case l.kept.isReachedBy(l.table, l.size.rows):
+		rows := l.size.rows
+		err := l.flush(w)
+		l.kept.noteFlush(l.table, rows)
 		return err
 	case !l.size.isReachedBy(l.table):
 	case l.runs == nil && l.size.isCached() && l.repaysLargeTable(l.table, l.size.rows):
@@ -90,7 +98,7 @@ func (l *local) flush(w *exec.Worker) error {
 	if l.runs == nil {
 		// The other workers are taken to have as many groups, whatever the estimate says.
 		expected := max(l.Groups, float64(groups*l.query.Workers()))
-		if l.memory.most > 0 {
+		if l.kept.bytes > 0 {
 			expected = max(expected, l.InputRows/rowsPerMergedGroup)
 		}
 		p := l.partitionFor(expected)
