@@ -29,8 +29,8 @@ const tailBits = 32
 type packedIndex struct {
 	buckets []simd.Bucket
 	keys    simd.Keys
-	// oftenNew says that many keys of the last batch were new.
-	oftenNew bool
+	// oftenNew says that many keys of the last batch were new, and allNew that hardly any were not.
+	oftenNew, allNew bool
 
 	movedWords, movedTails []uint64
 }
@@ -53,17 +53,31 @@ func (p *packedIndex) clear(keys int, account *memory.Account) {
 // About one key in fifteen is then outside its own bucket.
 func bucketsFor(keys int) int { return max(1<<bits.Len(uint(keys*8/5/simd.BucketSlots)), 16) }
 
-// reserve makes room for some keys. Since each step moves all keys, it grows towards the expected ones
-// many times over, but it leaves the processor's cache only when it must.
+// nextSize returns the size to grow to for some keys. Each step moves all keys, and clearing a bucket costs far less
+// than moving a key. So it grows towards the expected ones many times over, but leaves the processor's cache only
+// once the keys bear the expectation out.
+func (p *packedIndex) nextSize(keys, expected int) int {
+	toward := func(factor int) int { return bucketsFor(max(2*keys, min(expected, factor*keys))) }
+	switch {
+	case bucketsFor(keys) > cachedBuckets:
+		return bucketsFor(max(keys, min(expected, 8*keys)))
+	case bucketsFor(expected) <= cachedBuckets:
+		return min(toward(32), cachedBuckets)
+	case p.buckets == nil:
+		// The first few thousand keys show whether they repeat.
+		return min(toward(2), cachedBuckets)
+	case p.allNew:
+		return toward(32)
+	}
+	return cachedBuckets
+}
+
+// reserve makes room for some keys.
 func (p *packedIndex) reserve(keys, expected int, account *memory.Account) error {
 	if bucketsFor(keys) <= len(p.buckets) {
 		return nil
 	}
-	old, size := p.buckets, bucketsFor(max(keys, min(expected, 8*keys)))
-	if bucketsFor(keys) <= cachedBuckets {
-		// Clearing a bucket costs far less than moving a key.
-		size = min(bucketsFor(max(2*keys, min(expected, 32*keys))), cachedBuckets)
-	}
+	old, size := p.buckets, p.nextSize(keys, expected)
 	buckets, err := memory.AllocZeroed[simd.Bucket](account, size)
 	if err != nil {
 		return err
@@ -128,5 +142,8 @@ func (p *packedIndex) insert(words, tails []uint64, numbers, newRows []uint32, n
 	}
 	newRows = p.keys.Add(p.buckets, missed, numbers, newRows, next)
 	p.oftenNew = newShare*len(newRows) > len(words)
+	// Of 5,000 random keys out of those that fit the cache, one in eight is known already.
+	const knownShare = 32
+	p.allNew = knownShare*(len(words)-len(newRows)) < len(words)
 	return newRows
 }
