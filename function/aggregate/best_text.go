@@ -39,28 +39,36 @@ func (b *bestText) unseenRows(key *vector.Vector) []uint32 {
 		clear(vector.Sized(&b.seen, simd.Words(b.base.Len())))
 	}
 	codes := key.Codes()
-	seenRows := vector.Sized(&b.mask, simd.Words(len(codes)))
-	simd.SetAll(seenRows, len(codes))
-	simd.KeepMembers(seenRows, simd.Of(codes), b.seen, 0)
-	if simd.Count(seenRows) == len(codes) {
-		return nil
+	mask := vector.Sized(&b.mask, simd.Words(len(codes)))
+	simd.SetAll(mask, len(codes))
+	simd.KeepMembers(mask, simd.Of(codes), b.seen, 0)
+	for i := range mask {
+		mask[i] = ^mask[i]
 	}
-	rows, n := vector.Sized(&b.rows, len(codes)), 0
-	for row, code := range codes {
-		word, bit := &b.seen[code/simd.Group], uint64(1)<<(code%simd.Group)
-		rows[n] = uint32(row)
+	rows, n := simd.Positions(vector.Sized(&b.rows, (len(mask)+1)*simd.Group), mask, 0), 0
+	for _, row := range rows {
+		if int(row) >= len(codes) {
+			break
+		}
+		// An entry may come twice in one batch.
+		word, bit := &b.seen[codes[row]/simd.Group], uint64(1)<<(codes[row]%simd.Group)
+		rows[n] = row
 		n += vector.Bit(*word&bit == 0)
 		*word |= bit
 	}
 	return rows[:n]
 }
 
-// bestString returns the position of the first best of some strings. Their first eight bytes rule out most.
+// bestString returns the position of the first best of some strings. Their first four bytes rule out most, and their
+// first eight most of the rest.
 func bestString(texts []string, wanted direction) (best int) {
 	// With this, a lesser prefix is a better one.
 	flip := -uint64(vector.Bit(wanted == greatest))
 	bestPrefix := prefixOf(texts[0]) ^ flip
 	for i, s := range texts {
+		if len(s) >= 4 && binary.BigEndian.Uint32(vector.AsBytes(s))^uint32(flip) > uint32(bestPrefix>>32) {
+			continue
+		}
 		prefix := prefixOf(s) ^ flip
 		if prefix <= bestPrefix && (wanted == least && s < texts[best] || wanted == greatest && s > texts[best]) {
 			best, bestPrefix = i, prefix
