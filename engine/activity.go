@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -171,6 +172,9 @@ func (q *Query) observeRun(ctx context.Context, run func(context.Context, *activ
 }
 
 func (e *Engine) finish(info QueryInfo, err error) {
+	if errors.Is(err, errUnclaimed) {
+		return
+	}
 	info.State = Finished
 	if err != nil {
 		info.Error = keptText(err.Error())

@@ -17,6 +17,7 @@ import (
 	"cmp"
 	"log/slog"
 	"runtime"
+	"sync"
 	"time"
 
 	"chevron/catalog"
@@ -26,6 +27,7 @@ import (
 	"chevron/function/builtin"
 	"chevron/internal/memory"
 	"chevron/internal/spill"
+	"chevron/objectstore/diskcache"
 	"chevron/physical/exec"
 	"chevron/rules"
 	"chevron/sqlfront"
@@ -33,9 +35,10 @@ import (
 
 // The limits of an engine that is given none.
 const (
-	DefaultMemoryLimit = 4 << 30
-	DefaultSpillLimit  = 100e9
-	DefaultMaxQueued   = 1024
+	DefaultMemoryLimit   = 4 << 30
+	DefaultSpillLimit    = 100e9
+	DefaultMaxQueued     = 1024
+	DefaultDiskCacheSize = 10e9
 )
 
 // Options configures an [Engine]. The zero value works.
@@ -44,6 +47,10 @@ type Options struct {
 	MemoryLimit int64
 	// CacheSize is the most of them that decoded columns take. Zero turns the cache off.
 	CacheSize int64
+	// DiskCacheDir, if set, is where the bytes that a lake fetches from object stores are kept, across restarts.
+	// DiskCacheSize is the most that they take there.
+	DiskCacheDir  string
+	DiskCacheSize int64
 	// SpillDir is where operators and temporary tables put what does not fit in memory,
 	// in place of the system's temporary folder.
 	SpillDir string
@@ -88,6 +95,10 @@ type Engine struct {
 	autoAnalysis *autoAnalysis
 	// materialized is nil unless there is a lake with a folder.
 	materialized *materializedViews
+	// diskCache is nil unless the options ask for one and there is a lake.
+	diskCache     *diskcache.Cache
+	hasRemoteLake bool
+	headStarts    sync.WaitGroup
 }
 
 // New returns an engine over any catalog. [OpenSources] takes sources that offer more.
@@ -137,8 +148,10 @@ func (e *Engine) Functions() *function.Registry { return e.options.Functions }
 
 // Close closes the sources and gives the memory of large buffers back to the system. No query may be running.
 func (e *Engine) Close() {
+	e.headStarts.Wait()
 	e.autoAnalysis.close()
 	e.source.Close()
+	e.diskCache.Close()
 	e.budget.Close()
 }
 

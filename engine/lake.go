@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"chevron/engine/viewstore"
 	"chevron/fault"
 	"chevron/lakehouse"
+	"chevron/objectstore/diskcache"
 	"chevron/parquetstore"
 )
 
@@ -31,13 +33,14 @@ func OpenLake(
 		Budget: e.budget, CacheSize: options.CacheSize, Spill: e.spill, CopyBytes: e.options.SpillLimit / 4,
 	})
 	config.RunningQueries = e.runningQueries
-	lake, err := openLake(ctx, store, config)
+	lake, err := e.openLake(ctx, store, config)
 	if err != nil {
 		e.source = catalog.Combine(others...)
 		store.Close()
 		e.Close()
 		return nil, err
 	}
+	e.hasRemoteLake = lake.Remote()
 	if objects := lake.DefaultObjects(); objects != nil {
 		e.materialized = newMaterializedViews(viewstore.New(objects, store), e.budget)
 	}
@@ -49,7 +52,9 @@ func OpenLake(
 	return e.serve(append(slices.Clone(others), source))
 }
 
-func openLake(ctx context.Context, store *parquetstore.Store, config lakehouse.Config) (*lakehouse.Lake, error) {
+func (e *Engine) openLake(
+	ctx context.Context, store *parquetstore.Store, config lakehouse.Config,
+) (_ *lakehouse.Lake, err error) {
 	var schemas []string
 	for _, root := range config.Roots {
 		schemas = append(schemas, root.Schema)
@@ -59,6 +64,16 @@ func openLake(ctx context.Context, store *parquetstore.Store, config lakehouse.C
 	}
 	if i := slices.IndexFunc(schemas, isReservedSchema); i >= 0 {
 		return nil, fault.New(fault.Invalid, "the schema name %q is reserved; give another, as NAME=PATH", schemas[i])
+	}
+	if dir := e.options.DiskCacheDir; dir != "" {
+		size := cmp.Or(e.options.DiskCacheSize, DefaultDiskCacheSize)
+		e.diskCache, err = diskcache.Open(diskcache.Options{
+			Dir: dir, Size: size, Budget: e.budget, Logger: e.options.Logger,
+		})
+		if err != nil {
+			return nil, err
+		}
+		config.DiskCache = e.diskCache
 	}
 	return lakehouse.Open(ctx, store, config)
 }

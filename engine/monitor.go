@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"chevron/fault"
+	"chevron/objectstore/diskcache"
 	"chevron/types"
 )
 
@@ -96,6 +97,8 @@ type Usage struct {
 	MemoryBytes, CacheBytes, SpillBytes int64
 	// CacheHits and CacheMisses count from the start.
 	CacheHits, CacheMisses int64
+	// DiskCache is zero if there is none.
+	DiskCache diskcache.Stats
 	// ReusedPlans counts the queries that needed no planning.
 	ReusedPlans int64
 }
@@ -106,7 +109,7 @@ func (e *Engine) Usage() Usage {
 	return Usage{
 		MemoryBytes: e.budget.Used(), SpillBytes: e.spill.Used(), ReusedPlans: e.plans.reused.Load(),
 		CacheBytes: cache.Bytes + e.plans.Bytes() + e.statistics.CacheBytes(),
-		CacheHits:  cache.Hits, CacheMisses: cache.Misses,
+		CacheHits:  cache.Hits, CacheMisses: cache.Misses, DiskCache: e.diskCache.Stats(),
 	}
 }
 

@@ -59,9 +59,7 @@ type plannedTable struct {
 }
 
 // planOrReuse plans a query that has no parameters, unless the plan of an earlier one with its text still holds.
-func (s *Session) planOrReuse(ctx context.Context, sql string, step step) (*Query, error) {
-	v := s.newView()
-	defer v.close()
+func (s *Session) planOrReuse(ctx context.Context, v *view, sql string, step step) (*Query, error) {
 	// A temporary object may hide a table or a function.
 	if len(v.objects) > 0 {
 		return s.planIn(ctx, v, step, nil)

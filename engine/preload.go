@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"chevron/catalog"
 	"chevron/fault"
 )
 
@@ -14,8 +15,9 @@ const (
 	maxPreloadTime     = 5 * time.Second
 )
 
-// Preload starts to read the footers and the sidecars of a local lake, so that first queries find them loaded.
-// It reads no rows, and gives up on a large lake. stop ends it, and must be called before [Engine.Close].
+// Preload starts to read the footers and the sidecars of a lake that is local or has a disk cache, so that first
+// queries find them loaded. It reads no rows, and gives up on a large lake.
+// stop ends it, and must be called before [Engine.Close].
 func (e *Engine) Preload(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithTimeout(ctx, maxPreloadTime)
 	var running sync.WaitGroup
@@ -37,7 +39,9 @@ func (e *Engine) preload(ctx context.Context) (err error) {
 		return err
 	}
 	stored := e.sourceFor(User{})
-	for i := 0; i < min(len(names), maxPreloadedTables) && ctx.Err() == nil; i++ {
+	names = names[:min(len(names), maxPreloadedTables)]
+	stored.Expect(ctx, func() []catalog.Name { return names })
+	for i := 0; i < len(names) && ctx.Err() == nil; i++ {
 		if table, err := stored.Open(ctx, names[i]); err == nil { // a damaged table fails the queries that read it
 			e.statistics.Preload(table)
 		}

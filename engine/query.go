@@ -35,6 +35,8 @@ type Query struct {
 	ran     atomic.Bool
 	// effect is nil for a statement that only reads.
 	effect *effect
+	// headStart, if set, is a run that has begun already.
+	headStart *headStart
 	result
 }
 
@@ -89,25 +91,34 @@ func (q *Query) Run(ctx context.Context, emit func(arrow.RecordBatch) error) err
 func (q *Query) RunAs(
 	ctx context.Context, mapping arrowconv.Mapping, emit func(context.Context, arrow.RecordBatch) error,
 ) error {
-	return q.observeRun(ctx, func(ctx context.Context, a *activity) error {
-		account := a.account.Open("the result")
-		defer account.Close()
-		output := mapping.NewOutput(q.Columns, account)
-		defer output.Close()
-		deliver := func(record arrow.RecordBatch) error {
-			defer record.Release()
-			return a.send(record.NumRows(), func() error { return emit(ctx, record) })
-		}
-		stream := encodeInOrder(output, q.engine.scheduler.Workers(), deliver)
-		return q.produce(ctx, a, stream, func(batches []*vector.Batch) error {
-			encoder := output.NewEncoder()
-			for _, batch := range batches {
-				if err := encoder.Append(batch, deliver); err != nil {
-					return err
-				}
+	if q.headStart.claim(mapping, emit) {
+		q.ran.Store(true)
+		return q.headStart.await(ctx)
+	}
+	return q.observeRun(ctx, func(ctx context.Context, a *activity) error { return q.encode(ctx, a, mapping, emit) })
+}
+
+// encode is a run that passes Arrow records to emit.
+func (q *Query) encode(
+	ctx context.Context, a *activity, mapping arrowconv.Mapping, emit func(context.Context, arrow.RecordBatch) error,
+) error {
+	account := a.account.Open("the result")
+	defer account.Close()
+	output := mapping.NewOutput(q.Columns, account)
+	defer output.Close()
+	deliver := func(record arrow.RecordBatch) error {
+		defer record.Release()
+		return a.send(record.NumRows(), func() error { return emit(ctx, record) })
+	}
+	stream := encodeInOrder(output, q.engine.scheduler.Workers(), deliver)
+	return q.produce(ctx, a, stream, func(batches []*vector.Batch) error {
+		encoder := output.NewEncoder()
+		for _, batch := range batches {
+			if err := encoder.Append(batch, deliver); err != nil {
+				return err
 			}
-			return encoder.Flush(deliver)
-		})
+		}
+		return encoder.Flush(deliver)
 	})
 }
 

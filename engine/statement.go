@@ -10,6 +10,7 @@ import (
 	"chevron/fault"
 	"chevron/internal/threshold"
 	"chevron/logical"
+	"chevron/objectstore"
 	"chevron/physical"
 	"chevron/rules"
 	"chevron/sqlfront"
@@ -64,29 +65,37 @@ func (s *Session) parse(ctx context.Context, sql string) (*Statement, error) {
 
 // Prepare checks a statement and describes it, without any effect. A script is
 // only parsed, since each of its statements may depend on those before.
-func (s *Session) Prepare(ctx context.Context, sql string) (statement *Statement, _ error) {
+func (s *Session) Prepare(ctx context.Context, sql string) (*Statement, error) {
+	return s.observePreparing(ctx, sql, func(ctx context.Context) (*Statement, error) {
+		return s.prepare(ctx, sql, nil)
+	})
+}
+
+func (s *Session) observePreparing(
+	ctx context.Context, sql string, prepare func(context.Context) (*Statement, error),
+) (statement *Statement, _ error) {
 	_, err := s.observePlanning(ctx, sql, func(ctx context.Context) (_ *Query, err error) {
-		statement, err = s.prepare(ctx, sql)
+		statement, err = prepare(ctx)
 		return nil, err
 	})
 	return statement, err
 }
 
-func (s *Session) prepare(ctx context.Context, sql string) (_ *Statement, err error) {
+func (s *Session) prepare(ctx context.Context, sql string, moment *objectstore.Moment) (_ *Statement, err error) {
 	defer showPosition(sql, &err)
 	statement, err := s.parse(ctx, sql)
 	if err != nil || len(statement.steps) > 1 {
 		return statement, err
 	}
-	if err := statement.describe(ctx); err != nil {
+	if err := statement.describe(ctx, moment); err != nil {
 		return nil, err
 	}
 	return statement, nil
 }
 
 // describe sets the columns and the parameters of a statement of one step.
-func (s *Statement) describe(ctx context.Context) error {
-	v := s.session.newView()
+func (s *Statement) describe(ctx context.Context, moment *objectstore.Moment) error {
+	v := s.session.viewAt(moment)
 	defer v.close()
 	step, env := s.steps[0], v.environment(ctx)
 	if len(step.Parameters) > 0 {
@@ -148,10 +157,23 @@ func (s *Statement) plan(ctx context.Context, parameters []types.Value) (_ *Quer
 	if len(s.steps) > 1 {
 		return s.newScript(), nil
 	}
-	if s.IsQuery && len(parameters) == 0 && s.text != substraitText {
-		return s.session.planOrReuse(ctx, s.text, s.steps[0])
+	if s.IsQuery && !s.steps[0].changesTable && s.session.engine.hasRemoteLake {
+		return s.planOnGuess(ctx, parameters)
 	}
-	return s.session.planStep(ctx, s.steps[0], parameters)
+	return s.planAt(ctx, nil, parameters)
+}
+
+// planAt plans a statement of one step. The moment is nil for one of its own.
+func (s *Statement) planAt(
+	ctx context.Context, moment *objectstore.Moment, parameters []types.Value,
+) (_ *Query, err error) {
+	defer fault.Recover(&err)
+	v := s.session.viewAt(moment)
+	defer v.close()
+	if s.IsQuery && len(parameters) == 0 && s.text != substraitText {
+		return s.session.planOrReuse(ctx, v, s.text, s.steps[0])
+	}
+	return s.session.planStepIn(ctx, v, s.steps[0], parameters)
 }
 
 func (s *Statement) checkParameters(parameters []types.Value) error {
@@ -165,6 +187,10 @@ func (s *Statement) checkParameters(parameters []types.Value) error {
 func (s *Session) planStep(ctx context.Context, step step, parameters []types.Value) (*Query, error) {
 	v := s.newView()
 	defer v.close()
+	return s.planStepIn(ctx, v, step, parameters)
+}
+
+func (s *Session) planStepIn(ctx context.Context, v *view, step step, parameters []types.Value) (*Query, error) {
 	query, err := s.planIn(ctx, v, step, parameters)
 	if err != nil || !step.changesTable {
 		return query, err

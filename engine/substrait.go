@@ -35,7 +35,7 @@ func (s *Session) PrepareSubstrait(
 		if err != nil {
 			return nil, err
 		}
-		return nil, statement.describe(ctx)
+		return nil, statement.describe(ctx, nil)
 	})
 	if err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (c caller) addStatement(ctx context.Context, head handleHead, source []byte
 	if head.IsSubstrait {
 		prepared.Statement, err = c.describeSubstrait(ctx, source)
 	} else {
-		prepared.Statement, err = c.Prepare(ctx, string(source))
+		prepared.Statement, err = c.PrepareApproximately(ctx, string(source))
 	}
 	if err == nil && c.driver == jdbcDriver {
 		prepared.fits, err = prepared.DoubleFits(ctx)

@@ -73,7 +73,7 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 	if info, err := c.partitionedInfo(ctx, descriptor, command); info != nil || err != nil {
 		return info, err
 	}
-	r, bytes, err := c.plan(ctx, command)
+	r, bytes, err := c.plan(engine.RunSoon(ctx, c.mapping), command)
 	if err != nil {
 		return nil, err
 	}

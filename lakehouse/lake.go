@@ -20,6 +20,7 @@ import (
 	"chevron/fileset"
 	"chevron/lakehouse/iceberg"
 	"chevron/objectstore"
+	"chevron/objectstore/diskcache"
 	"chevron/objectstore/local"
 	"chevron/objectstore/s3"
 	"chevron/parquetstore"
@@ -45,6 +46,8 @@ type Config struct {
 	// RunningQueries, if set, keeps the files of dropped tables and expired snapshots until no query needs them.
 	RunningQueries iceberg.RunningQueries
 	S3             s3.Options
+	// DiskCache, if set, keeps what is read from remote stores. It must not be in a folder that is served.
+	DiskCache *diskcache.Cache
 	// Schemes has further kinds of storage. One that has the name of a built-in scheme replaces that.
 	Schemes []objectstore.Scheme
 }
@@ -69,14 +72,15 @@ type Lake struct {
 	store    *parquetstore.Store
 	registry *objectstore.Registry
 	// places has the single tables, and then the roots.
-	places      []*place
-	rest        *iceberg.Catalog
-	firstSchema bool
-	writable    bool
-	cleaner     *iceberg.Cleaner
-	texts       definitionTexts
-	private     []string
-	commits     *jointCommits
+	places       []*place
+	rest         *iceberg.Catalog
+	firstSchema  bool
+	writable     bool
+	hasDiskCache bool
+	cleaner      *iceberg.Cleaner
+	texts        definitionTexts
+	private      []string
+	commits      *jointCommits
 	// naming has the locks of [Lake.lockNames].
 	naming [nameLocks]chan struct{}
 }
@@ -96,7 +100,8 @@ func (p *place) isRoot() bool { return p.name.Table == "" }
 
 // Open returns a lake, once it has seen that its parts can be reached. It must be closed.
 func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lake, err error) {
-	l = &Lake{store: store, registry: objectstore.NewRegistry(config.schemes()...), firstSchema: config.FirstSchema}
+	l = &Lake{store: store, firstSchema: config.FirstSchema, hasDiskCache: config.DiskCache != nil}
+	l.registry = objectstore.NewRegistry(config.DiskCache.Around(config.schemes())...)
 	l.writable, l.cleaner = config.Writable, iceberg.NewCleaner(config.RunningQueries)
 	l.texts = newDefinitionTexts()
 	l.private = config.Private
@@ -121,6 +126,11 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 			return nil, err
 		}
 	}
+	if l.hasDiskCache {
+		if err := l.requireUnserved(config.DiskCache.Path()); err != nil {
+			return nil, err
+		}
+	}
 	if config.IcebergCatalog != "" {
 		l.rest, err = iceberg.Connect(ctx, config.IcebergCatalog, config.IcebergProperties, l.registry)
 		if err != nil {
@@ -131,6 +141,22 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 		l.recoverCommits(ctx, true)
 	}
 	return l, nil
+}
+
+// requireUnserved refuses a disk cache that statements could read or write by its path, whatever their rights.
+func (l *Lake) requireUnserved(cacheFolder string) error {
+	absolute, err := filepath.Abs(cacheFolder)
+	if err != nil {
+		return err
+	}
+	resolved, err := filepath.EvalSymlinks(absolute)
+	if err != nil {
+		return err
+	}
+	for p := range l.served(l.registry.Clean(resolved)) {
+		return fault.New(fault.Invalid, "the disk cache is in %q, which is served; put it elsewhere", p.urls[0])
+	}
+	return nil
 }
 
 // Close deletes the obsolete files that are left, and stops watching folders.

@@ -37,6 +37,9 @@ func (l *Lake) View(mayRead func(catalog.Name) bool) *View {
 	return &View{Lake: l, mayRead: mayRead, moment: new(objectstore.Moment), horizon: l.commits.now.Load()}
 }
 
+// SetMoment has a view that has not been used yet answer from a moment in place of its own.
+func (v *View) SetMoment(moment *objectstore.Moment) { v.moment = moment }
+
 // InMoment returns a context under which the lake's stores may answer from the listings that the view has made.
 func (v *View) InMoment(ctx context.Context) context.Context { return v.moment.In(ctx) }
 

@@ -52,9 +52,10 @@ type CacheStats = cache.Stats
 
 // Each kind of metadata is kept up to one part in so many of the memory limit.
 const (
-	footerShare   = 16
-	openFileShare = 8
-	hadRowsShare  = 32
+	footerShare    = 16
+	openFileShare  = 8
+	hadRowsShare   = 32
+	smallFileShare = 64
 	// A snapshot that is not kept has to be built by each query, so it may take most of the limit.
 	snapshotShare = 2
 	// heldShare is for the footers that one scan may hold from its start to its end.
@@ -98,10 +99,13 @@ func New(options Options) *Store {
 	budget, limit := options.Budget, options.Budget.Limit()
 	s := &Store{budget: budget, texts: cache.New[string, string](textBytes, nil)}
 	// When memory is short, the caches yield in the order in which they are made.
+	var smallFiles *cache.Cache[footer.Identity, []byte]
 	if options.CacheSize > 0 {
+		smallFiles = cache.New[footer.Identity, []byte](limit/smallFileShare, budget.Open("small remote files"))
 		s.scanner.Cache = scan.NewCache(options.CacheSize, budget.Open("the column cache"))
 	}
 	s.footers = footer.NewCache(limit/footerShare, budget.Open("the footers of files"))
+	s.footers.SmallFiles = smallFiles
 	s.derived = cache.New[any, any](limit/derivedShare, budget.Open("the records of table formats"))
 	s.openFiles = cache.New[openFileKey, *scan.File](limit/openFileShare, budget.Open("the open files of tables"))
 	s.openFiles.Reclaims = true

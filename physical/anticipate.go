@@ -9,6 +9,12 @@ import (
 	"chevron/physical/exec"
 )
 
+// remoteTable returns the scan's table if reading that means waiting for a network.
+func (s *scan) remoteTable() (_ catalog.Anticipator, isRemote bool) {
+	table, ok := s.table.(catalog.Anticipator)
+	return table, ok && table.IsSlowToStart()
+}
+
 // anticipate tells the tables that are slow to start of their scans, so that a query waits for
 // them once and not before each pipeline. The query runs under the result, and then calls done.
 func anticipate(ctx context.Context, scans []*scan, options exec.Options) (_ context.Context, done func()) {
@@ -17,7 +23,7 @@ func anticipate(ctx context.Context, scans []*scan, options exec.Options) (_ con
 		// Small tables tend to be read first, and leave room for the others.
 		bySize := func(a, b *scan) int { return cmp.Compare(a.table.Facts().Rows, b.table.Facts().Rows) }
 		for _, s := range slices.SortedStableFunc(slices.Values(scans), bySize) {
-			if table, ok := s.table.(catalog.Anticipator); ok && table.IsSlowToStart() {
+			if table, isRemote := s.remoteTable(); isRemote {
 				var stop func()
 				ctx, stop = table.Anticipate(ctx, s.request(ctx, options.Account, options.BatchSize))
 				stops = append(stops, stop)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chevron/catalog"
+	"chevron/internal/idle"
 	"chevron/internal/memory"
 	"chevron/logical"
 	"chevron/physical/exec"
@@ -109,9 +110,14 @@ func (s *scan) Run(q *exec.Query, out exec.Sink) error {
 		}
 	}()
 	first, out := s.skip(planned, out)
+	_, isRemote := s.remoteTable()
 	return q.Parallel(planned.Morsels()-first, func(w *exec.Worker, morsel int) error {
 		emit := func(batch *vector.Batch) error { return out(w, batch) }
-		read, err := (*readers.Of(w)).Read(q.Context, first+morsel, emit)
+		ctx := q.Context
+		if isRemote {
+			ctx = idle.With(ctx, w.Await)
+		}
+		read, err := (*readers.Of(w)).Read(ctx, first+morsel, emit)
 		profile.RowsRead.Add(read)
 		return err
 	})

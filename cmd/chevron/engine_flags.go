@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"chevron/engine"
+	"chevron/objectstore/diskcache"
 )
 
 // cancelGrace is time enough for nearly all work to stop, and leaves some to tell the client within 100 ms.
@@ -24,6 +25,8 @@ type engineFlags struct {
 	lakeFlags
 	memoryLimit, cacheSize, spillLimit byteSize
 	spillDir, statsDir                 string
+	diskCache                          string
+	diskCacheSize                      byteSize
 	// Only a server sets the rest.
 	workers               int
 	maxRunning, maxQueued uint16
@@ -35,6 +38,9 @@ func (f *engineFlags) register(flags *pflag.FlagSet) {
 		"memory for queries, temporary tables and the cache, such as 4GB (default 70% of the machine or container)")
 	flags.Var(&f.cacheSize, "cache-size",
 		"the most of it that decoded columns take; 0 turns the cache off (default half)")
+	flags.StringVar(&f.diskCache, "disk-cache", "",
+		"folder that keeps what is fetched from object stores, across restarts (default none)")
+	flags.Var(&f.diskCacheSize, "disk-cache-size", "the most that is kept there (default 10GB)")
 	flags.StringVar(&f.spillDir, "spill-dir", "",
 		"folder for what does not fit in memory (default the system's temporary folder)")
 	flags.Var(&f.spillLimit, "spill-limit", "the most that is put there (default 100GB)")
@@ -60,10 +66,17 @@ func (f *engineFlags) open(dirs ...string) (*engine.Engine, error) {
 	case cacheSize > limit:
 		return nil, fmt.Errorf("--cache-size is %s, but is part of the memory limit of %s", &f.cacheSize,
 			humanize.Bytes(uint64(limit)))
+	case f.diskCacheSize.set && f.diskCache == "":
+		return nil, errors.New("--disk-cache-size needs --disk-cache, which names the folder")
+	case f.diskCacheSize.or(diskcache.MinSize) < diskcache.MinSize:
+		return nil, fmt.Errorf("--disk-cache-size is %s, but must be at least %s; write it with a unit, such as 10GB",
+			&f.diskCacheSize, humanize.IBytes(diskcache.MinSize))
 	}
 	e, err := engine.OpenLake(context.Background(), config, engine.Options{
 		MemoryLimit:      limit,
 		CacheSize:        cacheSize,
+		DiskCacheDir:     f.diskCache,
+		DiskCacheSize:    f.diskCacheSize.bytes,
 		StatsDir:         cmp.Or(f.statsDir, defaultStatsDir(config)),
 		SpillDir:         f.spillDir,
 		SpillLimit:       max(f.spillLimit.or(engine.DefaultSpillLimit), 1), // the engine takes 0 for its default

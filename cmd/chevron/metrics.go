@@ -42,21 +42,22 @@ func metricsHandler(e *engine.Engine, server *flightsvc.Server) http.Handler {
 		return idle
 	})
 	gauge("spill_bytes", "Disk that spill files hold.", func() int64 { return e.Usage().SpillBytes })
-	metrics.NewCounterFunc(prometheus.CounterOpts{
-		Name: "cache_hits_total",
-		Help: "Reads that the column cache served.",
-	},
-		func() float64 { return float64(e.Usage().CacheHits) })
-	metrics.NewCounterFunc(prometheus.CounterOpts{
-		Name: "cache_misses_total",
-		Help: "Reads that the column cache could not serve.",
-	},
-		func() float64 { return float64(e.Usage().CacheMisses) })
-	metrics.NewCounterFunc(prometheus.CounterOpts{
-		Name: "plans_reused_total",
-		Help: "Queries that needed no planning.",
-	},
-		func() float64 { return float64(e.Usage().ReusedPlans) })
+	gauge("disk_cache_bytes", "Disk that the disk cache holds.", func() int64 { return e.Usage().DiskCache.Bytes })
+
+	counter := func(name, help string, read func(engine.Usage) int64) {
+		options := prometheus.CounterOpts{Name: name, Help: help}
+		metrics.NewCounterFunc(options, func() float64 { return float64(read(e.Usage())) })
+	}
+	counter("cache_hits_total", "Reads that the column cache served.",
+		func(u engine.Usage) int64 { return u.CacheHits })
+	counter("cache_misses_total", "Reads that the column cache could not serve.",
+		func(u engine.Usage) int64 { return u.CacheMisses })
+	counter("disk_cache_hits_total", "Reads of object stores that the disk cache served.",
+		func(u engine.Usage) int64 { return u.DiskCache.Hits })
+	counter("disk_cache_misses_total", "Reads of object stores that the disk cache could not serve whole.",
+		func(u engine.Usage) int64 { return u.DiskCache.Misses })
+	counter("plans_reused_total", "Queries that needed no planning.",
+		func(u engine.Usage) int64 { return u.ReusedPlans })
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))

@@ -113,6 +113,9 @@ func (s *Store) Index(ctx context.Context) *Index {
 	return index
 }
 
+// Forget has the next statement list the views anew, since the last listing may have been out of date.
+func (s *Store) Forget() { s.changes.Add(1) }
+
 // list gives an index the present views. It takes over those that the index has, if they are unchanged.
 func (s *Store) list(ctx context.Context, index *Index) error {
 	isManifest := func(name string) bool { return strings.HasSuffix(name, manifestSuffix) }

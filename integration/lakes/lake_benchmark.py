@@ -6,9 +6,15 @@ import re
 import shutil
 import statistics
 import tempfile
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
 from deltalake import convert_to_deltalake
@@ -16,7 +22,7 @@ from fault_proxy import proxy
 from harness import chevron
 from lake_client import Client, connect_duckdb, served
 from pyiceberg.catalog import load_catalog
-from seaweed import seaweed
+from seaweed import Seaweed, aws_environment, seaweed
 
 PARTITIONS, FILES_EACH, FILE_ROWS = 100, 100, 1000
 LOOKUP_ROWS = 10_000_000
@@ -96,30 +102,128 @@ def copy_tables(lake: Path, folder: Path) -> list[Path]:
     return sorted(folder.iterdir())
 
 
+class Sender(BaseHTTPRequestHandler):
+    """Stands in for a store that costs the server's cores next to nothing, as a real one does.
+
+    SeaweedFS reads whole chunks of 8 MB for each range, which takes more processor time than the queries. So the ranges
+    come from a copy of the files, by sendfile, and only the listings from SeaweedFS.
+    """
+
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    server: "SenderServer"
+
+    def do_GET(self) -> None:
+        self.server.requests.append(self.requestline)
+        time.sleep(self.server.delay)
+        if wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")):
+            self.send_range(self.server.files / urlsplit(self.path).path.removeprefix("/lake/tpch/"), int(wanted[1]), int(wanted[2]))
+        else:
+            self.pass_on()
+
+    do_HEAD = do_GET
+
+    def send_range(self, path: Path, first: int, last: int) -> None:
+        size = last + 1 - first
+        self.begin(206, {"Content-Length": str(size), "Content-Range": f"bytes {first}-{last}/{path.stat().st_size}"})
+        self.server.sizes.append(size)
+        with path.open("rb") as file:
+            self.connection.sendfile(file, first, size)
+
+    def pass_on(self) -> None:
+        self.upstream.request(self.command, self.path, headers=dict(self.headers))
+        response = self.upstream.getresponse()
+        body = response.read()
+        headers = {name: value for name, value in response.getheaders() if name != "Transfer-Encoding"}
+        self.begin(response.status, {"Content-Length": str(len(body))} | headers)
+        self.wfile.write(body)
+
+    def begin(self, status: int, headers: dict[str, str]) -> None:
+        self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def handle(self) -> None:
+        self.upstream = HTTPConnection("127.0.0.1", self.server.upstream)
+        with closing(self.upstream), suppress(ConnectionError):  # a query drops the reads that it no longer needs
+            super().handle()
+
+
+class SenderServer(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def __init__(self, upstream: int, files: Path, delay: float) -> None:
+        super().__init__(("127.0.0.1", 0), Sender)
+        self.upstream, self.files, self.delay = upstream, files, delay
+        self.requests: list[str] = []
+        self.sizes: list[int] = []
+
+    @property
+    def sent(self) -> int:
+        return sum(self.sizes)
+
+
+@contextmanager
+def sender(store: Seaweed, files: Path, delay: float) -> Iterator[SenderServer]:
+    """Runs a `Sender`, which the servers started meanwhile take for S3."""
+    with SenderServer(store.port, files, delay) as server, aws_environment(f"http://127.0.0.1:{server.server_port}"):
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def others_processor_ms(client: Client) -> float:
+    """Returns the processor time so far of all the machine but the server."""
+    user, nice, system, _idle, _waiting, interrupts, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    own = sum(map(int, Path(f"/proc/{client.server.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+    return (user + nice + system + interrupts + soft - own) * 1000 / os.sysconf("SC_CLK_TCK")
+
+
+def first_touch(servers: list[list[str]], *arguments: object) -> tuple[float, float]:
+    """Runs each list of queries in a new server. Returns the time that they take, and the processor time of other programs."""
+    total, others = 0.0, 0.0
+    for batch in servers:
+        with served(*arguments) as client:
+            before = others_processor_ms(client)
+            total += sum(milliseconds(client.table, sql) for sql in batch)
+            others += others_processor_ms(client) - before
+    return total, others
+
+
 def on_s3(scratch: Path, options: argparse.Namespace) -> None:
-    local, queries, lines = scratch / "lake", queries_of(options), []
+    local, remote, queries = scratch / "lake", "s3://lake/tpch", queries_of(options)
+    cached = ("--disk-cache", scratch / "disk-cache")
     shutil.copytree(options.lake, local, ignore=shutil.ignore_patterns("_*"))
     (scratch / "s3").mkdir()
-
-    def first_touch(root: object, servers: list[list[str]]) -> float:
-        total = 0.0
-        for batch in servers:
-            with served(root) as client:
-                total += sum(milliseconds(client.table, sql) for sql in batch)
-        return total
-
     with seaweed(scratch / "s3") as store:
         store.upload(local, "lake", "tpch/")
-        with served(local) as here, served("s3://lake/tpch") as there:
+        with served(local) as here, served(remote) as there:
             assert all(here.table(sql).num_rows == there.table(sql).num_rows for sql in queries)
-        for name, servers in (("one new server for all queries", [queries]), ("a new server for each query", [[sql] for sql in queries])):
-            near = first_touch(local, servers)
-            for delay in (0, ADDED_DELAY):
-                with proxy(store, delay) as slow:
-                    far = first_touch("s3://lake/tpch", servers)
-                lines.append(f"{name} | {delay * 1000:.0f} | {near:.0f} | {far:.0f} | {far / near:.1f}x | {len(slow.requests)} | {slow.sent / 1e6:.0f}")
-    title = "TPC-H on first touch, the sum of all queries. SeaweedFS and the proxy that delays and counts requests share the server's cores"
-    table(title, "| ms added to each request | local ms | S3 ms | ratio | requests | MB", *lines)
+        cheap = partial(sender, store, local, ADDED_DELAY)
+        # Each has a way to the store and the server's flags. The last finds the cache as the one before has left it.
+        setups = {
+            "S3, all through SeaweedFS": (partial(proxy, store, ADDED_DELAY), ()),
+            "S3": (cheap, ()),
+            "S3, filling the disk cache": (cheap, cached),
+            "S3, after a restart with the disk cache": (cheap, cached),
+        }
+        for mode, servers in (("one new server for all queries", [queries]), ("a new server for each query", [[sql] for sql in queries])):
+            figures: dict[str, list[tuple[float, ...]]] = {name: [] for name in ("local", *setups)}
+            for _ in range(options.runs if len(servers) == 1 else 1):
+                shutil.rmtree(cached[1], ignore_errors=True)
+                figures["local"].append((*first_touch(servers, local), 0, 0))
+                for name, (way, flags) in setups.items():
+                    with way() as slow:
+                        figures[name].append((*first_touch(servers, remote, *flags), len(slow.requests), slow.sent / 1e6))
+            medians = {name: [statistics.median(column) for column in zip(*runs, strict=True)] for name, runs in figures.items()}
+            lines = [
+                f"{name} | {total:.0f} | {total / medians['local'][0]:.2f}x | {requests:.0f} | {sent:.0f} | {others:.0f}"
+                for name, (total, others, requests, sent) in medians.items()
+            ]
+            title = f"TPC-H on first touch, {mode}, with {ADDED_DELAY * 1000:.0f} ms added to each request"
+            table(title, "| sum of all queries, ms | ratio | requests | MB | processor ms of the client and the store", *lines)
 
 
 def formats(scratch: Path, options: argparse.Namespace) -> None:

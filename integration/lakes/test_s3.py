@@ -123,6 +123,9 @@ def test_an_object_that_changes_under_a_query_fails_it(s3: Seaweed) -> None:
     put(s3, "pinned/t.parquet", pa.table({"v": [1, 2]}), compression="none")
     with served("s3://lake/pinned", "--cache-size", "0") as client:
         (planned,), _ = client.cursor.adbc_execute_partitions("SELECT sum(v) FROM t")
+        # The ticket is read twice, since its first run may have started at once.
+        client.cursor.adbc_read_partition(planned)
+        assert client.cursor.fetchall() == [(3,)]
         put(s3, "pinned/t.parquet", pa.table({"v": [3, 4]}), compression="none")
         with pytest.raises(Error, match="changed while the query was reading"):
             client.cursor.adbc_read_partition(planned)

@@ -51,19 +51,17 @@ func (s *Store) inventory(ctx context.Context) *inventory {
 	if s.large.Load() {
 		return nil
 	}
-	// A statement that writes must see what it wrote, and what made its write fail.
-	type listing struct {
-		store  *Store
-		writes int64
-	}
-	return objectstore.OncePerMoment(ctx, listing{s, s.client.writes.Load()}, func() *inventory {
+	keys, isKnown := s.listed.Keys(ctx, s.client.writes.Load(), func(ctx context.Context) ([]objectstore.Info, bool) {
 		keys, complete, err := s.list(ctx, query{firstPage: pageSize})
 		if !complete {
 			s.large.Store(err == nil || fault.CodeOf(err) == fault.Denied)
-			return nil
 		}
-		return &inventory{keys}
+		return keys, complete
 	})
+	if !isKnown {
+		return nil
+	}
+	return &inventory{keys}
 }
 
 func (i *inventory) under(prefix string) []objectstore.Info {

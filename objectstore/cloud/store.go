@@ -52,7 +52,8 @@ type Store struct {
 	// prefix is empty or ends with a slash.
 	prefix string
 	// large says that the store's keys have been seen not to fit one page of a listing.
-	large atomic.Bool
+	large  atomic.Bool
+	listed objectstore.Inventory
 }
 
 // Open returns the store of a folder, which may be "", of the bucket that an API reaches.

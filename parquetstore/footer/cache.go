@@ -15,6 +15,10 @@ import (
 
 // Cache remembers footers, page indexes and Bloom filters.
 type Cache struct {
+	// SmallFiles, if set before any use, keeps all bytes of each remote file that the request for its footer has
+	// covered, so that the file takes no other. It is apart from the footers, which it would crowd out.
+	SmallFiles *cache.Cache[Identity, []byte]
+
 	entries *cache.Cache[cacheKey, any]
 	// freshFiles numbers the readings of fresh files, so that no two share an identity.
 	freshFiles atomic.Int64
@@ -43,10 +47,28 @@ func NewCache(limit int64, account *memory.Account) *Cache {
 }
 
 // Bytes returns the size of what the cache holds.
-func (c *Cache) Bytes() int64 { return c.entries.Bytes() }
+func (c *Cache) Bytes() int64 {
+	if c.SmallFiles == nil {
+		return c.entries.Bytes()
+	}
+	return c.entries.Bytes() + c.SmallFiles.Bytes()
+}
 
 // Clear gives the cache's memory back.
-func (c *Cache) Clear() { c.entries.Shrink(math.MaxInt64) }
+func (c *Cache) Clear() {
+	c.entries.Shrink(math.MaxInt64)
+	if c.SmallFiles != nil {
+		c.SmallFiles.Shrink(math.MaxInt64)
+	}
+}
+
+// smallFiles returns nil if the content of the file cannot be kept.
+func (f *File) smallFiles() *cache.Cache[Identity, []byte] {
+	if f.cache == nil || f.Fresh || !f.Remote() {
+		return nil
+	}
+	return f.cache.SmallFiles
+}
 
 func remembered[T any](c *Cache, key cacheKey, compute func() (T, int64, error)) (T, error) {
 	found, err := c.entries.Load(key, func() (any, int64, error) { return compute() })

@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"chevron/fault"
+	"chevron/internal/idle"
 	"chevron/internal/memory"
 	"chevron/objectstore"
 	"chevron/parquetstore/schema"
@@ -130,7 +131,18 @@ func (f *File) Read(ctx context.Context, account *memory.Account, extent Extent)
 	if f.copyPrefetched(ctx, extent, buffer) {
 		return buffer, nil
 	}
-	return buffer, f.objects.Read(ctx, f.Info, extent.Offset, buffer)
+	if !f.Remote() {
+		return buffer, f.objects.Read(ctx, f.Info, extent.Offset, buffer)
+	}
+	if small := f.smallFiles(); small != nil {
+		if content, isKept := small.Get(f.Identity); isKept {
+			copy(buffer, content[extent.Offset:])
+			return buffer, nil
+		}
+	}
+	return buffer, idle.Wait(ctx, func(ctx context.Context) error {
+		return f.objects.Read(ctx, f.Info, extent.Offset, buffer)
+	})
 }
 
 func (f *File) holds(e Extent) bool {
@@ -170,6 +182,9 @@ func (f *File) footerBytes(ctx context.Context, account *memory.Account) ([]byte
 		return nil, errEncrypted
 	case ending != magic || len(tail) < len(magic)+trailerSize:
 		return nil, fault.New(fault.Corrupt, "file %q %w", f.Path, ErrNotParquet)
+	}
+	if small := f.smallFiles(); small != nil && int64(len(tail)) == f.Size {
+		small.Put(f.Identity, tail, int64(cap(tail)+len(f.Identity.Value())))
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailerSize:])) + trailerSize
 	switch {

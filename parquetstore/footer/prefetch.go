@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chevron/fault"
+	"chevron/internal/idle"
 	"chevron/internal/memory"
 )
 
@@ -65,6 +66,7 @@ func (f *File) Coalesce(ctx context.Context, extents []Extent) (joined []Extent,
 // A read that fails is left for whoever needs it to repeat.
 func (f *File) Prefetch(ctx context.Context, account *memory.Account, extents []Extent) *Prefetch {
 	p := &Prefetch{file: f, account: account.Open("reading ahead")}
+	ctx = idle.Without(ctx)
 	for _, extent := range extents {
 		b := &block{Extent: extent, done: make(chan struct{})}
 		p.blocks = append(p.blocks, b)
@@ -79,14 +81,25 @@ func (f *File) Prefetch(ctx context.Context, account *memory.Account, extents []
 
 // Arrived reports whether [Prefetch.Close] would return at once.
 func (p *Prefetch) Arrived() bool {
-	for _, b := range p.blocks {
-		select {
-		case <-b.done:
-		default:
-			return false
-		}
+	return !slices.ContainsFunc(p.blocks, (*block).isPending)
+}
+
+func (b *block) isPending() bool {
+	select {
+	case <-b.done:
+		return false
+	default:
+		return true
 	}
-	return true
+}
+
+func (b *block) await(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-b.done:
+		return nil
+	}
 }
 
 // Close waits for the reads, which ending their context hastens, and frees the memory.
@@ -134,13 +147,8 @@ func (f *File) prefetched(ctx context.Context, extent Extent) *block {
 
 func (f *File) copyPrefetched(ctx context.Context, extent Extent, buffer []byte) bool {
 	b := f.prefetched(ctx, extent)
-	if b == nil {
+	if b == nil || b.isPending() && idle.Wait(ctx, b.await) != nil {
 		return false
-	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-b.done:
 	}
 	if b.err == nil {
 		copy(buffer, b.data[extent.Offset-b.Offset:])

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"chevron/catalog"
+	"chevron/internal/idle"
 	"chevron/vector"
 )
 
@@ -128,7 +129,11 @@ func (r *deferredReader) open(ctx context.Context, morsel deferredMorsel) ([]*Fi
 	if r.opened == nil || r.openedFrom != morsel.files[0] {
 		r.account.Release(r.openedBytes)
 		r.opened, r.openedBytes = nil, 0
-		files, err := r.deferred.Open(ctx, morsel.files)
+		var files []*File
+		err := idle.Wait(ctx, func(ctx context.Context) (err error) {
+			files, err = r.deferred.Open(ctx, morsel.files)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"chevron/catalog"
+	"chevron/internal/cache"
+	"chevron/internal/idle"
 	"chevron/internal/memory"
 	"chevron/objectstore/storetest"
 	"chevron/parquetstore/footer"
@@ -237,6 +239,44 @@ func TestAScanUsesWhatWasFetchedInAnticipation(t *testing.T) {
 		r.wantRows(ctx, r.plan(ctx, []int{0}), 0, testGroups*groupRows)
 		r.wantRequests(r.chunks(0, testGroups, 0))
 	})
+}
+
+func TestAReaderSaysWhenItWaitsForTheStore(t *testing.T) {
+	withRemoteFile(t, ampleMemory, func(r *remoteFile) {
+		// The store answers only while the reader says that it waits.
+		answer := make(chan struct{})
+		r.intercept = func(context.Context, int) error {
+			<-answer
+			return nil
+		}
+		open := sync.OnceFunc(func() { close(answer) })
+		ctx := idle.With(r.Context(), func(wait func()) {
+			open()
+			wait()
+		})
+		r.wantRows(ctx, r.plan(ctx, []int{0}), 0, testGroups*groupRows)
+	})
+}
+
+func TestASmallFileTakesOneRequest(t *testing.T) {
+	fields := []types.Field{{Name: "a", Type: types.BigInt}}
+	content := encode(fields, []*vector.Vector{vector.Of(types.BigInt, types.BigIntOf(0), types.BigIntOf(1))})
+	requests := 0
+	store := &storetest.Memory{Remote: true, BeforeRead: func(context.Context, string, int64, int64) error {
+		requests++
+		return nil
+	}}
+	store.Put("bucket/t.parquet", content)
+	objects, footers := store.Store("bucket"), footer.NewCache(1<<20, nil)
+	footers.SmallFiles = cache.New[footer.Identity, []byte](1<<20, nil)
+	opened := must(footers.Open(t.Context(), objects, must(objects.Stat(t.Context(), "t.parquet"))))
+	targets := TargetsOf(opened.Schema.Fields())
+	r := &remoteFile{T: t, table: tableOf(targets)}
+	r.file = &File{Footer: opened, Columns: must(Bind(opened.Schema.Columns, targets))}
+	r.wantRows(t.Context(), r.plan(t.Context(), []int{0}), 0, 2)
+	if requests != 1 {
+		t.Errorf("the footer and the rows took %d requests", requests)
+	}
 }
 
 func TestAFailedPrefetchIsRepeatedByItsReader(t *testing.T) {

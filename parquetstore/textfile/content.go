@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"chevron/fault"
+	"chevron/internal/idle"
 	"chevron/internal/memory"
 	"chevron/objectstore"
 )
@@ -75,7 +76,9 @@ func (r *rangeReader) Read(buffer []byte) (int, error) {
 
 // stored returns a reader of the file's own bytes.
 func (c *content) stored(ctx context.Context, offset int64) *rangeReader {
-	readAt := func(buffer []byte, offset int64) error { return c.objects.Read(ctx, c.info, offset, buffer) }
+	readAt := func(buffer []byte, offset int64) error {
+		return idle.Wait(ctx, func(ctx context.Context) error { return c.objects.Read(ctx, c.info, offset, buffer) })
+	}
 	return &rangeReader{readAt, offset, c.info.Size}
 }
 

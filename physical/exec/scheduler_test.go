@@ -180,3 +180,21 @@ func TestTheEarliestMorselDecidesTheError(t *testing.T) {
 		t.Fatalf("error %v, after the actions of %v", err, delivered)
 	}
 }
+
+func TestAWorkerHoldsNoSlotWhileItAwaitsTheNetwork(t *testing.T) {
+	scheduler := NewScheduler(1)
+	err := newTestQuery(t.Context(), scheduler).Parallel(3, func(w *Worker, _ int) error {
+		w.Await(func() {
+			if scheduler.IsBusy() {
+				t.Error("the slot is held during the wait")
+			}
+		})
+		if !scheduler.IsBusy() {
+			t.Error("the worker goes on without a slot")
+		}
+		return nil
+	})
+	if err != nil || scheduler.IsBusy() {
+		t.Errorf("the error is %v, and the slot is held: %v", err, scheduler.IsBusy())
+	}
+}

@@ -97,6 +97,17 @@ func (w *Worker) withoutSlot(wait func()) {
 	wait()
 }
 
+// Await runs something that waits for a network, and lets another worker compute meanwhile.
+// The time counts as the current operator's.
+func (w *Worker) Await(wait func()) {
+	profile := w.profile
+	w.withoutSlot(func() {
+		w.switchTo(profile)
+		defer w.switchTo(nil)
+		wait()
+	})
+}
+
 // work runs morsels of a job until none is left. The worker must hold a slot.
 func (w *Worker) work(j *job) {
 	for morsel, ok := j.claim(); ok; morsel, ok = j.claim() {
