@@ -83,7 +83,7 @@ func (p *pinned) choose(ctx context.Context, options SplitOptions) (*choice, err
 		return c, nil
 	}
 	most := int(min(int64(options.Most), driver.Table.Facts().Rows/leastPartitionRows))
-	replicas := max(min(options.Replicas, options.Most), 1)
+	replicas := options.dealtAmong()
 	if most < max(replicas, 2) {
 		return c, nil
 	}
@@ -95,13 +95,13 @@ func (p *pinned) choose(ctx context.Context, options SplitOptions) (*choice, err
 		}
 		most = min(most, worthwhile(whole.cost, share.cost, tried, options.Replicas))
 	}
-	if p.merged != nil && options.Replicas > 0 && share.rows <= fewRows {
-		most = min(most, replicas)
+	if p.merged != nil && options.Replicas > 0 {
+		most = min(most, replicas*int(min(math.Ceil(share.rows/fewRows), MaxPartitions)))
 	}
 	if most < tried {
 		return c, nil
 	}
-	c.shares = p.shares(ctx, whole, replicas, most/replicas)
+	c.shares = p.shares(ctx, whole, options, most)
 	if p.merged == nil || c.shares == nil {
 		return c, nil
 	}
@@ -146,13 +146,19 @@ func worthwhile(whole, share float64, shares, replicas int) int {
 	return max(replicas, int(min(balanced*furtherRepeats, MaxPartitions)))
 }
 
-// shares cuts the rows of each replica into up to so many shares, or returns nil if that makes only one.
-// Any cuts would be right; these even out what the driver's filters leave.
-func (p *pinned) shares(ctx context.Context, whole *optimized, replicas, each int) (shares []catalog.Share) {
+// dealtAmong returns the number of replicas that get rows.
+func (o SplitOptions) dealtAmong() int { return max(min(o.Replicas, o.Most), 1) }
+
+// shares cuts the driver into up to so many shares, or returns nil if that makes only one. Each replica's rows are cut
+// at the same ids. Any would be right; these even out what the driver's filters leave.
+func (p *pinned) shares(
+	ctx context.Context, whole *optimized, options SplitOptions, most int,
+) (shares []catalog.Share) {
 	var cuts []int64
-	if each > 1 {
+	replicas := options.dealtAmong()
+	if each := most / replicas; each > 1 {
 		leastRows := int64(leastPartitionRows)
-		if replicas > 1 {
+		if options.Replicas > 0 {
 			leastRows = leastFurtherRows * int64(replicas)
 		}
 		cuts = catalog.Cuts(p.rowRanges(ctx, whole), each, leastRows)

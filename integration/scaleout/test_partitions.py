@@ -1,12 +1,14 @@
 """ADBC's partitions, planned on one replica and read on another."""
 
+import json
+from collections import Counter
 from datetime import date
 from decimal import Decimal
 
 import adbc_driver_flightsql.dbapi as adbc
 import pyarrow as pa
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 from harness import chevron
 from pyarrow import flight
 from pyiceberg.catalog.sql import SqlCatalog
@@ -27,6 +29,36 @@ def read(connection, partition):
         return cursor.fetchall()
 
 
+class Replicas:
+    """Plain Flight clients of both replicas, which plan on the first and read where an endpoint says."""
+
+    def __init__(self, cluster):
+        self.clients = [flight.connect(replica.uri) for replica in cluster.replicas]
+        self.token = self.clients[0].authenticate_basic_token("alice", cluster.password)
+
+    def plan(self, sql, **headers):
+        headers = [(f"chevron-{name}".encode(), str(value).encode()) for name, value in {"replicas": 2, **headers}.items()]
+        info = self.clients[0].get_flight_info(flight.FlightDescriptor.for_command(sql), flight.FlightCallOptions(headers=[self.token, *headers]))
+        return info, json.loads(info.app_metadata)
+
+    def read(self, info):
+        """Returns each row with its replica first."""
+        rows = []
+        for endpoint in info.endpoints:
+            replica = json.loads(endpoint.app_metadata)["replica"]
+            table = self.clients[replica].do_get(endpoint.ticket, flight.FlightCallOptions(headers=[self.token])).read_all()
+            rows += [(replica, *row.values()) for row in table.to_pylist()]
+        return rows
+
+
+@pytest.fixture(scope="module")
+def replicas(cluster):
+    both = Replicas(cluster)
+    yield both
+    for client in both.clients:
+        client.close()
+
+
 def test_each_row_comes_exactly_once(cluster):
     with cluster.connect(0) as planner:
         partitions = split(planner, JOIN.format("?", "?", "?"), (Decimal("9.5"), date(1995, 1, 1), "AIR"))
@@ -38,7 +70,7 @@ def test_each_row_comes_exactly_once(cluster):
 
 
 @pytest.mark.parametrize("kind", ["delta", "iceberg"])
-def test_a_table_format_is_split_and_pinned(cluster, tmp_path, kind):
+def test_a_table_format_is_split_and_pinned(cluster, replicas, tmp_path, kind):
     folder, batches = cluster.lake / kind, [pa.table({"n": range(first, first + 2500)}) for first in (0, 2500, 5000)]
     if kind == "iceberg":
         catalog = SqlCatalog("test", uri=f"sqlite:///{tmp_path}/catalog.db")
@@ -58,10 +90,40 @@ def test_a_table_format_is_split_and_pinned(cluster, tmp_path, kind):
     with cluster.connect(0) as planner, cluster.connect(1) as reader:
         latest, named = split(planner, f"FROM {kind}"), split(planner, f"FROM {kind} AT (VERSION => {version})")
         assert [len(read(reader, partition)) for partition in latest] == [1000] * 5
+        snapshot = replicas.plan(f"FROM {kind}")[1]["snapshot"]
+        if kind == "delta":
+            DeltaTable(folder).create_checkpoint()
         append(batches[2])
-        with pytest.raises(adbc.Error, match="a table has changed"):
-            read(reader, latest[0])
-        assert sorted(n for partition in named for (n,) in read(reader, partition)) == list(range(5000))
+        for partitions in latest, named:
+            assert sorted(n for partition in partitions for (n,) in read(reader, partition)) == list(range(5000))
+    for headers, count in ({"snapshot": snapshot}, 5000), ({}, 7500):
+        info, _ = replicas.plan(f"SELECT count(*) FROM {kind}", partial="true", **headers)
+        assert sum(n for _, n in replicas.read(info)) == count
+
+
+def test_partial_aggregates_add_up(cluster, replicas):
+    sql = "SELECT o_orderpriority, sum(l_extendedprice) FROM lineitem JOIN orders ON l_orderkey = o_orderkey GROUP BY 1"
+    info, answer = replicas.plan(sql, partitions=8, partial="true")
+    totals = Counter()
+    for _, priority, total in replicas.read(info):
+        totals[priority] += total
+    assert totals == dict(cluster.answer(sql))
+    assert answer["partial"] and len(info.endpoints) == 2 and info.total_records == 10
+
+
+def test_a_row_has_one_replica_in_all_queries(replicas):
+    keys = "SELECT l_orderkey, l_linenumber FROM lineitem"
+    every = set(replicas.read(replicas.plan(keys)[0]))
+    some = set(replicas.read(replicas.plan(keys + " WHERE l_shipmode = 'AIR'", partitions=7)[0]))
+    assert some < every and {replica for replica, *_ in some} == {0, 1}
+
+
+def test_statistics_describe_a_table(cluster, replicas):
+    info, answer = replicas.plan("FROM orders", statistics="true")
+    column = answer["columns"][info.schema.get_field_index("o_orderdate")]
+    [(distinct, first, last)] = cluster.answer("SELECT count(DISTINCT o_orderdate), min(o_orderdate), max(o_orderdate) FROM orders")
+    assert column == {"distinct": pytest.approx(distinct, rel=0.05), "nulls": 0, "min": str(first), "max": str(last), "bytes": 4}
+    assert info.total_records == 30000
 
 
 def test_an_aggregate_is_one_partition_that_any_replica_reads(cluster):
