@@ -37,8 +37,12 @@ class Replicas:
         self.token = self.clients[0].authenticate_basic_token("alice", cluster.password)
 
     def plan(self, sql, **headers):
-        headers = [(f"chevron-{name}".encode(), str(value).encode()) for name, value in {"replicas": 2, **headers}.items()]
-        info = self.clients[0].get_flight_info(flight.FlightDescriptor.for_command(sql), flight.FlightCallOptions(headers=[self.token, *headers]))
+        headers = [
+            (f"chevron-{name}".encode(), str(value).encode()) for name, value in {"replicas": 2, **headers}.items()
+        ]
+        info = self.clients[0].get_flight_info(
+            flight.FlightDescriptor.for_command(sql), flight.FlightCallOptions(headers=[self.token, *headers])
+        )
         return info, json.loads(info.app_metadata)
 
     def read(self, info):
@@ -46,7 +50,9 @@ class Replicas:
         rows = []
         for endpoint in info.endpoints:
             replica = json.loads(endpoint.app_metadata)["replica"]
-            table = self.clients[replica].do_get(endpoint.ticket, flight.FlightCallOptions(headers=[self.token])).read_all()
+            table = (
+                self.clients[replica].do_get(endpoint.ticket, flight.FlightCallOptions(headers=[self.token])).read_all()
+            )
             rows += [(replica, *row.values()) for row in table.to_pylist()]
         return rows
 
@@ -66,7 +72,9 @@ def test_each_row_comes_exactly_once(cluster):
         shares = [sorted(read(first, partition)) for partition in partitions]
         assert shares == [sorted(read(second, partition)) for partition in partitions]
     assert len(shares) == 5 and all(shares)
-    assert sorted(row for share in shares for row in share) == sorted(cluster.answer(JOIN.format(9.5, "'1995-01-01'", "'AIR'")))
+    assert sorted(row for share in shares for row in share) == sorted(
+        cluster.answer(JOIN.format(9.5, "'1995-01-01'", "'AIR'"))
+    )
 
 
 @pytest.mark.parametrize("kind", ["delta", "iceberg"])
@@ -82,7 +90,9 @@ def test_a_table_format_is_split_and_pinned(cluster, replicas, tmp_path, kind):
             write_deltalake(folder, batch, mode="append")
         else:
             table.append(batch)
-            (folder / "metadata/version-hint.text").write_text(table.metadata_location.rpartition("/")[2].removesuffix(".metadata.json"))
+            (folder / "metadata/version-hint.text").write_text(
+                table.metadata_location.rpartition("/")[2].removesuffix(".metadata.json")
+            )
 
     append(batches[0])
     append(batches[1])
@@ -121,8 +131,16 @@ def test_a_row_has_one_replica_in_all_queries(replicas):
 def test_statistics_describe_a_table(cluster, replicas):
     info, answer = replicas.plan("FROM orders", statistics="true")
     column = answer["columns"][info.schema.get_field_index("o_orderdate")]
-    [(distinct, first, last)] = cluster.answer("SELECT count(DISTINCT o_orderdate), min(o_orderdate), max(o_orderdate) FROM orders")
-    assert column == {"distinct": pytest.approx(distinct, rel=0.05), "nulls": 0, "min": str(first), "max": str(last), "bytes": 4}
+    [(distinct, first, last)] = cluster.answer(
+        "SELECT count(DISTINCT o_orderdate), min(o_orderdate), max(o_orderdate) FROM orders"
+    )
+    assert column == {
+        "distinct": pytest.approx(distinct, rel=0.05),
+        "nulls": 0,
+        "min": str(first),
+        "max": str(last),
+        "bytes": 4,
+    }
     assert info.total_records == 30000
 
 
@@ -142,7 +160,11 @@ def test_the_allow_list_of_the_reading_replica_holds(cluster):
 
 
 def test_a_ticket_is_for_its_user(cluster):
-    with cluster.connect(0) as alice, cluster.connect(0, "bob") as bob, pytest.raises(adbc.Error, match="not issued to this user"):
+    with (
+        cluster.connect(0) as alice,
+        cluster.connect(0, "bob") as bob,
+        pytest.raises(adbc.Error, match="not issued to this user"),
+    ):
         read(bob, split(alice, "FROM orders")[0])
 
 
