@@ -53,6 +53,10 @@ type optimized struct {
 	rows, cost float64
 }
 
+func (o *optimized) scansOf(table catalog.Table) []*logical.Scan {
+	return slices.DeleteFunc(scansIn(o.Root), func(scan *logical.Scan) bool { return scan.Table != table })
+}
+
 func (p *pinned) optimized(ctx context.Context, bound *logical.Plan) (*optimized, error) {
 	e := costing.New(ctx, p.builder, p.view.statistics)
 	plan, err := p.view.settings.rules.Run(ctx, p.builder, e, bound, nil)
@@ -72,14 +76,14 @@ func (p *pinned) optimizedShare(ctx context.Context, count int) (*optimized, err
 }
 
 func (p *pinned) choose(ctx context.Context, options SplitOptions) (*choice, error) {
-	whole, usesViews, err := p.optimizedWhole(ctx)
+	whole, err := p.optimizedWhole(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c := &choice{whole: whole, rows: whole.rows}
 	driver := p.driver()
-	// Partitions would compute what a materialized view has stored.
-	if driver == nil || p.local || usesViews {
+	// Partitions would compute what the whole takes from the table's facts or from a materialized view.
+	if driver == nil || p.local || len(whole.scansOf(driver.Table)) == 0 {
 		return c, nil
 	}
 	most := int(min(int64(options.Most), driver.Table.Facts().Rows/leastPartitionRows))
@@ -114,17 +118,14 @@ func (p *pinned) choose(ctx context.Context, options SplitOptions) (*choice, err
 	return c, nil
 }
 
-// optimizedWhole also reports whether the plan reads the rows of a materialized view.
-func (p *pinned) optimizedWhole(ctx context.Context) (_ *optimized, usesViews bool, _ error) {
+// optimizedWhole reads the rows of materialized views, unless that fails.
+func (p *pinned) optimizedWhole(ctx context.Context) (*optimized, error) {
 	if search := p.view.newSearch(ctx); search != nil {
-		whole, err := p.optimized(materialized.NewContext(ctx, search), p.plan)
-		isUsed := func(outcome materialized.Outcome) bool { return outcome.Reason == "" }
-		if err == nil {
-			return whole, slices.ContainsFunc(search.Outcomes, isUsed), nil
+		if whole, err := p.optimized(materialized.NewContext(ctx, search), p.plan); err == nil {
+			return whole, nil
 		}
 	}
-	whole, err := p.optimized(ctx, p.plan)
-	return whole, false, err
+	return p.optimized(ctx, p.plan)
 }
 
 // worthwhile returns the most partitions that pay, from the costs of the whole query and of one of some shares.
@@ -179,9 +180,7 @@ func (p *pinned) shares(
 // rowRanges returns the rows of the driver that its filters do not rule out at once.
 func (p *pinned) rowRanges(ctx context.Context, whole *optimized) []catalog.RowRange {
 	driver := p.driver()
-	filtered := slices.DeleteFunc(outlineOf(whole.Root, false).scans, func(scan *logical.Scan) bool {
-		return scan.Table != driver.Table
-	})
+	filtered := whole.scansOf(driver.Table)
 	if len(filtered) != 1 {
 		filtered = []*logical.Scan{driver}
 	}
@@ -203,7 +202,7 @@ func (p *pinned) replica(replicas int) int {
 	var hidden []*logical.Scan
 	for _, barrier := range p.barriers() {
 		weigh(barrier.View, barrier.Size)
-		hidden = append(hidden, outlineOf(barrier, false).scans...)
+		hidden = append(hidden, scansIn(barrier)...)
 	}
 	for _, scan := range p.scans {
 		if !slices.Contains(hidden, scan) {

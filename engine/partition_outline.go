@@ -30,6 +30,9 @@ func outlineOf(root logical.Node, merges bool) *outline {
 	return o
 }
 
+// scansIn returns the scans of a plan and of its subqueries.
+func scansIn(n logical.Node) []*logical.Scan { return outlineOf(n, false).scans }
+
 // mergeable returns the topmost aggregate, limit, or limit and its sort, if only projections are above that.
 func mergeable(n logical.Node) []logical.Node {
 	switch n := n.(type) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"chevron/catalog"
@@ -28,8 +27,10 @@ var errOtherVersion = fault.New(fault.Changed,
 // It may name tables that the user must not see.
 type Snapshot struct {
 	Tables []tablePin `json:",omitempty"`
-	// Barriers has a digest of each view over such tables, with their versions; see [pinned.checkBarriers].
-	Barriers []string `json:",omitempty"`
+	// Barriers has a digest of each view over such tables, with their versions. With it come the digests of the texts
+	// of all saved views and macros, by the digests of their names. See [pinned.checkBarriers].
+	Barriers    []string          `json:",omitempty"`
+	Definitions map[string]string `json:",omitempty"`
 }
 
 // Conceals reports whether even the size of the snapshot says something that its user must not learn.
@@ -90,23 +91,23 @@ type pinned struct {
 
 // pinAt is [Session.pin] with the tables of some snapshots as they were then.
 func (s *Session) pinAt(ctx context.Context, step step, whole Partition, snapshots []Snapshot) (*pinned, error) {
-	all := &whole.Snapshot
+	var pins []tablePin
 	for _, snapshot := range snapshots {
 		for _, table := range snapshot.Tables {
 			isOther := func(t tablePin) bool { return t.Name == table.Name && t != table }
-			if slices.ContainsFunc(all.Tables, isOther) {
+			if slices.ContainsFunc(pins, isOther) {
 				return nil, fault.New(fault.Invalid,
 					"two of the snapshots have different versions of one table; read each in a query of its own")
 			}
 		}
-		all.Tables = append(all.Tables, snapshot.Tables...)
-		all.Barriers = append(all.Barriers, snapshot.Barriers...)
+		pins = append(pins, snapshot.Tables...)
 	}
+	whole.Snapshot.Tables = pins
 	p, err := s.pin(ctx, step, whole)
 	if p == nil {
 		return nil, err
 	}
-	if err := p.checkBarriers(all.Barriers); err != nil {
+	if err := p.checkBarriers(snapshots); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -183,21 +184,27 @@ func (p *pinned) snapshot() (s Snapshot) {
 		}
 	}
 	for _, barrier := range p.barriers() {
-		s.Barriers = append(s.Barriers, p.barrierDigest(barrier))
+		s.Barriers = append(s.Barriers, barrierDigest(barrier))
+	}
+	if s.Conceals() {
+		s.Definitions = p.definitionDigests()
 	}
 	return s
 }
 
 // versions is [Partition.Versions].
 func (p *pinned) versions() string {
-	var texts []string
+	return digestOf(appendVersions(fmt.Append(nil, p.definitionDigests()), p.scans))
+}
+
+func (p *pinned) definitionDigests() map[string]string {
+	digests := map[string]string{}
 	for _, definition := range p.view.definitions {
 		if definition != nil {
-			texts = append(texts, digestOf([]byte(definition.Text)))
+			digests[digestOf(fmt.Appendln(nil, definition.Kind, definition.Name))] = digestOf([]byte(definition.Text))
 		}
 	}
-	slices.Sort(texts)
-	return digestOf(appendVersions([]byte(strings.Join(texts, " ")), p.scans))
+	return digests
 }
 
 // appendVersions adds the counts of rows too, since those decide how a table is dealt out and may be guesses.
@@ -221,20 +228,30 @@ func (p *pinned) barriers() (barriers []*logical.Barrier) {
 	return barriers
 }
 
-func (p *pinned) barrierDigest(barrier *logical.Barrier) string {
-	description := []byte(logical.Printer{Builder: p.builder}.Plan(barrier))
-	return digestOf(appendVersions(description, outlineOf(barrier, false).scans))
+func barrierDigest(barrier *logical.Barrier) string {
+	return digestOf(appendVersions(fmt.Appendln(nil, barrier.View), scansIn(barrier)))
 }
 
 // checkBarriers lets a view over hidden tables read a past version only as part of a state that the user was once
 // given whole. Otherwise an old snapshot of a table of rights would open the rows that others have gained since.
-func (p *pinned) checkBarriers(given []string) error {
+func (p *pinned) checkBarriers(given []Snapshot) error {
 	isOutdated := func(scan *logical.Scan) bool { return slices.Contains(p.view.outdated, scan.Table.Name()) }
 	for _, barrier := range p.barriers() {
-		readsPast := slices.ContainsFunc(outlineOf(barrier, false).scans, isOutdated)
-		if readsPast && !slices.Contains(given, p.barrierDigest(barrier)) {
+		digest := barrierDigest(barrier)
+		hasState := func(s Snapshot) bool { return slices.Contains(s.Barriers, digest) && p.hasDefinitionsOf(s) }
+		if slices.ContainsFunc(scansIn(barrier), isOutdated) && !slices.ContainsFunc(given, hasState) {
 			return errOtherVersion
 		}
 	}
 	return nil
+}
+
+// hasDefinitionsOf reports whether no view or macro that a snapshot has in common with the query has changed.
+func (p *pinned) hasDefinitionsOf(s Snapshot) bool {
+	for name, now := range p.definitionDigests() {
+		if then, found := s.Definitions[name]; found && then != now {
+			return false
+		}
+	}
+	return true
 }

@@ -137,8 +137,9 @@ func TestMergedPartitionsEqualTheWhole(t *testing.T) {
 func TestOnlyTheTopmostOperatorIsPartial(t *testing.T) {
 	f, _ := newReplicas(t)
 	for sql, isPartial := range map[string]bool{
-		"SELECT count(*) FROM single":                                 true,
-		"SELECT n + 1 FROM (SELECT count(*) AS n FROM single)":        true,
+		"SELECT sum(v) FROM single":                                   true,
+		"SELECT n + 1 FROM (SELECT sum(v) AS n FROM single)":          true,
+		"SELECT count(*), max(id) FROM single":                        false, // which the footers answer
 		"WITH c AS MATERIALIZED (FROM single) SELECT sum(v) FROM c":   true,
 		"SELECT k FROM (FROM single ORDER BY id LIMIT 3)":             true,
 		"FROM (FROM single ORDER BY id) LIMIT 3":                      false,
@@ -279,7 +280,8 @@ func TestAPartitionOfAFolderIgnoresNewFiles(t *testing.T) {
 func TestAnOldSnapshotOfRightsOpensNoNewRows(t *testing.T) {
 	admin := newDefiningFixture(t)
 	admin.ask(`CREATE TABLE grants AS SELECT 'ann' AS reader; CREATE TABLE payroll AS SELECT 1 AS n;
-		CREATE VIEW by_grant AS SELECT n FROM payroll, grants WHERE reader = current_user;
+		CREATE VIEW by_grant AS WITH g AS MATERIALIZED (FROM grants)
+			SELECT n FROM payroll, g WHERE reader = current_user;
 		CREATE VIEW by_name AS FROM grants WHERE reader = current_user`)
 	ann := admin.as(engine.User{Name: "ann", Tables: engine.Allow("by_*")})
 	options := engine.SplitOptions{Most: 1}
@@ -288,7 +290,8 @@ func TestAnOldSnapshotOfRightsOpensNoNewRows(t *testing.T) {
 	}
 	ofRights, ofBoth := ann.split("FROM by_name", options), ann.split("FROM by_grant", options)
 	admin.ask("DELETE FROM grants; INSERT INTO payroll VALUES (2)")
-	rows := ann.readPartitions(ann.split("SELECT sum(n) FROM by_name, by_grant", engine.SplitOptions{
+	const sql = "WITH c AS MATERIALIZED (FROM by_name) SELECT sum(a.n) FROM c, by_grant a, by_grant b"
+	rows := ann.readPartitions(ann.split(sql, engine.SplitOptions{
 		Most: 1, Snapshots: slices.Concat(at(ofRights).Snapshots, at(ofBoth).Snapshots),
 	}).Partitions...)
 	if !slices.Equal(rows, []string{"1"}) {

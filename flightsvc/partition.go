@@ -20,7 +20,7 @@ import (
 const (
 	// maxTicketBytes bounds the tickets of one reply, each of which repeats the query, to what any client receives.
 	maxTicketBytes = 3 << 20
-	// concealedBytes is what a snapshot of hidden tables is padded to a multiple of. It holds about 16.
+	// concealedBytes is what a snapshot of hidden tables is padded to a multiple of. It holds about ten.
 	concealedBytes = 2 << 10
 )
 

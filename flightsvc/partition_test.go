@@ -255,7 +255,7 @@ func (f fixture) ask(ctx context.Context, sql string, headers ...string) (*fligh
 
 func TestPartialResultsNameTheirReplicas(t *testing.T) {
 	f := newReplica(t, sharedLake(t), Options{})
-	const sql = "SELECT count(*) FROM big"
+	const sql = "SELECT count(n + k) FROM big"
 	info, described, err := f.ask(t.Context(), sql, PartitionsHeader, "8", ReplicasHeader, "2", PartialHeader, "true")
 	f.must(err)
 	var replicas []string
