@@ -47,7 +47,7 @@ func (c caller) partitionedInfo(
 		return nil, err
 	}
 	for {
-		split, err := c.split(ctx, command, options)
+		split, err := c.split(ctx, command, options.SplitOptions)
 		if err == nil && split == nil && options.Snapshots != nil {
 			err = fault.New(fault.Invalid, "the header %s is only for a query that any replica can read: "+
 				"no command, script or EXPLAIN, and none of temporary objects or in a transaction", SnapshotHeader)
@@ -80,9 +80,9 @@ func (c caller) split(ctx context.Context, command proto.Message, options engine
 
 // splitInfo has as many endpoints as fit into a reply.
 func (c caller) splitInfo(
-	descriptor *flight.FlightDescriptor, split *engine.Split, options engine.SplitOptions,
+	descriptor *flight.FlightDescriptor, split *engine.Split, options splitOptions,
 ) (*flight.FlightInfo, error) {
-	expires, snapshot := time.Now().Add(c.service.TicketLifetime), split.Partitions[0].Snapshot
+	expires, snapshot := options.expires, split.Partitions[0].Snapshot
 	padding, err := paddingFor(snapshot)
 	if err != nil {
 		return nil, err
@@ -132,22 +132,21 @@ func paddingFor(snapshot engine.Snapshot) ([]byte, error) {
 	return bytes.Repeat([]byte(" "), concealedBytes-len(encoded)%concealedBytes), err
 }
 
-// redeem returns the content of a ticket or a token, as the noun calls it, that any replica gave to the caller's user.
-func redeem[T any](c caller, p purpose, noun string, encrypted []byte) (content T, _ error) {
+// redeem opens a ticket or a token, as the noun calls it, that any replica gave to the caller's user.
+func redeem[T any](c caller, p purpose, noun string, encrypted []byte) (claimed claims[T], _ error) {
 	encoded, ok := c.service.sealer.decrypt(p, c.user, encrypted)
 	if !ok {
-		return content, fault.New(fault.Denied,
+		return claimed, fault.New(fault.Denied,
 			"the %s was not issued to this user by a server with this one's key; "+
 				"replicas need the same --signing-key-file", noun)
 	}
-	var claimed claims[T]
 	if err := json.Unmarshal(encoded, &claimed); err != nil {
-		return content, fault.New(fault.Invalid, "the %s is from another version of the server: %w", noun, err)
+		return claimed, fault.New(fault.Invalid, "the %s is from another version of the server: %w", noun, err)
 	}
 	if expired(claimed.Expires) {
-		return content, errTicketExpired
+		return claimed, errTicketExpired
 	}
-	return claimed.Content, nil
+	return claimed, nil
 }
 
 // planPartition returns the result of a ticket.
@@ -156,7 +155,7 @@ func (c caller) planPartition(ctx context.Context, ticket []byte) (*result, erro
 	if err != nil {
 		return nil, err
 	}
-	query, err := c.PlanPartition(ctx, partition)
+	query, err := c.PlanPartition(ctx, partition.Content)
 	if err != nil {
 		return nil, err
 	}

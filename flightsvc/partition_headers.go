@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/metadata"
 
@@ -24,17 +25,24 @@ const (
 	StatisticsHeader = "chevron-statistics"
 )
 
-// splitOptions reads the headers of a call. The most partitions are zero if it asks for none.
-func (c caller) splitOptions(ctx context.Context) (o engine.SplitOptions, _ error) {
+// splitOptions is what a call asks for. The most partitions are zero if it asks for none.
+type splitOptions struct {
+	engine.SplitOptions
+	// expires is for the tickets and the snapshot of the answer. They outlast no snapshot that the call has shown, or a
+	// user could go on renewing the rows that a view once had.
+	expires time.Time
+}
+
+func (c caller) splitOptions(ctx context.Context) (o splitOptions, _ error) {
 	var errs [5]error
-	o.Most = c.Partitions()
+	o.Most, o.expires = c.Partitions(), time.Now().Add(c.service.TicketLifetime)
 	if text := header(ctx, PartitionsHeader); text != "" {
 		o.Most, errs[0] = engine.ParsePartitions(text)
 	}
 	o.Replicas, errs[1] = replicasIn(ctx)
 	o.Merges, errs[2] = flagIn(ctx, PartialHeader)
 	o.Describes, errs[3] = flagIn(ctx, StatisticsHeader)
-	o.Snapshots, errs[4] = c.snapshotsIn(ctx)
+	errs[4] = c.addSnapshots(ctx, &o)
 	if o.Most == 0 && (o.Replicas > 0 || o.Merges || o.Describes || o.Snapshots != nil) {
 		o.Most = max(o.Replicas, 1)
 	}
@@ -60,12 +68,12 @@ func flagIn(ctx context.Context, name string) (bool, error) {
 	return isSet, nil
 }
 
-func (c caller) snapshotsIn(ctx context.Context) (snapshots []engine.Snapshot, _ error) {
+func (c caller) addSnapshots(ctx context.Context, o *splitOptions) error {
 	tokens := strings.Join(metadata.ValueFromIncomingContext(ctx, SnapshotHeader), ",")
 	for token := range strings.FieldsFuncSeq(tokens, func(r rune) bool { return r == ',' || r == ' ' }) {
 		encrypted, err := base64.RawURLEncoding.DecodeString(token)
 		if err != nil || !snapshotToken.marks(encrypted) {
-			return nil, fault.New(fault.Invalid,
+			return fault.New(fault.Invalid,
 				"the header %s must have the snapshots of earlier answers, with commas between", SnapshotHeader)
 		}
 		snapshot, err := redeem[engine.Snapshot](c, snapshotToken, "snapshot", encrypted)
@@ -73,9 +81,12 @@ func (c caller) snapshotsIn(ctx context.Context) (snapshots []engine.Snapshot, _
 			err = fault.New(fault.Changed, "the snapshot is older than --ticket-lifetime; ask for a new one")
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		snapshots = append(snapshots, snapshot)
+		o.Snapshots = append(o.Snapshots, snapshot.Content)
+		if snapshot.Expires.Before(o.expires) {
+			o.expires = snapshot.Expires
+		}
 	}
-	return snapshots, nil
+	return nil
 }

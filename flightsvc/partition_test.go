@@ -284,7 +284,7 @@ func TestASnapshotPinsLaterQueriesOnAnyReplica(t *testing.T) {
 	dir, brief := sharedLake(t), sharedKey
 	brief.TicketLifetime = time.Nanosecond
 	planner, reader := newReplica(t, dir, sharedKey), newReplica(t, dir, sharedKey)
-	_, folder, err := planner.ask(t.Context(), "FROM folder", StatisticsHeader, "true")
+	first, folder, err := planner.ask(t.Context(), "FROM folder", StatisticsHeader, "true")
 	planner.must(err)
 	if len(folder.Columns) != 3 || *folder.Columns[0].Max != "7999" {
 		t.Errorf("the statistics are %+v", folder.Columns)
@@ -297,6 +297,10 @@ func TestASnapshotPinsLaterQueriesOnAnyReplica(t *testing.T) {
 	reader.must(err)
 	if rows := planner.rows(info.GetEndpoint()...); !slices.Equal(rows, []string{"72000|"}) {
 		t.Errorf("the snapshot has %v", rows)
+	}
+	expiry := func(info *flight.FlightInfo) time.Time { return info.GetEndpoint()[0].GetExpirationTime().AsTime() }
+	if !expiry(info).Equal(expiry(first)) {
+		t.Errorf("a snapshot that ends at %s was renewed until %s", expiry(first), expiry(info))
 	}
 	if strings.Contains(string(info.GetEndpoint()[0].GetTicket().GetTicket()), "folder") {
 		t.Error("the ticket shows the names of its tables")
