@@ -1,13 +1,14 @@
-"""The snippets of the README and of docs/clients.md, run as printed against `chevron demo`. Only the port differs."""
+"""The snippets of the README and the pages on clients, run as printed against `chevron demo`. Only the port differs."""
 
 import pytest
 from harness import ROOT, chevron, running
 from snippets import BLOCK, TOOLS, run_snippet
 
+LANGUAGES = {"README.md": {"python"}, "docs/clients.md": {"python", "java", "go", "sh"}, "docs/sessions.md": {"python"}}
 # A block in any other language is run if its output is shown.
 SNIPPETS = [
     pytest.param(*block.groups(), id=f"{page}-{block[1]}-{number}")
-    for page, languages in (("README.md", {"python"}), ("docs/clients.md", {"python", "java", "go", "sh"}))
+    for page, languages in LANGUAGES.items()
     for number, block in enumerate(BLOCK.finditer(TOOLS.sub("", (ROOT / page).read_text())))
     if block[1] in languages or block[3]
 ]
