@@ -10,7 +10,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DISTFLAGS ?= -trimpath
 
-.PHONY: build dist test test-unit test-extension test-integration test-race test-arm64 test-clients test-lakes test-scaleout lint bench bench-plans calibrate generate
+.PHONY: build dist test test-unit test-extension test-integration test-long test-race test-arm64 test-clients test-lakes test-scaleout lint bench bench-plans calibrate generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
@@ -50,6 +50,10 @@ test-extension:
 # make test-integration TESTFLAGS='-run TestSQL/basics -update'
 test-integration:
 	go -C integration test -tags $(INTEGRATION_TAGS) -count=1 . $(TESTFLAGS)
+
+# The few queries of the SQL tests that take seconds when they spill a few bytes at a time.
+test-long:
+	$(MAKE) --no-print-directory test-integration TESTFLAGS="-long -run '^TestSQL\b'"
 
 # These scripts pass long inputs three rows at a time, which takes minutes each under the race detector or qemu.
 LONG_QUERIES := TestSQL/queries/(sliding_frames|long_frames|distinct_frames|tallied_frames|long_top_n|offsets)

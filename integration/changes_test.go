@@ -24,7 +24,7 @@ func TestChanges(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			chevron := serve(t, t.TempDir())
-			chevron.Flags = []string{"--writable"}
+			chevron.Flags = append(chevron.Flags, "--writable")
 			var compared, failures int
 			for seed := *firstSeed; seed < *firstSeed+*sequenceCount && failures < *maxFailures; seed++ {
 				settings := server.Sweep[seed%uint64(len(server.Sweep))]

@@ -25,12 +25,16 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// smallCache holds any lake of the tests. A new server touches an eighth of its cache ahead of need, which at the
+// default size takes longer than most of them.
+const smallCache = "--cache-size=256MB"
+
 // serve runs a server over a lake until the test ends.
 func serve(t *testing.T, lake string) *server.Supervisor {
 	t.Helper()
 	binary, err := binary()
 	must(t, err)
-	chevron := &server.Supervisor{Binary: binary, Lake: lake, Timeout: *queryTimeout}
+	chevron := &server.Supervisor{Binary: binary, Lake: lake, Flags: []string{smallCache}, Timeout: *queryTimeout}
 	t.Cleanup(func() { must(t, chevron.Close()) })
 	return chevron
 }

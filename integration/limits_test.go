@@ -65,6 +65,7 @@ func TestLimitsOfFunctions(t *testing.T) {
 
 // TestLimitsOfMemory makes values that are many times the size of their arguments.
 func TestLimitsOfMemory(t *testing.T) {
+	t.Parallel()
 	runner := limitedServer(t, 10*time.Minute)
 	for _, call := range []string{
 		"('[' || repeat('1,', n) || '1]')::INT[]",

@@ -1,7 +1,7 @@
 package integration
 
 import (
-	"os"
+	"context"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -22,7 +22,7 @@ func start(t *testing.T, lake string, flags ...string) (*server.Process, *server
 	t.Helper()
 	binary, err := binary()
 	must(t, err)
-	process, err := binary.Serve(lake, flags...)
+	process, err := binary.Serve(lake, append([]string{smallCache}, flags...)...)
 	must(t, err)
 	t.Cleanup(process.Stop)
 	client, err := process.Connect(t.Context())
@@ -32,25 +32,31 @@ func start(t *testing.T, lake string, flags ...string) (*server.Process, *server
 }
 
 func TestSoak(t *testing.T) {
+	checkSoak(t, soak.Options{Scale: 0.1, Clients: 16, Duration: 4 * time.Second, MemoryLimit: "256MB"})
+}
+
+func TestSoakBesideHogs(t *testing.T) {
+	checkSoak(t, soak.Options{
+		Scale: 0.1, Clients: 8, Duration: 10 * time.Second, MemoryLimit: "512MB", Workers: 64, Hogs: true,
+	})
+}
+
+// checkSoak has the machine to itself while its clients run. Other tests go on while it waits for sessions to expire.
+func checkSoak(t *testing.T, options soak.Options) {
 	binary, err := binary()
 	must(t, err)
-	for name, options := range map[string]soak.Options{
-		"plain": {Scale: 0.1, Clients: 16, Duration: 4 * time.Second, MemoryLimit: "256MB"},
-		"hogs":  {Scale: 0.1, Clients: 8, Duration: 10 * time.Second, MemoryLimit: "512MB", Workers: 64, Hogs: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			report, err := soak.Run(t.Context(), binary, options, func(int) int64 { return 0 })
-			must(t, err)
-			must(t, report.Err())
-			// Hogs may hold all places for as long as this soak lasts, but lookups pass the queue.
-			if report.Among.Count == 0 || report.Answered == 0 && !options.Hogs {
-				t.Errorf("no query was answered: %+v", report)
-			}
-		})
+	options.AfterLoad = t.Parallel
+	report, err := soak.Run(t.Context(), binary, options, func(int) int64 { return 0 })
+	must(t, err)
+	must(t, report.Err())
+	// Hogs may hold all places for as long as this soak lasts, but lookups pass the queue.
+	if report.Among.Count == 0 || report.Answered == 0 && !options.Hogs {
+		t.Errorf("no query was answered: %+v", report)
 	}
 }
 
 func TestLogAndMetrics(t *testing.T) {
+	t.Parallel()
 	process, client := start(t, t.TempDir(), server.WithMetrics, "--log-format=json")
 	_, err := client.Query(t.Context(), "SELECT 'hunter2' FROM range(3) -- hunter2")
 	must(t, err)
@@ -75,8 +81,13 @@ func TestLogAndMetrics(t *testing.T) {
 }
 
 func TestDrain(t *testing.T) {
+	t.Parallel()
 	for rows, finishes := range map[string]bool{"3000000": true, "1000000000000000": false} {
-		process, client := start(t, t.TempDir(), "--drain-timeout=3s")
+		timeout := "500ms"
+		if finishes {
+			timeout = "1m"
+		}
+		process, client := start(t, t.TempDir(), "--drain-timeout", timeout)
 		drained := make(chan error)
 		err := client.Stream(t.Context(), "FROM range("+rows+")", func(records array.RecordReader) error {
 			go func() { drained <- process.Drain() }()
@@ -96,6 +107,7 @@ func TestDrain(t *testing.T) {
 }
 
 func TestKillDuringAnalyze(t *testing.T) {
+	t.Parallel()
 	binary, err := binary()
 	must(t, err)
 	queries, err := workload.TPCH.Queries(t.Context(), 0.1)
@@ -114,7 +126,7 @@ func TestKillDuringAnalyze(t *testing.T) {
 		process.Stop()
 	}
 	files := func() int {
-		found, err := filepath.Glob(filepath.Join(stats, "*"))
+		found, err := filepath.Glob(filepath.Join(stats, "main/*/*"))
 		must(t, err)
 		return len(found)
 	}
@@ -123,11 +135,16 @@ func TestKillDuringAnalyze(t *testing.T) {
 		before := files()
 		analyze := exec.Command(string(binary), "analyze", lake, "--stats-dir", stats)
 		must(t, analyze.Start())
-		for deadline := time.Now().Add(5 * time.Second); files() == before && time.Now().Before(deadline); {
+		running, ended := context.WithCancel(t.Context())
+		go func() {
+			_ = analyze.Wait() // it is killed, unless it has nothing left to write
+			ended()
+		}()
+		for files() <= before && running.Err() == nil {
 			time.Sleep(time.Millisecond)
 		}
-		must(t, analyze.Process.Signal(os.Kill))
-		_ = analyze.Wait() // it was killed
+		_ = analyze.Process.Kill() // fails only if it has ended
+		<-running.Done()
 		check()
 	}
 	output, err := exec.Command(string(binary), "analyze", lake, "--stats-dir", stats).CombinedOutput()
@@ -139,6 +156,7 @@ func TestKillDuringAnalyze(t *testing.T) {
 
 // The collector does not free large buffers, so each way in which a statement ends has to.
 func TestNoBufferOutlivesItsStatement(t *testing.T) {
+	t.Parallel()
 	process, client := start(t, t.TempDir(), server.WithMetrics, "--cache-size=0")
 	const rows = "(SELECT hash(range) AS h, range::VARCHAR AS s FROM range(300000))"
 	for _, sql := range []string{

@@ -61,7 +61,7 @@ func TestRandomMaterializedViews(t *testing.T) {
 func TestRandomFromStoredRows(t *testing.T) {
 	t.Parallel()
 	trial := &randomTrial{t: t, chevron: serve(t, t.TempDir())}
-	trial.chevron.Flags = []string{"--writable", "--refresh-interval", "0"}
+	trial.chevron.Flags = append(trial.chevron.Flags, "--writable", "--refresh-interval", "0")
 	trial.write = func(table string) error {
 		return dataset.WriteTiny(t.Context(), trial.db, table, trial.chevron.Lake)
 	}

@@ -10,8 +10,11 @@ import (
 	"chevron/integration/slt"
 )
 
-var update = flag.Bool("update", false,
-	"rewrite the expected answers of .slt files from DuckDB, in place of checking them")
+var (
+	update = flag.Bool("update", false,
+		"rewrite the expected answers of .slt files from DuckDB, in place of checking them")
+	longForm = flag.Bool("long", false, "run only the large queries of .slt files, and spill them a few bytes at a time")
+)
 
 // TestSQL has a subtest for each script, named by its path: -run TestSQL/basics/joins.
 func TestSQL(t *testing.T) { runScripts(t, "testdata/sql") }
@@ -42,6 +45,9 @@ func runScript(t *testing.T, path string) {
 		failures = script.Update(t.Context(), openOracle(t))
 		must(t, os.WriteFile(path, []byte(script.String()), 0o644))
 	} else {
+		if *longForm {
+			script = script.LongForm()
+		}
 		failures = script.Run(t.Context(), openOracle(t), serve(t, t.TempDir()))
 	}
 	for _, failure := range failures {

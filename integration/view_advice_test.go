@@ -32,7 +32,7 @@ func TestAdvisedViews(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(source, "*.parquet"))
 	must(t, err)
 	chevron := serve(t, t.TempDir())
-	chevron.Flags = []string{"--writable"}
+	chevron.Flags = append(chevron.Flags, "--writable")
 	for _, file := range files {
 		must(t, os.Symlink(file, filepath.Join(chevron.Lake, filepath.Base(file))))
 	}

@@ -28,7 +28,7 @@ func TestRandomBehindBarriers(t *testing.T) {
 	must(t, errors.Join(os.MkdirAll(hidden, 0o755), os.Mkdir(views, 0o755)))
 	must(t, os.WriteFile(users, []byte(restrictedUser), 0o600))
 	trial := &randomTrial{t: t, chevron: serve(t, lake)}
-	trial.chevron.Flags = []string{"--users", users}
+	trial.chevron.Flags = append(trial.chevron.Flags, "--users", users)
 	trial.write = func(table string) error {
 		all := "all_" + table
 		doubled := "FROM " + table + ", (VALUES ('integration'), ('other')) AS readers(reader)"
@@ -49,7 +49,7 @@ func TestRandomBehindBarriers(t *testing.T) {
 func TestDefinitions(t *testing.T) {
 	t.Parallel()
 	chevron, db := serve(t, t.TempDir()), openOracle(t)
-	chevron.Flags = []string{"--writable"}
+	chevron.Flags = append(chevron.Flags, "--writable")
 	random := rand.New(rand.NewPCG(*firstSeed, 0))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	var script []string

@@ -1,8 +1,8 @@
 package rules_test
 
 import (
-	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,7 +41,7 @@ func (l lake) addComputed(name string, rows int, columns ...computedColumn) {
 			out.Reset(to - from)
 			for row := from; row < to; row++ {
 				if x := columns[column].value(row); out.Type() == types.Varchar {
-					vector.Values[string](out)[row-from] = fmt.Sprint(x)
+					vector.Values[string](out)[row-from] = strconv.FormatInt(x, 10)
 				} else {
 					vector.Values[int64](out)[row-from] = x
 				}

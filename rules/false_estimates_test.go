@@ -156,22 +156,24 @@ func TestFalseEstimates(t *testing.T) {
 	plain, _ := rules.Default().Without(rules.AllOptional)
 	watched, fired := countFirings(rules.Default())
 	for seed := range uint64(*falseQueries) {
-		r := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-		l, sql := r.lake(), r.query()
-		want := answer(t, l, plain, sql)
-		if got := answer(t, l, watched, sql); !slices.Equal(got, want) {
-			t.Fatalf("seed %d: %s\ngives %v, and without rules %v", seed, sql, got, want)
-		}
-		// With thresholds shrunk, a query is planned again at every checkpoint. Its second run repeats those changes.
-		query, err := plan(t, l, watched, "SET shrink_thresholds = true; SET batch_size = 2; "+sql)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for run := range 2 {
-			if rows, err := rowsOf(t, query); err != nil || !slices.Equal(sortedLines(rows), want) {
-				t.Fatalf("seed %d, run %d: %s\ngives %v and %v, and without rules %v", seed, run, sql, rows, err, want)
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+			l, sql := r.lake(), r.query()
+			want := answer(t, l, plain, sql)
+			if got := answer(t, l, watched, sql); !slices.Equal(got, want) {
+				t.Fatalf("%s\ngives %v, and without rules %v", sql, got, want)
 			}
-		}
+			// With thresholds shrunk, a query is planned again at every checkpoint. Its second run repeats those changes.
+			query, err := plan(t, l, watched, "SET shrink_thresholds = true; SET batch_size = 2; "+sql)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for run := range 2 {
+				if rows, err := rowsOf(t, query); err != nil || !slices.Equal(sortedLines(rows), want) {
+					t.Fatalf("run %d: %s\ngives %v and %v, and without rules %v", run, sql, rows, err, want)
+				}
+			}
+		})
 	}
 	for _, name := range append(costedRules, "join_window_totals", "choose_band_joins") {
 		t.Log(name, fired[name])
@@ -193,15 +195,17 @@ func TestSampledJoinsChangeNoAnswer(t *testing.T) {
 		t.Fatal(err)
 	}
 	for seed := range uint64(*falseQueries) {
-		r := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
-		l, sql := r.lake(), r.query()
-		for name, table := range l {
-			// Only a table with parts is sampled, and only one of moderate size is searched.
-			facts := table.Facts()
-			facts.Parts, facts.Rows = []catalog.Part{{Path: name}}, 1<<r.IntN(12)
-		}
-		if got, want := answer(t, l, sampling, sql), answer(t, l, plain, sql); !slices.Equal(got, want) {
-			t.Fatalf("seed %d: %s\ngives %v, and without rules %v", seed, sql, got, want)
-		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
+			l, sql := r.lake(), r.query()
+			for name, table := range l {
+				// Only a table with parts is sampled, and only one of moderate size is searched.
+				facts := table.Facts()
+				facts.Parts, facts.Rows = []catalog.Part{{Path: name}}, 1<<r.IntN(12)
+			}
+			if got, want := answer(t, l, sampling, sql), answer(t, l, plain, sql); !slices.Equal(got, want) {
+				t.Fatalf("%s\ngives %v, and without rules %v", sql, got, want)
+			}
+		})
 	}
 }

@@ -127,7 +127,11 @@ func checkCase(t *testing.T, l lake, pipeline rules.Pipeline, name, sql string, 
 	if fired != fires {
 		t.Errorf("%s: the rule fired: %t", sql, fired)
 	}
-	for _, off := range []string{"", name, rules.AllOptional} {
+	offs := []string{name, rules.AllOptional}
+	if len(pipeline) < len(rules.Default()) {
+		offs = append(offs, "")
+	}
+	for _, off := range offs {
 		if fewer, err := rules.Default().Without(off); err == nil {
 			if other := answer(t, l, fewer, sql); !slices.Equal(got, other) {
 				t.Errorf("%s\ngives %v, and without %q %v", sql, got, off, other)

@@ -162,6 +162,7 @@ func (c client) expect(sql string, want codes.Code) {
 }
 
 func TestUsersAreReloaded(t *testing.T) {
+	t.Parallel()
 	s := &served{T: t, dir: t.TempDir()}
 	first, err := auth.HashPassword("first")
 	s.must(err)
@@ -221,6 +222,7 @@ func TestUsersAreReloaded(t *testing.T) {
 }
 
 func TestKeysAreReloaded(t *testing.T) {
+	t.Parallel()
 	s := &served{T: t, dir: t.TempDir()}
 	oldKey, newKey := strings.Repeat("old", 11), strings.Repeat("new", 11)
 	hash, err := auth.HashPassword("secret")
@@ -282,6 +284,7 @@ func (s *served) connectAs(user, server identity) client {
 }
 
 func TestCertificatesAreReloaded(t *testing.T) {
+	t.Parallel()
 	s := &served{T: t, dir: t.TempDir()}
 	oldServer, newServer := s.newIdentity("old"), s.newIdentity("new")
 	ann, bob, cy := s.newIdentity("ann"), s.newIdentity("bob"), s.newIdentity("cy")

@@ -52,6 +52,9 @@ type runner struct {
 	tables  []string // those in the lake
 }
 
+// largeSpillPast is the bytes of some hundred rows, so a large query still spills, and splits its partitions again.
+const largeSpillPast = 16 << 10
+
 // sweep runs a record under each of its settings, until check objects to an outcome.
 func (run *runner) sweep(ctx context.Context, r *record, check func(*answer.Result, error) error) error {
 	sweep := server.Sweep
@@ -59,6 +62,9 @@ func (run *runner) sweep(ctx context.Context, r *record, check func(*answer.Resu
 		sweep = sweep[:1]
 	}
 	for _, settings := range sweep {
+		if r.has("large") && settings.SpillPast > 0 {
+			settings.SpillPast = largeSpillPast
+		}
 		if err := check(run.chevron.Query(ctx, settings, r.sql)); err != nil {
 			return fmt.Errorf("with %s: %w", settings, err)
 		}

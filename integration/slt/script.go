@@ -34,6 +34,8 @@
 //
 // Every record runs under each of [server.Sweep], or with the option "once"
 // under the default settings alone, as a test of a plan needs.
+// A query with the option "large" has so many rows that spilling them a few bytes at a time takes seconds.
+// It spills in larger pieces, except in [Script.LongForm].
 package slt
 
 import (
@@ -58,7 +60,7 @@ type record struct {
 
 var knownOptions = map[string][]string{
 	"statement": {"both", "chevron"},
-	"query":     {"ordered", "chevron", "matches", "once"},
+	"query":     {"ordered", "chevron", "matches", "once", "large"},
 	"error":     append([]string{"chevron", "once"}, refusalCodes...),
 }
 
@@ -68,6 +70,22 @@ var refusalCodes = []string{
 }
 
 func (r *record) has(option string) bool { return slices.Contains(r.options, option) }
+
+// LongForm returns the statements of a script and its large queries, without that option.
+// It is nil if no query is large.
+func (s Script) LongForm() (long Script) {
+	if !slices.ContainsFunc(s, func(r *record) bool { return r.has("large") }) {
+		return nil
+	}
+	for _, r := range s {
+		if r.kind == "statement" || r.has("large") {
+			plain := *r
+			plain.options = slices.DeleteFunc(slices.Clone(r.options), func(o string) bool { return o == "large" })
+			long = append(long, &plain)
+		}
+	}
+	return long
+}
 
 // Parse reads a script.
 func Parse(text string) (Script, error) {

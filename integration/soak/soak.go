@@ -26,6 +26,8 @@ type Options struct {
 	Workers int
 	// Hogs adds statements that want all memory or time, readers that stall, and large temporary tables.
 	Hogs bool
+	// AfterLoad, if set, is called once the clients have stopped, before the wait for the server to let go of all.
+	AfterLoad func()
 }
 
 // Report is what a soak measured.
@@ -93,6 +95,9 @@ func Run(ctx context.Context, binary server.Binary, o Options, peakMemory func(p
 		return r, err
 	}
 	r.PeakMemory = peakMemory(l.process.PID())
+	if o.AfterLoad != nil {
+		o.AfterLoad()
+	}
 	r.After, err = l.settle(ctx, func(h Held) bool {
 		return h.Goroutines <= r.Before.Goroutines && h.Descriptors <= r.Before.Descriptors &&
 			h.Reserved <= r.Before.Reserved && h.Spilled+h.Sessions == 0
