@@ -24,6 +24,8 @@ func (r *Registry) Clean(location string) string {
 		return location
 	case scheme.Name == FileScheme:
 		return path.Clean(strings.TrimPrefix(rest, "//localhost"))
+	case scheme.Spell != nil:
+		rest = scheme.Spell(strings.Trim(rest, "/"))
 	}
 	return scheme.Name + "://" + strings.Trim(rest, "/")
 }

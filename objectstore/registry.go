@@ -17,6 +17,8 @@ type Scheme struct {
 	Name string
 	// Aliases has other names for the same storage, as s3a is for s3.
 	Aliases []string
+	// Spell, if set, gives BUCKET/PATH in its one spelling, for storage whose buckets have several.
+	Spell func(bucketAndPath string) string
 	// Open opens a store with the user's own settings and credentials.
 	Open Opener
 	// Vending is nil if the scheme cannot use credentials that a catalog gives.
@@ -97,7 +99,7 @@ func (r *Registry) Locate(location string) (Store, string, error) {
 // LocatorWith returns [Registry.Locate], except that the stores of one scheme are opened in another way,
 // such as with a catalog's credentials. Those stores are never closed, so they must share what they hold open.
 func (r *Registry) LocatorWith(scheme *Scheme, open Opener) Locator {
-	other := NewRegistry(Scheme{Name: scheme.Name, Aliases: scheme.Aliases, Open: open})
+	other := NewRegistry(Scheme{Name: scheme.Name, Aliases: scheme.Aliases, Spell: scheme.Spell, Open: open})
 	return func(location string) (Store, string, error) {
 		if other.SchemeOf(location) != nil {
 			return other.Locate(location)

@@ -2,7 +2,7 @@
 //
 // A [Store] is one tree of objects, such as a local folder or a prefix of a bucket. A [Scheme] opens the stores of
 // one kind of storage, and a [Registry] of schemes turns the locations that users and tables write into stores and
-// paths. The sub-packages local and s3 each provide a scheme.
+// paths. The sub-packages local, s3, gcs and azure each provide a scheme.
 //
 // A query first describes an object, which pins its version, and then reads that version and no other.
 package objectstore

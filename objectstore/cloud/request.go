@@ -27,6 +27,8 @@ const (
 func Tune(transport *http.Transport, timeout time.Duration) {
 	timeout = cmp.Or(timeout, DefaultTimeout)
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 2*maxReads, 2*maxReads
+	// An object is read as it is stored, also if its metadata says that it is compressed.
+	transport.DisableCompression = true
 	// HTTP/2 would put all requests on one connection, which is slower than the network and hides a silent request.
 	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetHTTP1(true)
@@ -98,6 +100,15 @@ func Breakdown(err error) *Failure {
 	failure := &Failure{Cause: err.Error(), Transient: isOfNetwork || errors.Is(err, io.ErrUnexpectedEOF), Err: err}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		failure.Cause = request.Err.Error() // the URL may hold a signature
+	}
+	return failure
+}
+
+// Unauthorized returns the failure of a request for which the server's own credentials could not be had.
+func Unauthorized(err error) *Failure {
+	failure := Breakdown(err)
+	if !failure.Transient {
+		failure.Status = http.StatusUnauthorized
 	}
 	return failure
 }

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// ExpiryProperty is where some catalogs state when the credentials of any vendor expire.
+const ExpiryProperty = "expiration-time"
+
 // ParseExpiry reads a time in Unix milliseconds, as catalogs state those of credentials. It is zero if there is none.
 func ParseExpiry(text string) time.Time {
 	millis, err := strconv.ParseInt(text, 10, 64)

@@ -21,7 +21,6 @@ const (
 	secretKeyProperty    = "s3.secret-access-key"
 	sessionTokenProperty = "s3.session-token"
 	tokenExpiryProperty  = "s3.session-token-expires-at-ms"
-	expiryProperty       = "expiration-time"
 	regionProperty       = "s3.region"
 	clientRegionProperty = "client.region"
 )
@@ -49,7 +48,7 @@ func (connector) HasCredentials(properties objectstore.Properties) bool {
 }
 
 func (connector) Expiry(properties objectstore.Properties) time.Time {
-	return cloud.ParseExpiry(cmp.Or(properties[tokenExpiryProperty], properties[expiryProperty]))
+	return cloud.ParseExpiry(cmp.Or(properties[tokenExpiryProperty], properties[cloud.ExpiryProperty]))
 }
 
 func (c connector) Opener(
