@@ -34,7 +34,9 @@ var layers = [][]string{
 var confined = map[string][]string{
 	"github.com/sqlc-dev/darkwing": {"sqlfront"},
 	"google.golang.org/grpc":       {"flightsvc", "cmd"},
-	"github.com/aws":               {"objectstore"},
+	"github.com/aws":               {"objectstore", "lakehouse"},
+	"github.com/Azure":             {"objectstore"},
+	"google.golang.org/api":        {"objectstore"},
 	"github.com/duckdb":            nil,
 }
 

@@ -14,7 +14,7 @@ import (
 	"chevron/parquetstore"
 )
 
-// Open returns an engine whose tables are the Parquet files and the sub-folders of dir, which may be on S3,
+// Open returns an engine whose tables are the Parquet files and the sub-folders of dir, which may be in a bucket,
 // and those of any other sources, as for [OpenLake].
 func Open(dir string, options Options, others ...catalog.Source) (*Engine, error) {
 	config := lakehouse.Config{Roots: []lakehouse.Root{{Location: dir}}}

@@ -156,7 +156,7 @@ func (l *Lake) lockNames(ctx context.Context, names []catalog.Name) (release fun
 		if err != nil {
 			return release, err
 		}
-		if root == nil && l.rest != nil { // a namespace of the catalog has no views
+		if root == nil && l.external != nil { // a namespace of the catalog has no views
 			continue
 		}
 		objects, err := writableFolder(l.rootAround(name.Schema))

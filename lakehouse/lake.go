@@ -20,7 +20,9 @@ import (
 	"chevron/fileset"
 	"chevron/lakehouse/iceberg"
 	"chevron/objectstore"
+	"chevron/objectstore/azure"
 	"chevron/objectstore/diskcache"
+	"chevron/objectstore/gcs"
 	"chevron/objectstore/local"
 	"chevron/objectstore/s3"
 	"chevron/parquetstore"
@@ -34,7 +36,8 @@ type Config struct {
 	Roots []Root
 	// Tables has single tables, which hide others of the same name.
 	Tables []Table
-	// IcebergCatalog is the URL of a REST catalog, whose namespaces are the schemas that no root is.
+	// IcebergCatalog is the URL of a REST catalog or of a SQL database, or "glue".
+	// Its namespaces are the schemas that no root is.
 	IcebergCatalog    string
 	IcebergProperties map[string]string
 	// FirstSchema takes the columns of a plain dataset from its first file, rather than from all.
@@ -46,6 +49,8 @@ type Config struct {
 	// RunningQueries, if set, keeps the files of dropped tables and expired snapshots until no query needs them.
 	RunningQueries iceberg.RunningQueries
 	S3             s3.Options
+	GCS            gcs.Options
+	Azure          azure.Options
 	// DiskCache, if set, keeps what is read from remote stores. It must not be in a folder that is served.
 	DiskCache *diskcache.Cache
 	// Schemes has further kinds of storage. One that has the name of a built-in scheme replaces that.
@@ -54,7 +59,7 @@ type Config struct {
 
 // schemes is the one list of the kinds of storage that a lake can be in.
 func (c *Config) schemes() []objectstore.Scheme {
-	return append(slices.Clone(c.Schemes), local.Scheme(), s3.Scheme(c.S3))
+	return append(slices.Clone(c.Schemes), local.Scheme(), s3.Scheme(c.S3), gcs.Scheme(c.GCS), azure.Scheme(c.Azure))
 }
 
 // Root is a folder in which each NAME.parquet, NAME.csv, NAME.jsonl and sub-folder is a table.
@@ -72,8 +77,9 @@ type Lake struct {
 	store    *parquetstore.Store
 	registry *objectstore.Registry
 	// places has the single tables, and then the roots.
-	places       []*place
-	rest         *iceberg.Catalog
+	places []*place
+	// external is nil unless the lake has an Iceberg catalog.
+	external     *iceberg.Catalog
 	firstSchema  bool
 	writable     bool
 	hasDiskCache bool
@@ -132,7 +138,7 @@ func Open(ctx context.Context, store *parquetstore.Store, config Config) (l *Lak
 		}
 	}
 	if config.IcebergCatalog != "" {
-		l.rest, err = iceberg.Connect(ctx, config.IcebergCatalog, config.IcebergProperties, l.registry)
+		l.external, err = iceberg.Connect(ctx, config.IcebergCatalog, config.IcebergProperties, l.registry)
 		if err != nil {
 			return nil, err
 		}
@@ -162,6 +168,9 @@ func (l *Lake) requireUnserved(cacheFolder string) error {
 // Close deletes the obsolete files that are left, and stops watching folders.
 func (l *Lake) Close() {
 	l.cleaner.Close()
+	if l.external != nil {
+		l.external.Close()
+	}
 	l.registry.Close()
 }
 

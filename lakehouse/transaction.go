@@ -189,7 +189,7 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 	switch {
 	case err != nil:
 		return site, err
-	case p == nil && v.rest != nil:
+	case p == nil && v.external != nil:
 		return v.catalogSite(name), nil
 	case p == nil || !p.isRoot():
 		return site, fault.New(fault.NotFound, "table %q cannot be made: there is no schema %q", name, name.Schema)
@@ -214,7 +214,7 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 
 func (v *View) catalogSite(name catalog.Name) iceberg.Site {
 	t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate}
-	return iceberg.Site{Table: t, Catalog: v.rest}
+	return iceberg.Site{Table: t, Catalog: v.external}
 }
 
 // respelledSite is [changedView.siteFor] for a table that has the name already, in another letter case.

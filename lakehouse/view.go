@@ -66,8 +66,8 @@ func (v *View) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 		}
 	}
 	names = v.withoutVacant(ctx, places, names)
-	if v.rest != nil {
-		found, err := v.rest.Tables(ctx)
+	if v.external != nil {
+		found, err := v.external.Tables(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func (v *View) Open(ctx context.Context, name catalog.Name) (catalog.Table, erro
 
 // Remote reports whether opening a table may take requests over a network.
 func (l *Lake) Remote() bool {
-	return l.rest != nil || slices.ContainsFunc(l.places, func(p *place) bool { return p.objects.Remote() })
+	return l.external != nil || slices.ContainsFunc(l.places, func(p *place) bool { return p.objects.Remote() })
 }
 
 // Expect opens some tables of a remote lake at the same time. One that fails is left for [View.Open] to report.
@@ -178,9 +178,9 @@ func (v *View) openState(ctx context.Context, name catalog.Name, at format.At) (
 		switch {
 		case err != nil:
 			return nil, err
-		case p == nil && v.rest != nil:
+		case p == nil && v.external != nil:
 			t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate, At: at}
-			return v.rest.Open(ctx, t)
+			return v.external.Open(ctx, t)
 		case p == nil:
 			return nil, fault.New(fault.NotFound, "table %q does not exist", name)
 		}

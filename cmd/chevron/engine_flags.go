@@ -45,7 +45,7 @@ func (f *engineFlags) register(flags *pflag.FlagSet) {
 		"folder for what does not fit in memory (default the system's temporary folder)")
 	flags.Var(&f.spillLimit, "spill-limit", "the most that is put there (default 100GB)")
 	flags.StringVar(&f.statsDir, "stats-dir", "",
-		"folder of the statistics (default DIR/_chevron, or for S3 in the user's cache folder)")
+		"folder of the statistics (default DIR/_chevron, or for a bucket in the user's cache folder)")
 	f.lakeFlags.register(flags)
 }
 

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -16,6 +17,10 @@ import (
 	"chevron/catalog"
 	"chevron/costing"
 	"chevron/lakehouse"
+	"chevron/lakehouse/metastore"
+	"chevron/objectstore/azure"
+	"chevron/objectstore/cloud"
+	"chevron/objectstore/gcs"
 	"chevron/objectstore/s3"
 )
 
@@ -25,6 +30,9 @@ type lakeFlags struct {
 	icebergCatalog                     string
 	firstSchema, writable              bool
 	s3                                 s3.Options
+	gcs                                gcs.Options
+	azure                              azure.Options
+	storeTimeout                       time.Duration
 	// private has the files of other flags that must not be read as data.
 	private []string
 }
@@ -35,7 +43,8 @@ func (f *lakeFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.tables, "table", nil,
 		"NAME=PATH: one table, from a file, a folder or an Iceberg metadata file; may be repeated")
 	flags.StringVar(&f.icebergCatalog, "iceberg-catalog", "",
-		"URL of an Iceberg REST catalog, whose namespaces become schemas")
+		"an Iceberg catalog, whose namespaces become schemas: "+
+			"glue, or the URL of a REST catalog, PostgreSQL, MySQL or SQLite")
 	flags.StringArrayVar(&f.icebergProperties, "iceberg-property", nil,
 		"KEY=VALUE for that catalog, such as warehouse, token or credential; may be repeated")
 	flags.BoolVar(&f.firstSchema, "first-file-schema", false,
@@ -43,6 +52,11 @@ func (f *lakeFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.s3.Anonymous, "s3-anonymous", false, "read S3 without credentials, for public buckets")
 	flags.BoolVar(&f.s3.VirtualHosts, "s3-virtual-hosts", false,
 		"put the bucket in the host name of a custom S3 endpoint, not in the path")
+	flags.BoolVar(&f.gcs.Anonymous, "gcs-anonymous", false,
+		"read Google Cloud Storage without credentials, for public buckets")
+	flags.BoolVar(&f.azure.Anonymous, "azure-anonymous", false, "read Azure without credentials, for public containers")
+	flags.DurationVar(&f.storeTimeout, "store-timeout", cloud.DefaultTimeout,
+		"how long a request to an object store may be silent before it is made again")
 }
 
 // registerWritable is for the commands that run statements.
@@ -86,7 +100,13 @@ func (f *lakeFlags) config(dirs []string) (lakehouse.Config, error) {
 		Writable:          f.writable,
 		Private:           f.private,
 		S3:                f.s3,
+		GCS:               f.gcs,
+		Azure:             f.azure,
 	}
+	if f.storeTimeout <= 0 {
+		return config, errors.New("--store-timeout must be more than zero")
+	}
+	config.S3.Timeout, config.GCS.Timeout, config.Azure.Timeout = f.storeTimeout, f.storeTimeout, f.storeTimeout
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return dir == "" })
 	for _, dir := range dirs {
 		root := lakehouse.Root{Location: dir}
@@ -138,7 +158,7 @@ func exists(path string) bool {
 // defaultStatsDir is in the first folder if that is local, and otherwise in the user's cache.
 // It is "" if there is neither.
 func defaultStatsDir(config lakehouse.Config) string {
-	identity := config.IcebergCatalog
+	identity := metastore.WithoutPassword(config.IcebergCatalog)
 	if len(config.Roots) > 0 {
 		identity = strings.TrimRight(config.Roots[0].Location, "/")
 		if info, err := os.Stat(config.Roots[0].Location); err == nil && info.IsDir() {

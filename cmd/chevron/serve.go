@@ -46,7 +46,7 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve a folder over Arrow Flight SQL",
 		Long: "Serve DIR over Arrow Flight SQL. " +
 			"Each NAME.parquet, NAME.csv, NAME.jsonl and sub-folder is a table, also when it appears later.\n" +
-			"DIR may be s3://BUCKET/PREFIX. " +
+			"DIR may be s3://BUCKET/PREFIX, or the same with gs:// or az://. " +
 			"Of several, each is a schema, called as its folder is or given as NAME=DIR.",
 		SuggestFor: []string{"server", "start", "run"},
 		Args:       f.needsFolder,

@@ -55,7 +55,7 @@ type lease struct {
 const usualLeaseLife = time.Hour
 
 // leaseOf returns the credentials that came with a table, or nil if none did.
-func (c *Catalog) leaseOf(ctx context.Context, loaded *table.Table) (*lease, error) {
+func (c *restCatalog) leaseOf(ctx context.Context, loaded *table.Table) (*lease, error) {
 	scheme := c.registry.SchemeOf(loaded.MetadataLocation())
 	if scheme == nil || scheme.Vending == nil {
 		return nil, nil
@@ -85,7 +85,7 @@ func (l lease) untilHalfway() *lease {
 // grant is the credentials that the catalog last gave for a table. A snapshot that is remembered reads with the newest.
 // They are renewed by loading the table again, since iceberg-go's own way needs an endpoint that a catalog may lack.
 type grant struct {
-	catalog  *Catalog
+	catalog  *restCatalog
 	latest   atomic.Pointer[lease]
 	renewing *semaphore.Weighted
 	locate   objectstore.Locator
@@ -129,7 +129,7 @@ func (g *grant) renew(ctx context.Context, held *lease) (*lease, error) {
 }
 
 // locatorFor returns the way to a table's files with the credentials that came with it, or nil if none did.
-func (c *Catalog) locatorFor(ctx context.Context, loaded *table.Table) (objectstore.Locator, error) {
+func (c *restCatalog) locatorFor(ctx context.Context, loaded *table.Table) (objectstore.Locator, error) {
 	given, err := c.leaseOf(ctx, loaded)
 	if given == nil {
 		return nil, err

@@ -91,7 +91,7 @@ func TestVendedCredentialsAreRenewed(t *testing.T) {
 			server := httptest.NewServer(v)
 			defer server.Close()
 			useS3At(t, server.URL)
-			c, err := Connect(t.Context(), server.URL, nil, objectstore.NewRegistry(s3.Scheme(s3.Options{})))
+			c, err := connectREST(t.Context(), server.URL, nil, objectstore.NewRegistry(s3.Scheme(s3.Options{})))
 			check(err)
 			loaded, err := c.load(t.Context(), catalog.Name{Schema: "db", Table: "t"})
 			check(err)

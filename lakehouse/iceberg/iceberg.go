@@ -1,6 +1,6 @@
 // Package iceberg reads and writes Apache Iceberg tables.
 //
-// iceberg-go reads and builds the metadata, writes manifests, talks to catalogs and applies transforms. The manifests
+// iceberg-go reads and builds the metadata, writes manifests, talks to REST catalogs and applies transforms. The manifests
 // are read here, each once for all the snapshots that list it, and each data file is paired with its deletes.
 // Scans then prune by partitions and bounds.
 //
@@ -12,7 +12,8 @@
 //	write.go, rows.go, deletion.go   a statement's files
 //	create.go, alter.go, rewrite.go  the other changes
 //	edit.go, snapshot.go             drafts and their manifests
-//	commit.go                        retries; folder.go, joint.go and rest_write.go publish
+//	commit.go                        retries; folder.go, joint.go and cataloged.go publish
+//	catalog.go                       the kinds of catalog, which are in rest.go and pointer.go
 //	expire.go, cleaner.go            the deleting of files, by the names of names.go
 package iceberg
 

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,46 +12,30 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"chevron/catalog"
-	"chevron/fault"
 	"chevron/lakehouse/format"
 	"chevron/objectstore"
-	"chevron/parquetstore"
 )
 
-// Catalog is a REST catalog. Each namespace is a schema, whose name has dots if it is nested.
-type Catalog struct {
+// restCatalog is a REST catalog, which reads and writes the metadata files itself. It implements [service].
+type restCatalog struct {
 	client   icecatalog.Catalog
 	registry *objectstore.Registry
 	// grants has a *grant for the location of each table that came with credentials.
 	grants sync.Map
 }
 
-// Connect returns the catalog at a URL, whose tables lie in the stores of a registry.
-// The properties are those of Iceberg's REST client, such as warehouse, token and credential.
-func Connect(
+func connectREST(
 	ctx context.Context, url string, properties map[string]string, registry *objectstore.Registry,
-) (*Catalog, error) {
+) (*restCatalog, error) {
 	registerPropertyHolders(registry)
 	// The client keeps its context, to renew its token.
 	client, err := newClient(context.WithoutCancel(ctx), url, properties)
-	if err != nil {
-		return nil, unavailable(ctx, err)
-	}
-	return &Catalog{client: client, registry: registry}, nil
+	return &restCatalog{client: client, registry: registry}, err
 }
 
-func unavailable(ctx context.Context, err error) error {
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case errors.Is(err, rest.ErrUnauthorized) || errors.Is(err, rest.ErrForbidden):
-		return fault.New(fault.Denied, "the Iceberg catalog refuses the server: %w", err)
-	}
-	return fault.New(fault.Unavailable, "the Iceberg catalog cannot be read: %w", err)
-}
+func (*restCatalog) close() {}
 
-// Tables lists the tables of every namespace.
-func (c *Catalog) Tables(ctx context.Context) (names []catalog.Name, _ error) {
+func (c *restCatalog) tables(ctx context.Context) (names []catalog.Name, _ error) {
 	namespaces, err := c.namespaces(ctx, nil)
 	if err != nil {
 		return nil, unavailable(ctx, err)
@@ -73,7 +56,7 @@ func (c *Catalog) Tables(ctx context.Context) (names []catalog.Name, _ error) {
 
 // namespaces lists those at any depth under a parent.
 // A catalog without nesting may refuse the question, or ignore the parent.
-func (c *Catalog) namespaces(ctx context.Context, parent table.Identifier) (all []table.Identifier, _ error) {
+func (c *restCatalog) namespaces(ctx context.Context, parent table.Identifier) (all []table.Identifier, _ error) {
 	children, err := c.client.ListNamespaces(ctx, parent)
 	if len(parent) > 0 && (errors.Is(err, icecatalog.ErrNoSuchNamespace) || errors.Is(err, rest.ErrBadRequest)) {
 		return nil, nil
@@ -88,29 +71,32 @@ func (c *Catalog) namespaces(ctx context.Context, parent table.Identifier) (all 
 	return all, err
 }
 
-// Open returns a snapshot of a table, whose Objects and Folder it sets, or fails with the code NotFound.
-func (c *Catalog) Open(ctx context.Context, t *format.Table) (*parquetstore.Snapshot, error) {
+func (c *restCatalog) open(ctx context.Context, t *format.Table) (*files, *state, error) {
 	loaded, err := c.load(ctx, t.Name)
-	// Some catalogs take a name in the wrong letter case for a failure of their own.
-	if code := fault.CodeOf(err); code == fault.NotFound || code == fault.Unavailable {
-		t.Name, err = c.respell(ctx, t.Name)
-		if err == nil {
-			loaded, err = c.load(ctx, t.Name)
-		}
-	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	f, err := c.filesOf(ctx, t, loaded)
+	return f, stateOfLoaded(loaded), err
+}
+
+func (c *restCatalog) latest(ctx context.Context, at *cataloged) (*state, error) {
+	loaded, err := c.load(ctx, at.name)
 	if err != nil {
 		return nil, err
 	}
-	s := stateOfLoaded(loaded)
-	return open(ctx, f, &cataloged{catalog: c, name: t.Name}, s.version, func() (*state, error) { return s, nil })
+	return stateOfLoaded(loaded), nil
+}
+
+func stateOfLoaded(loaded *table.Table) *state {
+	s := stateInCatalog(loaded.Metadata(), loaded.MetadataLocation())
+	const snapshotBytes = 2048
+	s.bytes = int64(len(s.metadata.Snapshots())) * snapshotBytes
+	return s
 }
 
 // filesOf returns the way to the files of a table, whose Objects and Folder it sets.
-func (c *Catalog) filesOf(ctx context.Context, t *format.Table, loaded *table.Table) (*files, error) {
+func (c *restCatalog) filesOf(ctx context.Context, t *format.Table, loaded *table.Table) (*files, error) {
 	granted, err := c.locatorFor(ctx, loaded)
 	if err != nil {
 		return nil, err
@@ -122,6 +108,10 @@ func (c *Catalog) filesOf(ctx context.Context, t *format.Table, loaded *table.Ta
 	return &files{Table: t, hasGrant: granted != nil}, err
 }
 
+func identifierOf(name catalog.Name) table.Identifier {
+	return append(strings.Split(name.Schema, "."), name.Table)
+}
+
 // isSafe reports whether an identifier cannot steer a request to another of the catalog's paths.
 func isSafe(identifier table.Identifier) bool {
 	return !slices.ContainsFunc(identifier, func(level string) bool {
@@ -129,7 +119,7 @@ func isSafe(identifier table.Identifier) bool {
 	})
 }
 
-func (c *Catalog) load(ctx context.Context, name catalog.Name) (*table.Table, error) {
+func (c *restCatalog) load(ctx context.Context, name catalog.Name) (*table.Table, error) {
 	identifier := identifierOf(name)
 	if !isSafe(identifier) {
 		return nil, missing(name)
@@ -143,19 +133,4 @@ func (c *Catalog) load(ctx context.Context, name catalog.Name) (*table.Table, er
 		return nil, unavailable(ctx, err)
 	}
 	return loaded, nil
-}
-
-// respell returns the name of the table that a name means in another letter case.
-func (c *Catalog) respell(ctx context.Context, name catalog.Name) (catalog.Name, error) {
-	names, err := c.Tables(ctx)
-	for _, other := range names {
-		if strings.EqualFold(other.Schema, name.Schema) && strings.EqualFold(other.Table, name.Table) {
-			return other, nil
-		}
-	}
-	return name, cmp.Or(err, missing(name))
-}
-
-func missing(name catalog.Name) error {
-	return fault.New(fault.NotFound, "table %q does not exist", name)
 }

@@ -97,8 +97,10 @@ func asCommitted(staged []byte) ([]byte, error) {
 	return json.Marshal(answer)
 }
 
-// stage returns a table that the catalog has given a place, and that does not exist until it is committed.
-func (c *Catalog) stage(ctx context.Context, identifier table.Identifier, defined *definition) (*table.Table, error) {
+// stageTable returns a table that the catalog has given a place, and that does not exist until it is committed.
+func (c *restCatalog) stageTable(
+	ctx context.Context, identifier table.Identifier, defined *definition,
+) (*table.Table, error) {
 	return c.client.CreateTable(context.WithValue(ctx, stagingKey{}, new([]byte)), identifier, defined.schema,
 		icecatalog.WithPartitionSpec(&defined.spec), icecatalog.WithSortOrder(defined.order),
 		icecatalog.WithProperties(defined.properties),

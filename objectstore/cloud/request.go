@@ -138,8 +138,8 @@ func retry[T any](ctx context.Context, request func() (T, error)) (T, error) {
 	}
 }
 
-// retryAction is retry for a request that has no answer.
-func retryAction(ctx context.Context, request func() error) error {
+// Retry makes a request again while it gives a transient [*Failure], a few times and after growing pauses.
+func Retry(ctx context.Context, request func() error) error {
 	_, err := retry(ctx, func() (struct{}, error) { return struct{}{}, request() })
 	return err
 }

@@ -112,7 +112,7 @@ func (s *Store) readPart(ctx context.Context, info objectstore.Info, offset int6
 	defer s.client.reads.Release(1)
 	limited, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	err := retryAction(limited, func() error {
+	err := Retry(limited, func() error {
 		n, err := s.readOnce(limited, info, offset, buffer)
 		offset, buffer = offset+int64(n), buffer[n:] // the next attempt goes on from there
 		return err

@@ -147,7 +147,7 @@ func (u *upload) sendPart() error {
 	u.sending.Go(func() error {
 		limited, cancel := context.WithTimeout(u.ctx, writeTimeout)
 		defer cancel()
-		if err := retryAction(limited, func() error { return u.parts.Send(limited, number, content) }); err != nil {
+		if err := Retry(limited, func() error { return u.parts.Send(limited, number, content) }); err != nil {
 			return s.explainFailureTo(u.ctx, "write", u.path, err)
 		}
 		return nil
@@ -282,5 +282,5 @@ func (s *Store) removeFolder(ctx context.Context, folder string) error {
 }
 
 func (s *Store) delete(ctx context.Context, path, version string) error {
-	return retryAction(ctx, func() error { return s.api.Delete(ctx, s.prefix+path, version) })
+	return Retry(ctx, func() error { return s.api.Delete(ctx, s.prefix+path, version) })
 }

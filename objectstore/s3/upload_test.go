@@ -3,7 +3,6 @@ package s3
 import (
 	"bytes"
 	"crypto/rand"
-	"flag"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -24,9 +23,6 @@ import (
 	"chevron/objectstore/cloud"
 	"chevron/objectstore/storetest"
 )
-
-var endpoint = flag.String("endpoint", "",
-	"test the bucket lake of the S3 server at this URL on loopback, and not a fake")
 
 // fakeBucket speaks as much of the protocol as the store uses.
 type fakeBucket struct {
@@ -133,11 +129,7 @@ func (b *fakeBucket) open(t *testing.T) *cloud.Store {
 			t.Errorf("%d multipart uploads are left open", len(b.uploads))
 		}
 	})
-	return openAt(t, server.URL)
-}
-
-func openAt(t *testing.T, endpoint string) *cloud.Store {
-	return connectTo(t, endpoint).folder("lake", rand.Text())
+	return connectTo(t, server.URL).folder("lake", rand.Text())
 }
 
 func connectTo(t *testing.T, endpoint string) *client {
@@ -156,12 +148,7 @@ func connectTo(t *testing.T, endpoint string) *client {
 }
 
 func TestWritable(t *testing.T) {
-	storetest.CheckWritable(t, func(t *testing.T) objectstore.Writable {
-		if *endpoint != "" {
-			return openAt(t, *endpoint)
-		}
-		return new(fakeBucket).open(t)
-	})
+	storetest.CheckWritable(t, func(t *testing.T) objectstore.Writable { return new(fakeBucket).open(t) })
 }
 
 func TestWriteWhoseResponseIsLostSucceeds(t *testing.T) {
