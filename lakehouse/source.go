@@ -32,7 +32,7 @@ func (l *Lake) Source() catalog.Source {
 // preloadable lists no table of a remote lake, where requests cost money and time, unless a disk cache has most of
 // what they would fetch. The tables of a catalog take requests even so.
 func (l *Lake) preloadable(ctx context.Context) ([]catalog.Name, error) {
-	if l.rest != nil || l.Remote() && !l.hasDiskCache {
+	if l.external != nil || l.Remote() && !l.hasDiskCache {
 		return nil, nil
 	}
 	return l.View(func(catalog.Name) bool { return true }).Tables(ctx)

@@ -52,15 +52,6 @@ func Put(ctx context.Context, objects Writable, path string, content []byte) (In
 	return upload.Publish(ctx)
 }
 
-// Copy publishes the content of a version of a small object at a second path, which must be free.
-func Copy(ctx context.Context, objects Writable, object Info, path string) (Info, error) {
-	content, err := ReadAll(ctx, objects, object)
-	if err != nil {
-		return Info{}, err
-	}
-	return Put(ctx, objects, path, content)
-}
-
 // CheckPath refuses a path that does not name something under the root of a store.
 func CheckPath(path string) error {
 	if path == "." || !fs.ValidPath(path) {

@@ -19,13 +19,14 @@ class Fault(Enum):
     STALL = auto()
     UNAVAILABLE = auto()
     THROTTLE = auto()
+    FORBID = auto()
     # The server carries it out, and the answer is lost, or ends or stalls in the middle of its body.
     LOSE_REPLY = auto()
     CUT = auto()
     STALL_IN_BODY = auto()
 
 
-STATUSES = {Fault.UNAVAILABLE: b"503 Service Unavailable", Fault.THROTTLE: b"429 Too Many Requests"}
+STATUSES = {Fault.UNAVAILABLE: b"503 Service Unavailable", Fault.THROTTLE: b"429 Too Many Requests", Fault.FORBID: b"403 Forbidden"}
 
 
 class Upstream(Protocol):
@@ -106,31 +107,31 @@ class Proxy:
                 if fault in STATUSES:
                     writer.write(b"HTTP/1.1 %s\r\nContent-Length: 0\r\n\r\n" % STATUSES[fault])
                     continue
-                if fault not in (Fault.DROP, Fault.STALL):
-                    if answers.at_eof():  # the server has closed a connection that was idle
-                        return
+                stays_open = fault not in (Fault.DROP, Fault.STALL) and not answers.at_eof()
+                if stays_open:
                     questions.write(request)
-                    await self.respond(line, answers, writer, fault)
+                    stays_open = await self.respond(line, answers, writer, fault)
                 if fault in (Fault.STALL, Fault.STALL_IN_BODY):
                     await reader.read()
-                if fault:
+                if fault or not stays_open:
                     return
 
-    async def respond(self, line: str, answers: asyncio.StreamReader, writer: asyncio.StreamWriter, fault: Fault | None) -> None:
+    async def respond(self, line: str, answers: asyncio.StreamReader, writer: asyncio.StreamWriter, fault: Fault | None) -> bool:
+        """Passes an answer on, and returns whether the connection may take another request."""
         while (head := await answers.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 100"):
             pass
         if fault is Fault.LOSE_REPLY:
-            return
+            return False
         self.sent += len(head)
         writer.write(head)
-        if line.startswith("HEAD "):
-            return
-        async for data in body_of(head, answers):
-            self.sent += len(data)
-            writer.write(data[: len(data) // 2] if fault else data)
-            await writer.drain()
-            if fault:
-                return
+        if not line.startswith("HEAD "):
+            async for data in body_of(head, answers):
+                self.sent += len(data)
+                writer.write(data[: len(data) // 2] if fault else data)
+                await writer.drain()
+                if fault:
+                    return False
+        return header(head, b"Connection").lower() != b"close"
 
 
 @contextmanager

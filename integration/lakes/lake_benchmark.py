@@ -198,7 +198,7 @@ def on_s3(scratch: Path, options: argparse.Namespace) -> None:
     shutil.copytree(options.lake, local, ignore=shutil.ignore_patterns("_*"))
     (scratch / "s3").mkdir()
     with seaweed(scratch / "s3") as store:
-        store.upload(local, "lake", "tpch/")
+        store.upload(local, "tpch/")
         with served(local) as here, served(remote) as there:
             assert all(here.table(sql).num_rows == there.table(sql).num_rows for sql in queries)
         cheap = partial(sender, store, local, ADDED_DELAY)

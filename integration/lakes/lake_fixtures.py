@@ -1,4 +1,4 @@
-"""The S3 server and the Spark tables that the tests share."""
+"""The object stores and the Spark tables that the tests share."""
 
 import hashlib
 import os
@@ -14,6 +14,7 @@ import pytest
 from harness import ROOT
 from lake_client import connect_duckdb
 from seaweed import Seaweed, seaweed
+from stores import Azurite, FakeGCS, Store, azurite, fake_gcs
 
 HERE = Path(__file__).resolve().parent
 
@@ -21,6 +22,7 @@ HERE = Path(__file__).resolve().parent
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kills", type=int, default=10, help="how often a writing server is killed")
     parser.addoption("--with-spark", action="store_true", help="also have Spark read and change the tables that Chevron writes")
+    parser.addoption("--mysqld", help="the server of MySQL, with which to test the SQL catalog too")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -33,6 +35,24 @@ def private_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
 def s3() -> Iterator[Seaweed]:
     with tempfile.TemporaryDirectory() as folder, seaweed(Path(folder)) as store:
         yield store
+
+
+@pytest.fixture(scope="session")
+def gcs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[FakeGCS]:
+    with fake_gcs(tmp_path_factory.mktemp("gcs")) as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def azure(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Azurite]:
+    with azurite(tmp_path_factory.mktemp("azure")) as store:
+        yield store
+
+
+@pytest.fixture(params=["s3", "gcs", "azure"])
+def store(request: pytest.FixtureRequest) -> Store:
+    found: Store = request.getfixturevalue(request.param)
+    return found
 
 
 @pytest.fixture(scope="session")

@@ -2,21 +2,16 @@
 
 import json
 import os
-import socket
-import subprocess
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
-from harness import ROOT
+from stores import INSTALLED, Store, environment, free_ports, service
 
 KEY, SECRET, REGION = "test-key", "test-secret", "us-east-1"
 SERVICES = ["master", "volume", "filer", "s3"]
@@ -36,37 +31,33 @@ def aws_settings(endpoint: str) -> dict[str, str]:
     }
 
 
-@contextmanager
-def aws_environment(endpoint: str) -> Iterator[None]:
-    others = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
-    with mock.patch.dict(os.environ, others | aws_settings(endpoint), clear=True):
-        yield
-
-
-def free_ports(count: int) -> list[int]:
-    with ExitStack() as sockets:
-        return [sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+def aws_environment(endpoint: str) -> AbstractContextManager[None]:
+    return environment(aws_settings(endpoint), "AWS_")
 
 
 @dataclass
-class Seaweed:
-    port: int
+class Seaweed(Store):
     catalog_port: int
     client: Any
-
-    @property
-    def endpoint(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+    root = spelled = "s3://lake"
 
     def settings(self, endpoint: str) -> dict[str, str]:
         return aws_settings(endpoint)
 
-    def upload(self, folder: Path, bucket: str, prefix: str = "") -> None:
-        def put(path: Path) -> None:
-            self.client.upload_file(str(path), bucket, prefix + path.relative_to(folder).as_posix())
+    def for_pyiceberg(self) -> dict[str, str]:
+        return {"s3.endpoint": self.endpoint, "s3.access-key-id": KEY, "s3.secret-access-key": SECRET, "s3.region": REGION}
 
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(put, [path for path in folder.rglob("*") if path.is_file()]))
+    def put(self, key: str, content: bytes) -> None:
+        self.client.put_object(Bucket="lake", Key=key, Body=content)
+
+    def get(self, key: str) -> bytes:
+        return bytes(self.client.get_object(Bucket="lake", Key=key)["Body"].read())
+
+    def delete(self, key: str) -> None:
+        self.client.delete_object(Bucket="lake", Key=key)
+
+    def keys(self, prefix: str) -> list[str]:
+        return [entry["Key"] for entry in self.client.list_objects_v2(Bucket="lake", Prefix=prefix).get("Contents", [])]
 
 
 @contextmanager
@@ -77,22 +68,15 @@ def seaweed(folder: Path) -> Iterator[Seaweed]:
     names = [f"{service}.port{kind}" for service in SERVICES for kind in ("", ".grpc")] + ["s3.port.iceberg"]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     command = [
-        *(str(ROOT / ".cache/lakes/seaweedfs/bin/weed"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+        *(INSTALLED / "seaweedfs/bin/weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
         *("-master.volumeSizeLimitMB=1024", "-master.electionTimeout=1s", "-volume.max=200", "-volume.minFreeSpace=100MiB"),
         *("-s3", f"-s3.config={folder / 's3.json'}", f"-s3.localSocket={folder / 's3.sock'}", f"-filer.localSocket={folder / 'filer.sock'}"),
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
-    endpoint, log = f"http://127.0.0.1:{ports['s3.port']}", folder / "log"
-    with aws_environment(endpoint), log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, cwd=folder) as process:
-        try:
-            client = boto3.client("s3", config=Config(retries={"max_attempts": 1}, max_pool_connections=50, s3={"addressing_style": "path"}))
-            deadline = time.monotonic() + 120
-            while not takes_objects(client):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.25)
+    with aws_environment(f"http://127.0.0.1:{ports['s3.port']}"):
+        client = boto3.client("s3", config=Config(retries={"max_attempts": 1}, max_pool_connections=50, s3={"addressing_style": "path"}))
+        with service(command, folder, lambda: takes_objects(client)):
             yield Seaweed(ports["s3.port"], ports["s3.port.iceberg"], client)
-        finally:
-            process.kill()
 
 
 def takes_objects(client: Any) -> bool:

@@ -1,6 +1,7 @@
 """DuckDB and pyarrow read what COPY writes, in a folder and on a real S3 server."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
+from fault_proxy import proxy
 from lake_client import Client, connect_duckdb, served
-from seaweed import Seaweed
+from stores import Store
 
 COLUMNS = {
     "flag": "i % 3 = 0",
@@ -115,16 +117,14 @@ def test_partitions(lake, duck):
     assert duck.sql(f"SELECT i, k, d::VARCHAR AS d FROM '{folder}/parts/**/*.parquet' ORDER BY i").to_arrow_table().to_pylist() == want
 
 
-def test_s3(s3: Seaweed):
-    with served("s3://lake/copies", "--writable") as client:
-        large = "COPY (SELECT range AS n, md5(range::VARCHAR) AS text FROM range(600000)) TO 's3://lake/copies/large.parquet'"
+def test_a_bucket(store: Store):
+    with proxy(store) as counted, served(f"{store.root}/copies", "--writable") as client:
+        large = f"COPY (SELECT range AS n, md5(range::VARCHAR) AS text FROM range(600000)) TO '{store.root}/copies/large.parquet'"
         client.rows(large)
+        assert sum(bool(re.match("PUT .*(partNumber|upload_id|blockid)=", request)) for request in counted.requests) == 3, "it was sent in parts"
         with pytest.raises(Error, match="exists already"):
             client.rows(large)
         client.rows("COPY (SELECT n, n % 3 AS k FROM large) TO 'parts' (FORMAT parquet, PARTITION_BY k)")
         assert client.value("SELECT sum(n) FROM parts WHERE k = 1") == sum(range(1, 600000, 3))
-    stored = s3.client.get_object(Bucket="lake", Key="copies/large.parquet")
-    assert stored["ETag"].endswith('-3"'), "it was sent in parts"
-    assert pq.read_table(io.BytesIO(stored["Body"].read()))["n"].to_pylist() == list(range(600000))
-    keys = [entry["Key"] for entry in s3.client.list_objects_v2(Bucket="lake", Prefix="copies/")["Contents"]]
-    assert keys == ["copies/large.parquet"] + [f"copies/parts/k={k}/data_0.parquet" for k in range(3)]
+    assert pq.read_table(io.BytesIO(store.get("copies/large.parquet")))["n"].to_pylist() == list(range(600000))
+    assert store.keys("copies/") == ["copies/large.parquet"] + [f"copies/parts/k={k}/data_0.parquet" for k in range(3)]

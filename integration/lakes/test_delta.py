@@ -12,6 +12,7 @@ from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from lake_client import served
 from lake_fixtures import CONDITIONS, events
 from seaweed import Seaweed, aws_settings
+from stores import Store
 
 
 @pytest.mark.parametrize(("on_s3", "partitions"), [(False, []), (False, ["kind", "even"]), (True, ["kind"])])
@@ -67,11 +68,11 @@ def test_a_checkpoint_stands_for_the_commits_before_it(tmp_path: Path) -> None:
         assert client.value("SELECT sum(id) FROM t WHERE id >= 100") == sum(range(100, 300))
 
 
-@pytest.mark.parametrize("name", ["delta_by_name", "delta_by_id"])
-def test_deletion_vectors_and_column_mapping(spark: Path, s3: Seaweed, name: str) -> None:
+@pytest.mark.parametrize(("name", "store"), [("delta_by_name", "s3"), ("delta_by_id", "gcs"), ("delta_by_name", "azure")], indirect=["store"])
+def test_deletion_vectors_and_column_mapping(spark: Path, store: Store, name: str) -> None:
     assert list((spark / "lake" / name).rglob("deletion_vector_*.bin"))
-    s3.upload(spark / "lake" / name, "lake", f"spark-delta/{name}/")
-    for root in (spark / "lake", "s3://lake/spark-delta"):
+    store.upload(spark / "lake" / name, f"spark-delta/{name}/")
+    for root in (spark / "lake", f"{store.root}/spark-delta"):
         with served(root) as client:
             client.check(name, pq.read_table(spark / f"expected/{name}.parquet"), "n = 2", "part = 'a/b=1'", "nested.z = 'why' AND id < 110")
             client.check(f"{name} AT (VERSION => 1)", pq.read_table(spark / f"expected/{name}@1.parquet"), "id = 13")

@@ -12,7 +12,7 @@ from adbc_driver_manager import Error
 from harness import Server, running
 from lake_client import Client, connected, served
 from pyarrow import flight
-from seaweed import Seaweed
+from stores import Store
 
 # A lake, as the sum of the values in each batch of each table. A batch is inserted and changed as a whole.
 Lake = dict[str, dict[int, int]]
@@ -113,13 +113,13 @@ def test_a_disk_that_fills(tmp_path: Path) -> None:
     assert 5 < failures < 45
 
 
-@pytest.fixture(params=["folder", "bucket"])
+@pytest.fixture(params=["folder", "s3", "gcs", "azure"])
 def location(request: pytest.FixtureRequest, tmp_path: Path) -> str:
     if request.param == "folder":
         return str(tmp_path)
-    s3: Seaweed = request.getfixturevalue("s3")
-    s3.client.put_object(Bucket="lake", Key="writers/_ready", Body=b"")
-    return "s3://lake/writers"
+    store: Store = request.getfixturevalue(request.param)
+    store.put("writers/_ready", b"")
+    return f"{store.root}/writers"
 
 
 def test_eight_writers_on_two_servers(location: str) -> None:

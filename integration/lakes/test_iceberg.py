@@ -14,6 +14,7 @@ import boto3
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
+from fault_proxy import Fault, proxy
 from lake_client import served
 from lake_fixtures import CONDITIONS, events
 from pyiceberg.catalog import Catalog, load_catalog
@@ -21,6 +22,7 @@ from pyiceberg.table import Table
 from pyiceberg.transforms import parse_transform
 from pyiceberg.types import DecimalType, DoubleType, LongType, StringType
 from seaweed import KEY, REGION, SECRET, Seaweed
+from stores import ACCOUNT, Azurite, FakeGCS, Store
 
 
 @pytest.fixture
@@ -122,11 +124,15 @@ def test_files_without_field_ids(catalog: Catalog, tmp_path: Path) -> None:
         client.table(f"FROM '{table.metadata_location}'")
 
 
-@pytest.mark.parametrize(("name", "sign"), [("position_deletes", "*-deletes.parquet"), ("iceberg_vectors", "*.puffin"), ("equality_deletes", "delete-*")])
-def test_deletes_by_spark(spark: Path, s3: Seaweed, name: str, sign: str) -> None:
+@pytest.mark.parametrize(
+    ("name", "sign", "store"),
+    [("position_deletes", "*-deletes.parquet", "s3"), ("iceberg_vectors", "*.puffin", "gcs"), ("equality_deletes", "delete-*", "azure")],
+    indirect=["store"],
+)
+def test_deletes_by_spark(spark: Path, store: Store, name: str, sign: str) -> None:
     assert list((spark / "lake" / name).rglob(sign))
-    s3.upload(spark / "lake" / name, "lake", f"spark-iceberg/{name}/")
-    for root in (spark / "lake", "s3://lake/spark-iceberg"):
+    store.upload(spark / "lake" / name, f"spark-iceberg/{name}/")
+    for root in (spark / "lake", f"{store.root}/spark-iceberg"):
         with served(root) as client:
             conditions = ["n = 2", "id IN (3, 4, 33)", "\"at\" < TIMESTAMPTZ '2023-11-15 03:00:00+00'", "nested.x > 200", "price >= 30"]
             client.check(name, pq.read_table(spark / f"expected/{name}.parquet"), *conditions)
@@ -145,8 +151,7 @@ def test_the_rest_catalog_of_seaweedfs(s3: Seaweed) -> None:
     boto3.client("s3tables").create_table_bucket(name="warehouse")
     url = f"http://127.0.0.1:{s3.catalog_port}"
     signing = {"warehouse": "s3://warehouse/", "prefix": "warehouse", "rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": REGION}
-    storage = {"s3.endpoint": s3.endpoint, "s3.access-key-id": KEY, "s3.secret-access-key": SECRET, "s3.region": REGION}
-    rest = load_catalog("rest", type="rest", uri=url, **signing, **storage)
+    rest = load_catalog("rest", type="rest", uri=url, **signing, **s3.for_pyiceberg())
     rest.create_namespace("sales")
     table = rest.create_table("sales.events", events(0, 1).schema)
     with served("--iceberg-catalog", url, *(f"--iceberg-property={key}={value}" for key, value in signing.items())) as client:
@@ -159,32 +164,39 @@ def test_the_rest_catalog_of_seaweedfs(s3: Seaweed) -> None:
             client.table("FROM sales.event")
 
 
-def test_credentials_that_the_catalog_gives(s3: Seaweed, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    storage = {"s3.endpoint": s3.endpoint, "s3.access-key-id": KEY, "s3.secret-access-key": SECRET, "s3.region": REGION}
-    with load_catalog("writer", type="sql", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse="s3://lake/vended", **storage) as writer:
+def test_credentials_that_the_catalog_gives(store: Store, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    warehouse = store.root.replace("az:", "wasbs:") + "/vended"
+    with load_catalog("writer", type="sql", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=warehouse, **store.for_pyiceberg()) as writer:
         writer.create_namespace("db")
         table = writer.create_table("db.t", events(0, 1).schema)
         table.append(events(0, 100))
-    given = {"s3.access-key-id": "outdated", "s3.secret-access-key": "outdated"}
+    right = {"s3.access-key-id": KEY, "s3.secret-access-key": SECRET, "gcs.oauth2.token": "right"}
+    if isinstance(store, Azurite):
+        right = {f"adls.sas-token.{ACCOUNT}.dfs.core.windows.net": store.signature("rl")}
+    given = dict.fromkeys(right, "outdated")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             answer: dict[str, Any] = {"defaults": {}, "overrides": {}}
             if self.path.split("?")[0].endswith("/tables/t"):
                 metadata = json.loads(table.metadata.model_dump_json())
-                credentials = [{"prefix": "s3://lake/vended", "config": given}]
+                credentials = [{"prefix": warehouse, "config": given}]
                 answer = {"metadata-location": table.metadata_location, "metadata": metadata, "storage-credentials": credentials}
             self.send_response(200)
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "unknown")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as rest:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as rest, proxy(store) as before, monkeypatch.context() as own:
+        own.setenv("AWS_ACCESS_KEY_ID", "unknown")
+        if isinstance(store, Azurite):
+            own.setenv(*store.settings(before.endpoint, "AccountKey=d3Jvbmc=").popitem())
+        if isinstance(store, FakeGCS):  # it takes any token
+            before.choose = lambda line, request: None if b"Bearer right" in request else Fault.FORBID
         threading.Thread(target=rest.serve_forever, daemon=True).start()
         with served("--iceberg-catalog", f"http://127.0.0.1:{rest.server_port}") as client:
             with pytest.raises(Error, match="may not read"):
                 client.table("FROM db.t")
-            given.update({"s3.access-key-id": KEY, "s3.secret-access-key": SECRET})
+            given.update(right)
             client.check("db.t", events(0, 100), "id = 42")
         rest.shutdown()
 

@@ -21,7 +21,7 @@ def test_a_streaming_sink_has_only_its_committed_files(s3: Seaweed, tmp_path: Pa
     committed = next(sink.glob("part=*/*.parquet"))
     shutil.copy(committed, committed.with_name("part-00000-failed.snappy.parquet"))
     committed.with_name("part-00000-running.snappy.parquet").write_bytes(b"PAR1")
-    s3.upload(lake, "lake", "stream/")
+    s3.upload(lake, "stream/")
     for root in (lake, "s3://lake/stream"):
         with served(root) as client:
             rows = client.rows("SELECT part, count(*), max(id) FROM t GROUP BY ALL ORDER BY ALL")

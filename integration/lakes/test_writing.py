@@ -14,10 +14,10 @@ from adbc_driver_manager import Error
 from harness import ROOT
 from lake_client import Client, connect_duckdb, connected, served
 from lake_fixtures import CONDITIONS, events
-from pyiceberg.catalog import load_catalog
+from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.table import StaticTable
 from pyiceberg.types import StringType
-from seaweed import KEY, REGION, SECRET, Seaweed
+from seaweed import REGION, Seaweed
 from write_with_spark import Writer
 
 LAYOUTS = ["", "PARTITIONED BY (kind, month(day)) SORTED BY (price DESC)", "PARTITIONED BY (bucket(2, id), truncate(2000, price), year(instant), even)"]
@@ -32,10 +32,6 @@ CHANGES = [
     "ALTER TABLE t RENAME COLUMN n TO m",
     "DELETE FROM t WHERE kind = 'x'",
 ]
-
-
-def storage_of(s3: Seaweed) -> dict[str, str]:
-    return {"s3.endpoint": s3.endpoint, "s3.access-key-id": KEY, "s3.secret-access-key": SECRET, "s3.region": REGION}
 
 
 def current_metadata(table: Path) -> Path:
@@ -98,32 +94,37 @@ def test_writing_after_pyiceberg_in_a_folder(tmp_path: Path) -> None:
         assert theirs and all(path.exists() for path in theirs)
 
 
+def take_turns(client: Client, peer: Catalog) -> None:
+    """Makes db.t beside db.first, and changes it by turns with pyiceberg. One row is left."""
+    client.run("BEGIN", "CREATE TABLE db.t AS SELECT 1 AS i")
+    with connected(client.server) as other:
+        assert other.rows("SELECT table_name FROM information_schema.tables") == [("first",)]
+    with pytest.raises(Error, match="must be the only one"):
+        client.run("CREATE TABLE db.u AS SELECT 1 AS i")
+    client.run("ROLLBACK")
+    assert peer.list_tables("db") == [("db", "first")]
+
+    client.run("CREATE TABLE db.t PARTITIONED BY (p) AS SELECT i::SMALLINT AS i, i % 2 AS p FROM range(6) r(i)", "DELETE FROM db.t WHERE i = 0")
+    table = peer.load_table("db.t")
+    table.append(table.scan("i = 5").to_arrow())
+    with table.update_schema() as update:
+        update.add_column("note", StringType())
+    client.run("UPDATE db.t SET note = 'five' WHERE i = 5", "ALTER TABLE db.t RENAME COLUMN i TO j", "OPTIMIZE db.t", "VACUUM db.t RETAIN '0 days'")
+    assert client.rows("SELECT typeof(j), sum(j)::INT, count(note) FROM db.t GROUP BY 1") == [("SMALLINT", 20, 2)]
+    assert_same(peer.load_table("db.t").scan().to_arrow(), client.table("FROM db.t"))
+    client.run("CREATE OR REPLACE TABLE db.t AS SELECT 'new' AS s")
+    assert peer.load_table("db.t").scan().to_arrow().to_pylist() == [{"s": "new"}]
+
+
 def test_the_rest_catalog_is_written(s3: Seaweed) -> None:
     boto3.client("s3tables").create_table_bucket(name="written")
     url = f"http://127.0.0.1:{s3.catalog_port}"
     signing = {"warehouse": "s3://written/", "prefix": "written", "rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": REGION}
-    rest = load_catalog("rest", type="rest", uri=url, **signing, **storage_of(s3))
+    rest = load_catalog("rest", type="rest", uri=url, **signing, **s3.for_pyiceberg())
     rest.create_namespace("db")
     rest.create_table("db.first", events(0, 1).schema)  # SeaweedFS removes a namespace whose last file is deleted
     with served("--writable", "--iceberg-catalog", url, *(f"--iceberg-property={key}={value}" for key, value in signing.items())) as client:
-        client.run("BEGIN", "CREATE TABLE db.t AS SELECT 1 AS i")
-        with connected(client.server) as other:
-            assert other.rows("SELECT table_name FROM information_schema.tables") == [("first",)]
-        with pytest.raises(Error, match="must be the only one"):
-            client.run("CREATE TABLE db.u AS SELECT 1 AS i")
-        client.run("ROLLBACK")
-        assert rest.list_tables("db") == [("db", "first")]
-
-        client.run("CREATE TABLE db.t PARTITIONED BY (p) AS SELECT i::SMALLINT AS i, i % 2 AS p FROM range(6) r(i)", "DELETE FROM db.t WHERE i = 0")
-        table = rest.load_table("db.t")
-        table.append(table.scan("i = 5").to_arrow())
-        with table.update_schema() as update:
-            update.add_column("note", StringType())
-        client.run("UPDATE db.t SET note = 'five' WHERE i = 5", "ALTER TABLE db.t RENAME COLUMN i TO j", "OPTIMIZE db.t", "VACUUM db.t RETAIN '0 days'")
-        assert client.rows("SELECT typeof(j), sum(j)::INT, count(note) FROM db.t GROUP BY 1") == [("SMALLINT", 20, 2)]
-        assert_same(rest.load_table("db.t").scan().to_arrow(), client.table("FROM db.t"))
-        client.run("CREATE OR REPLACE TABLE db.t AS SELECT 'new' AS s")
-        assert rest.load_table("db.t").scan().to_arrow().to_pylist() == [{"s": "new"}]
+        take_turns(client, rest)
         with pytest.raises(Error, match="does not rename"):
             client.run("ALTER TABLE db.t RENAME TO u")
         client.run("DROP TABLE db.t")

@@ -96,10 +96,10 @@ func Breakdown(err error) *Failure {
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure
 	}
-	_, isOfNetwork := errors.AsType[net.Error](err)
+	_, isOfNetwork := errors.AsType[*net.OpError](err)
 	failure := &Failure{Cause: err.Error(), Transient: isOfNetwork || errors.Is(err, io.ErrUnexpectedEOF), Err: err}
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		failure.Cause = request.Err.Error() // the URL may hold a signature
+		failure.Cause, failure.Transient = request.Err.Error(), true // the URL may hold a signature
 	}
 	return failure
 }

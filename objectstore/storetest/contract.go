@@ -110,10 +110,7 @@ func (c contract) takenOnce() {
 	c.expect(err, fault.AlreadyExists)
 	_, err = objectstore.Put(c.Context(), c.objects, "a", []byte("first"))
 	c.expect(err, fault.AlreadyExists)
-	copied, err := objectstore.Copy(c.Context(), c.objects, first, "b")
-	c.must(err)
 	c.holds(first, []byte("first"))
-	c.holds(copied, []byte("first"))
 }
 
 func (c contract) replacing() {
