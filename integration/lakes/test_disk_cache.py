@@ -14,7 +14,8 @@ from adbc_driver_manager import Error
 from fault_proxy import Fault, proxy
 from harness import chevron, running
 from lake_client import connect_duckdb, connected, served
-from seaweed import Seaweed, free_ports
+from seaweed import Seaweed
+from stores import free_ports
 
 ROWS = 1_000_000
 QUERY = "SELECT count(*) AS n, sum(a % 1000) AS a, max(b) AS b FROM t"
