@@ -13,7 +13,8 @@ import (
 var (
 	update = flag.Bool("update", false,
 		"rewrite the expected answers of .slt files from DuckDB, in place of checking them")
-	longForm = flag.Bool("long", false, "run only the large queries of .slt files, and spill them a few bytes at a time")
+	longForm = flag.Bool("long", false,
+		"run only the large queries of .slt files, and spill them a few bytes at a time")
 )
 
 // TestSQL has a subtest for each script, named by its path: -run TestSQL/basics/joins.

@@ -84,6 +84,7 @@ var costedRules = []string{
 
 // TestCostedRules is [TestRules] for the rules that weigh estimates, with the whole pipeline.
 func TestCostedRules(t *testing.T) {
+	t.Parallel()
 	l := newStar()
 	for _, name := range append(costedRules, "accumulate_distinct", "limit_join_matches") {
 		t.Run(name, func(t *testing.T) {

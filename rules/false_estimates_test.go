@@ -153,6 +153,7 @@ func (r *generator) query() string {
 }
 
 func TestFalseEstimates(t *testing.T) {
+	t.Parallel()
 	plain, _ := rules.Default().Without(rules.AllOptional)
 	watched, fired := countFirings(rules.Default())
 	for seed := range uint64(*falseQueries) {
@@ -163,7 +164,8 @@ func TestFalseEstimates(t *testing.T) {
 			if got := answer(t, l, watched, sql); !slices.Equal(got, want) {
 				t.Fatalf("%s\ngives %v, and without rules %v", sql, got, want)
 			}
-			// With thresholds shrunk, a query is planned again at every checkpoint. Its second run repeats those changes.
+			// With thresholds shrunk, a query is planned again at every checkpoint.
+			// Its second run repeats those changes.
 			query, err := plan(t, l, watched, "SET shrink_thresholds = true; SET batch_size = 2; "+sql)
 			if err != nil {
 				t.Fatal(err)
@@ -184,13 +186,15 @@ func TestFalseEstimates(t *testing.T) {
 }
 
 func TestSampledJoinsChangeNoAnswer(t *testing.T) {
+	t.Parallel()
 	plain, _ := rules.Default().Without(rules.AllOptional)
 	// The tables are too small for their skew to count.
 	sampleAll := func(c *rules.Context, root logical.Node) logical.Node {
 		c.Estimator.SampleJoins()
 		return root
 	}
-	sampling, err := rules.Default().Replace("sample_skewed_joins", rules.Rule{Name: "sample_joins", Rewrite: sampleAll})
+	sampling, err := rules.Default().Replace("sample_skewed_joins",
+		rules.Rule{Name: "sample_joins", Rewrite: sampleAll})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -43,6 +43,7 @@ func (r *generator) inequalityQuery() string {
 
 // The rules that spare a join on inequalities its pairs fire only for large tables, so small ones claim to be that.
 func TestInequalityJoins(t *testing.T) {
+	t.Parallel()
 	plain, _ := rules.Default().Without(rules.AllOptional)
 	watched, fired := countFirings(rules.Default())
 	for seed := range uint64(*falseQueries) {

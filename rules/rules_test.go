@@ -64,6 +64,7 @@ func TestRules(t *testing.T) {
 
 // TestExecutionRules is [TestRules] for the [executionRules], with the whole pipeline and the plan that runs.
 func TestExecutionRules(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	maps.Copy(l, newStar())
 	for _, name := range executionRules {
