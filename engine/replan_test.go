@@ -175,7 +175,8 @@ func TestVolatileRowsAreNeverDiscarded(t *testing.T) {
 		return (n.Kind == "join" || n.Kind == "read") && len(n.Children) > 0 &&
 			n.Children[len(n.Children)-1].scanned() == "sales"
 	})
-	if !builtOnSales || slices.ContainsFunc(root.Replans, func(r struct{ Discarded bool }) bool { return r.Discarded }) {
+	isDiscarded := func(r struct{ Discarded bool }) bool { return r.Discarded }
+	if !builtOnSales || slices.ContainsFunc(root.Replans, isDiscarded) {
 		t.Errorf("the sales were not collected whole:\n%s", f.ask("EXPLAIN ANALYZE "+sql))
 	}
 }

@@ -129,7 +129,8 @@ func (d duplicates) belowInnerJoin(semi *logical.Join) *logical.Join {
 	}
 	read, inputs := logical.ColumnsOf(semi.On...).Intersect(inner.Props().Output), inner.Inputs()
 	for i, input := range inputs {
-		if rows := d.Estimator.Rows(input); read.SubsetOf(input.Props().Output) && d.Estimator.Rows(inner) > minFanOut*rows {
+		rows := d.Estimator.Rows(input)
+		if read.SubsetOf(input.Props().Output) && d.Estimator.Rows(inner) > minFanOut*rows {
 			inputs[i] = logical.New(&logical.Join{
 				Kind: logical.SemiJoin, Left: input, Right: semi.Right, On: semi.On,
 				BuildLeft: rows < d.Estimator.Rows(semi.Right),

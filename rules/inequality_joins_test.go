@@ -19,11 +19,13 @@ func (r *generator) inequalities(depth int) string {
 	case depth > 0 && choice < 6:
 		return fmt.Sprintf("(%s %s %s)", r.inequalities(depth-1), r.pick("AND", "AND", "OR"), r.inequalities(depth-1))
 	case choice == 6:
-		return fmt.Sprintf("(b.%[1]s %[2]s a.%[1]s OR b.%[1]s = a.%[1]s AND b.v %[3]s a.v)", column(), r.pick("<", ">"), ordering())
+		return fmt.Sprintf("(b.%[1]s %[2]s a.%[1]s OR b.%[1]s = a.%[1]s AND b.v %[3]s a.v)",
+			column(), r.pick("<", ">"), ordering())
 	case choice == 7:
 		return fmt.Sprintf("(b.%[1]s %[2]s a.k AND b.%[1]s %[3]s a.id)", column(), r.pick(">", ">="), r.pick("<", "<="))
 	case choice == 8:
-		return r.pick("a.v > 1", "b.v < 2", "b.j IS NULL", "a.s = b.s", "a.u <> b.u", "greatest(a.k, b.k) <= least(a.j, b.j)")
+		return r.pick("a.v > 1", "b.v < 2", "b.j IS NULL", "a.s = b.s", "a.u <> b.u",
+			"greatest(a.k, b.k) <= least(a.j, b.j)")
 	}
 	return fmt.Sprintf("b.%s %s a.%s", column(), r.pick(ordering(), ordering(), "=", "<>"), column())
 }
@@ -31,14 +33,17 @@ func (r *generator) inequalities(depth int) string {
 func (r *generator) inequalityQuery() string {
 	join := fmt.Sprintf("p a %s JOIN %s b ON %s", r.pick("", "LEFT"), r.pick("q", "x"), r.inequalities(2))
 	if r.IntN(4) == 0 {
-		return fmt.Sprintf("SELECT a.id, b.id FROM %s QUALIFY row_number() OVER (PARTITION BY a.id ORDER BY b.%s %s, b.id) <= %d",
+		return fmt.Sprintf("SELECT a.id, b.id FROM %s "+
+			"QUALIFY row_number() OVER (PARTITION BY a.id ORDER BY b.%s %s, b.id) <= %d",
 			join, r.pick("k", "j"), r.pick("", "DESC"), 1+r.IntN(2))
 	}
 	call := func() string {
-		return r.pick("count(*)", "sum(b.v)", "sum(b.v::HUGEINT)", "max(b.s)", "count(DISTINCT b.v)", "sum(coalesce(b.v, 1))",
+		return r.pick("count(*)", "sum(b.v)", "sum(b.v::HUGEINT)", "max(b.s)",
+			"count(DISTINCT b.v)", "sum(coalesce(b.v, 1))",
 			"median(b.v)", "count(*) FILTER (b.k > 0)", "arg_max(b.s, b.id)", "any_value(b.v ORDER BY b.id DESC)")
 	}
-	return fmt.Sprintf("SELECT %s, %s, %s FROM %s GROUP BY 1", r.pick("a.id", "a.id", "a.v", "a.v IS NULL"), call(), call(), join)
+	return fmt.Sprintf("SELECT %s, %s, %s FROM %s GROUP BY 1",
+		r.pick("a.id", "a.id", "a.v", "a.v IS NULL"), call(), call(), join)
 }
 
 // The rules that spare a join on inequalities its pairs fire only for large tables, so small ones claim to be that.

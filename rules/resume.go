@@ -103,7 +103,9 @@ func (r *resumption) renumbered(n logical.Node) logical.Node {
 		for i := range uses {
 			uses[i].ID += r.offset
 		}
-		testsNode := func(use logical.FilterUse) bool { return logical.SetOf(use.Columns...).SubsetOf(logical.Defines(n)) }
+		testsNode := func(use logical.FilterUse) bool {
+			return logical.SetOf(use.Columns...).SubsetOf(logical.Defines(n))
+		}
 		return logical.WithUses(n, append(uses, slice.Filter(r.inherited, testsNode)...))
 	case *logical.Join:
 		join := *n

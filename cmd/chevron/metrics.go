@@ -32,7 +32,8 @@ func metricsHandler(e *engine.Engine, server *flightsvc.Server) http.Handler {
 	gauge("memory_reserved_bytes", "Memory that is reserved, the cache included.", func() int64 {
 		return e.Usage().MemoryBytes
 	})
-	gauge("cache_bytes", "Memory that cached columns, footers and plans hold.", func() int64 { return e.Usage().CacheBytes })
+	gauge("cache_bytes", "Memory that cached columns, footers and plans hold.",
+		func() int64 { return e.Usage().CacheBytes })
 	gauge("buffer_used_bytes", "Memory outside Go's heap that large buffers and the cache use.", func() int64 {
 		used, _ := e.Budget().HeapBytes()
 		return used

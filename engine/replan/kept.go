@@ -30,7 +30,9 @@ func withKept(b *logical.Builder, p *physical.Progress) (logical.Node, []physica
 		}
 		like := logical.Extend(f.Node, computed...)
 		columns := like.Props().Output.List()
-		refs[f.Node] = logical.New(&logical.Ref{ID: kept[i].ID, Columns: columns, Sources: columns, Like: like, Kept: true})
+		refs[f.Node] = logical.New(&logical.Ref{
+			ID: kept[i].ID, Columns: columns, Sources: columns, Like: like, Kept: true,
+		})
 		computedFor[f.Holder] = computed
 	}
 	var visit func(n logical.Node) logical.Node

@@ -13,7 +13,8 @@ import (
 func TestFrequentItemsStayFewAndFindTheFrequent(t *testing.T) {
 	const rows = 300 * vector.DefaultSize
 	two := types.BigIntOf(2)
-	fn, err := resolver.Aggregate("approx_top_k", function.Arg{Type: types.BigInt}, function.Arg{Type: two.Type, Value: &two})
+	fn, err := resolver.Aggregate("approx_top_k",
+		function.Arg{Type: types.BigInt}, function.Arg{Type: two.Type, Value: &two})
 	must(t, err)
 	valueOf := func(row int) int64 {
 		switch {

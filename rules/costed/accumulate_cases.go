@@ -256,7 +256,8 @@ func (m *matchCase) band() []*logical.Compare {
 func (m *matchCase) filters() (asking, counted []logical.Expr) {
 	asking, counted = slices.Clone(m.asking), slices.Clone(m.counted)
 	comparisons := slices.Concat(m.keys, m.order[:min(len(m.order), 1)], []*logical.Compare{m.start, m.cross})
-	for _, c := range slice.Filter(comparisons, func(c *logical.Compare) bool { return c != nil && !c.Op.SeesNulls() }) {
+	rejectsNulls := func(c *logical.Compare) bool { return c != nil && !c.Op.SeesNulls() }
+	for _, c := range slice.Filter(comparisons, rejectsNulls) {
 		asking = append(asking, logical.NewNotNull(c.Left))
 		counted = append(counted, logical.NewNotNull(c.Right))
 	}

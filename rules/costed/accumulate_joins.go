@@ -200,7 +200,8 @@ func (a *accumulation) pays(e *costing.Estimator) bool {
 		if band := m.band(); band != nil {
 			comparisons, share = m.keys, e.BandShare(asking, counted, band[0], band[1])
 		}
-		on := slices.Concat(m.asking, m.counted, slice.Map(comparisons, func(c *logical.Compare) logical.Expr { return c }))
+		on := slices.Concat(m.asking, m.counted,
+			slice.Map(comparisons, func(c *logical.Compare) logical.Expr { return c }))
 		keys := slice.Map(m.keys, func(c *logical.Compare) logical.Expr { return c })
 		feared := asking.Rows * fearedCandidates(e, a.counted, keys)
 		pairs += share * max(e.Join(logical.InnerJoin, asking, counted, on, 0).Rows, feared)

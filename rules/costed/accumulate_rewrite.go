@@ -83,7 +83,8 @@ func (a *accumulation) accumulate(asking, counted reader) logical.Branch {
 		final := a.aggregateCall("any_value", partial)
 		if hasSmallState(call) {
 			final = logical.AggregateCall{
-				ID: a.NewColumn(a.NameOf(call.ID), call.Fn.Result), Fn: unbounded(call.Fn).Final(), Args: []logical.Expr{partial},
+				ID: a.NewColumn(a.NameOf(call.ID), call.Fn.Result),
+				Fn: unbounded(call.Fn).Final(), Args: []logical.Expr{partial},
 			}
 		}
 		total.Calls, columns = append(total.Calls, final), append(columns, final.ID)
@@ -166,7 +167,9 @@ func (a *accumulation) grouped(input logical.Node, ids logical.Renaming, calls [
 		return a.Assign(a.NameOf(key.ID), ids.Expr(key.Expr))
 	})
 	columns := idsOf(keys)
-	aggregate := &logical.Aggregate{Input: logical.Extend(input, keys...), Keys: logical.SetOf(columns...), Calls: calls}
+	aggregate := &logical.Aggregate{
+		Input: logical.Extend(input, keys...), Keys: logical.SetOf(columns...), Calls: calls,
+	}
 	for _, call := range calls {
 		columns = append(columns, call.ID)
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 var wholePartition = logical.Frame{
-	Start: logical.FrameBound{Kind: logical.UnboundedPreceding}, End: logical.FrameBound{Kind: logical.UnboundedFollowing},
+	Start: logical.FrameBound{Kind: logical.UnboundedPreceding},
+	End:   logical.FrameBound{Kind: logical.UnboundedFollowing},
 }
 
 // interleaving is the union of the two inputs of an accumulation, while its columns are added.
@@ -149,7 +150,8 @@ func (u *interleaving) cutIntoBlocks(window *logical.Window, order []logical.Sor
 		bits[i] = types.BigIntOf(int64(i))
 	}
 	bit := logical.Assignment{
-		ID: u.NewColumn("bit", types.BigInt), Expr: &logical.Const{Value: types.NestedOf(types.List(types.BigInt), bits)},
+		ID:   u.NewColumn("bit", types.BigInt),
+		Expr: &logical.Const{Value: types.NestedOf(types.List(types.BigInt), bits)},
 	}
 	repeated := logical.New(&logical.Unnest{Input: logical.New(&ranking), Lists: []logical.Assignment{bit}})
 	shifted := func(id logical.ColumnID) logical.Expr { return u.call(">>", u.Ref(id), u.Ref(bit.ID)) }

@@ -66,7 +66,8 @@ func boundsOfDisjunction(b *logical.Builder, or *logical.Or) (bounds []*logical.
 	return bounds
 }
 
-// inequalitiesOf returns the <= and >= between columns that follow from a condition and never fail, each both ways round.
+// inequalitiesOf returns the <= and >= between columns that follow from a condition and never fail,
+// each both ways round.
 func inequalitiesOf(b *logical.Builder, condition logical.Expr) (all []*logical.Compare) {
 	add := func(lesser, greater logical.Expr) {
 		_, _, hasExtremes := extremesOf(lesser.Type())
