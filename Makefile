@@ -10,7 +10,10 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DISTFLAGS ?= -trimpath
 
-.PHONY: build dist test test-unit test-extension test-integration test-long test-race test-arm64 test-clients test-lakes test-scaleout lint bench bench-plans calibrate generate
+MAVEN := mvn --quiet --batch-mode --file clients/spark/pom.xml
+SPARK_JAR := clients/spark/target/chevron-spark.jar
+
+.PHONY: build dist spark test test-unit test-extension test-integration test-long test-race test-arm64 test-clients test-lakes test-scaleout lint bench bench-plans calibrate generate
 
 build:
 	CGO_ENABLED=0 go build -o bin/chevron ./cmd/chevron
@@ -103,6 +106,13 @@ lint:
 	golangci-lint run --build-tags checked ./...
 	cd examples/extension && golangci-lint run ./...
 	cd integration && golangci-lint run --build-tags $(INTEGRATION_TAGS) ./...
+	$(MAVEN) compile checkstyle:check
+
+# The connector for Spark. It and lint need a JDK and Maven.
+spark: $(SPARK_JAR)
+
+$(SPARK_JAR): clients/spark/pom.xml $(shell find clients/spark/src 2>/dev/null)
+	$(MAVEN) package
 
 bench:
 	@go -C integration build -tags $(INTEGRATION_TAGS) -o ../bin/bench ./bench

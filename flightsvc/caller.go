@@ -47,8 +47,8 @@ func (s *service) admit(stream grpc.ServerStream) (*call, error) {
 	c.driver = driverOf(ctx)
 	// A driver that adopts tokens shows that of a login only in its first call, when it has nothing to lose.
 	// Other connections may have been opened with the same token, so it names no session. A cookie still may,
-	// where a proxy keeps the server's tokens from the driver.
-	if shown.FromLogin && c.adoptsTokens() {
+	// where a proxy keeps the server's tokens from the driver. Spark shares one token among all tasks of a JVM.
+	if shown.FromLogin && (c.adoptsTokens() || c.driver == sparkDriver) {
 		shown, hasReference = s.sealer.openReference(headers.cookieReference, identity.Name)
 		hasReference = hasReference && !shown.FromLogin
 	}

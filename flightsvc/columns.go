@@ -13,6 +13,9 @@ import (
 	"chevron/vector/arrowconv"
 )
 
+// ownTypeKey has the type that a column has in SQL, where the driver is shown a wider one.
+const ownTypeKey = "chevron.type"
+
 func serializeSchema(schema *arrow.Schema) []byte {
 	return flight.SerializeSchema(schema, arrowmemory.DefaultAllocator)
 }
@@ -26,6 +29,9 @@ func describe(mapping arrowconv.Mapping, columns []types.Field, more ...string) 
 	for i, column := range columns {
 		t := mapping.Shown(column.Type)
 		keys, values := []string{flightsql.TypeNameKey}, []string{t.String()}
+		if t != column.Type {
+			keys, values = append(keys, ownTypeKey), append(values, column.Type.String())
+		}
 		if precision, scale := sizeOf(t); precision > 0 {
 			keys = append(keys, flightsql.PrecisionKey, flightsql.ScaleKey)
 			values = append(values, strconv.Itoa(precision), strconv.Itoa(scale))

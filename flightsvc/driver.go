@@ -23,12 +23,16 @@ const (
 	jdbcDriver
 	// goDriver is arrow-go's client, alone or under database/sql; the two look alike.
 	goDriver
+	// sparkDriver is the connector in clients/spark.
+	sparkDriver
 )
 
 func driverOf(ctx context.Context) driver {
 	switch userAgent := header(ctx, "user-agent"); {
 	case strings.Contains(userAgent, "ADBC"):
 		return adbcDriver
+	case strings.HasPrefix(userAgent, "chevron-spark"):
+		return sparkDriver
 	case strings.Contains(userAgent, "grpc-java"):
 		return jdbcDriver
 	case strings.HasPrefix(userAgent, "grpc-go"):
@@ -39,12 +43,12 @@ func driverOf(ctx context.Context) driver {
 
 // mapping is how the driver gets types in a time zone. JDBC would read an unsigned
 // integer as a signed one of the same width, and fails in getObject on a timestamp with a zone.
-// It reads no dictionary either.
+// It reads no dictionary either. Spark has no unsigned integers and no dictionaries.
 func (d driver) mapping(zone string) arrowconv.Mapping {
 	if d == jdbcDriver {
 		return arrowconv.Mapping{Signed: true, Plain: true}
 	}
-	return arrowconv.Mapping{Zone: zone}
+	return arrowconv.Mapping{Zone: zone, Signed: d == sparkDriver, Plain: d == sparkDriver}
 }
 
 // tableType is the name that tools filter by: TABLE in JDBC and ODBC, and table in ADBC.

@@ -57,14 +57,13 @@ def test_completion(installed):
     assert output(installed / "archive/chevron", "__complete", "serve", "--signing").startswith("--signing-key-file")
 
 
-# The extra does not install DuckDB, so the backend must not import it.
+# The package does not install DuckDB, so the backend must not import it.
 USE_THE_PACKAGE = """
 import importlib.util, sys
 sys.modules["duckdb"] = None
 import ibis
 print(ibis.connect(sys.argv[1]).table("orders").join(ibis.memtable({"id": [1, 2]}), "id").total.sum().execute())
-for package in "ibis_chevron", "pyspark_chevron":
-    print(importlib.util.find_spec(package).origin.startswith(sys.prefix))
+print(importlib.util.find_spec("ibis_chevron").origin.startswith(sys.prefix))
 """
 
 
@@ -79,5 +78,5 @@ def test_the_python_package(python_client, server, tmp_path, monkeypatch, way):
     python = tmp_path / "venv/bin/python"
     # An older pip refuses a git URL that has no host.
     url = python_client.as_uri() if way == "wheel" else f"git+file://localhost{ROOT}#subdirectory=clients/python"
-    pip("install", f"pyspark-chevron[ibis] @ {url}", python=python)
-    assert output(python, "-c", USE_THE_PACKAGE, f"chevron://127.0.0.1:{server.port}") == "3.75\nTrue\nTrue\n"
+    pip("install", f"ibis-chevron @ {url}", python=python)
+    assert output(python, "-c", USE_THE_PACKAGE, f"chevron://127.0.0.1:{server.port}") == "3.75\nTrue\n"

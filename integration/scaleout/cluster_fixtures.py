@@ -2,8 +2,6 @@
 
 import json
 import secrets
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 import adbc_driver_flightsql.dbapi as adbc
 import duckdb
 import pytest
+import tpch
 from harness import Server, chevron, serving
 
 ODD_TABLE = 'odd "table"; --'
@@ -48,8 +47,7 @@ class Cluster:
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     lake, keys, password = tmp_path_factory.mktemp("lake"), tmp_path_factory.mktemp("keys"), secrets.token_hex(8)
-    generator = Path(sys.executable).with_name("tpchgen-cli")
-    subprocess.run([generator, "parquet", "-s", "0.02", "--tables=lineitem,orders,customer", f"--output-dir={lake}"], check=True)
+    tpch.generate(lake, 0.02)
     duckdb.connect().execute(f"COPY ({ODD_ROWS}) TO $1", [str(lake / f"{ODD_TABLE}.parquet")])
     hashed = chevron("hash-password", stdin=password + "\n").stdout.strip()
     (keys / "key").write_text(secrets.token_hex(32) + "\n")

@@ -9,19 +9,16 @@ from contextlib import contextmanager, suppress
 
 from harness import Server
 
-# More than the first batch of a partition of lineitem, and less than all of it.
-FATAL_BYTES = 5 << 20
-
 
 @contextmanager
-def doomed(server: Server) -> Iterator[str]:
-    """Yields the address of a relay, which kills the server once it has sent FATAL_BYTES on one connection."""
+def doomed(server: Server, fatal_bytes: int) -> Iterator[str]:
+    """Yields the address of a relay, which kills the server once it has sent fatal_bytes on one connection."""
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             with suppress(OSError), socket.create_connection(("127.0.0.1", server.port)) as upstream:
                 sent = 0
-                while sent < FATAL_BYTES:
+                while sent < fatal_bytes:
                     source = select.select([self.request, upstream], [], [])[0][0]
                     if not (data := source.recv(1 << 16)):
                         return

@@ -1,84 +1,23 @@
-"""The data source in real Spark, installed from its folder. One session serves all the tests."""
+"""The data source's types and options, and the catalog."""
 
-import signal
-import subprocess
-import sys
+import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import adbc_driver_flightsql.dbapi as adbc
 import pytest
 from cluster_fixtures import ODD_TABLE
-from doomed_replica import doomed
-from harness import JDBC_DRIVERS, ROOT, running
-from pyspark.sql import SparkSession
+from harness import serving
 from pyspark.sql import functions as F
+from spark_fixtures import execution, rows
+from spark_sessions import JAR, over_chevron
 
-SHIPPING_PRIORITY = """
-    SELECT l_orderkey, sum(l_extendedprice * (1 - l_discount)) AS revenue, o_orderdate, o_shippriority
-    FROM customer, orders, lineitem
-    WHERE c_mktsegment = 'BUILDING' AND c_custkey = o_custkey AND l_orderkey = o_orderkey
-      AND o_orderdate < DATE '1995-03-15' AND l_shipdate > DATE '1995-03-15'
-    GROUP BY l_orderkey, o_orderdate, o_shippriority ORDER BY revenue DESC, l_orderkey"""
 TEXT = 'a "b" {c} ?'
 
 
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("spark")
-    install = ["install", "--quiet", "--disable-pip-version-check", "--no-deps", "--target", folder / "site", ROOT / "clients/python"]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-    assert (folder / "site/pyspark_chevron/py.typed").exists()
-    settings = {
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.extraClassPath": str(JDBC_DRIVERS[-1]),
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.python.filterPushdown.enabled": "true",
-        "spark.sql.session.timeZone": "Asia/Tokyo",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(folder / "warehouse"),
-    }
-    with pytest.MonkeyPatch.context() as environment:
-        environment.setenv("PYTHONPATH", str(folder / "site"))
-        environment.setenv("PYSPARK_PYTHON", sys.executable)
-        environment.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        # A task gets a second attempt, as it does on a cluster.
-        with SparkSession.builder.master("local[2,2]").config(map=settings).getOrCreate() as session:
-            yield session
-
-
-@pytest.fixture
-def reader(spark, cluster):
-    def new(**options):
-        url = ",".join(replica.uri for replica in cluster.replicas)
-        return spark.read.format("chevron").options(url=url, user="alice", password=cluster.password, partitions=2).options(**options)
-
-    return new
-
-
-def rows(frame):
-    return [tuple(row) for row in frame.collect()]
-
-
-def shipping_priority(spark, reader, **options):
-    for table in ("customer", "orders", "lineitem"):
-        reader(table=table, **options).load().createOrReplaceTempView(table)
-    return rows(spark.sql(SHIPPING_PRIORITY))
-
-
-def test_a_join_and_aggregate_equal_one_server(spark, reader, cluster):
-    expected = cluster.answer(SHIPPING_PRIORITY)
-    assert len(expected) > 100 and shipping_priority(spark, reader, partitions=4) == expected
-
-
-def test_a_replica_is_killed_midway(spark, reader, cluster):
-    flags = ["--listen", "127.0.0.1:0", *cluster.flags]
-    with running("serve", cluster.lake, *flags, status=-signal.SIGKILL) as victim, doomed(victim) as uri:
-        answer = shipping_priority(spark, reader, url=f"{uri}, {cluster.replicas[1].uri}")
-        assert victim.process.poll() == -signal.SIGKILL
-    assert answer == cluster.answer(SHIPPING_PRIORITY)
+def test_the_jar_has_no_class_that_could_clash():
+    with zipfile.ZipFile(JAR) as jar:
+        assert {name.split("/")[0] for name in jar.namelist() if name.endswith(".class")} == {"chevron"}
 
 
 def test_types(reader):
@@ -91,24 +30,28 @@ def test_types(reader):
     }  # fmt: skip
 
 
-def test_nanoseconds_are_not_cut(reader):
+def test_types_that_parquet_files_do_not_have(reader):
+    query = """SELECT 'b'::ENUM('b', 'a') AS label, [1, 2]::INT[2] AS pair, {'a': 'x'}::VARIANT AS variant, NULL AS nothing,
+                      (2::HUGEINT << 99) AS huge, TIMESTAMP_S '2024-01-01' AS seconds, [INTERVAL 1 DAY] AS spans,
+                      MAP {1: {'s': TIMESTAMP_S '2024-01-01', 'ns': [TIMESTAMP_NS '2024-01-01', NULL]}} AS nested"""
+    new_year = datetime.fromisoformat("2024-01-01")
+    assert reader(query=query).load().where("label > 'a'").first().asDict(recursive=True) == {
+        "label": "b", "pair": [1, 2], "variant": '{"a":"x"}', "nothing": None, "huge": 2**100, "seconds": new_year,
+        "spans": "[1 day]", "nested": {1: {"s": new_year, "ns": [new_year, None]}},
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("form", ["{}", "[{}]"])
+def test_nanoseconds_are_not_cut(reader, form):
+    value = form.format("TIMESTAMP_NS '2024-01-01 00:00:00.000000001'")
     with pytest.raises(Exception, match='"fine" has a value that Spark cannot hold'):
-        reader(query="SELECT TIMESTAMP_NS '2024-01-01 00:00:00.000000001' AS fine").load().collect()
-
-
-def expect_each_use_to_have_its_own_filter(orders):
-    few = orders.where("o_orderkey < 8")
-    assert (few.count(), orders.count(), few.union(orders).count()) == (7, 30000, 30007)
-
-
-def test_a_dataframe_is_used_twice(reader):
-    expect_each_use_to_have_its_own_filter(reader(query="SELECT o_orderkey FROM orders -- all of them").load())
+        reader(query=f"SELECT {value} AS fine").load().collect()
 
 
 def test_the_servers_apply_the_filter_of_a_query_to_each_partition(reader, cluster):
     query = "SELECT l_orderkey, l_linenumber FROM lineitem WHERE l_quantity < 3 AND l_comment LIKE '%the%'"
-    frame = reader(query=query, partitions=4).load()
-    assert frame.rdd.getNumPartitions() == 4 and sorted(rows(frame)) == sorted(cluster.answer(query))
+    frame = reader(query=query, partitions=2).load()
+    assert frame.rdd.getNumPartitions() == 2 and sorted(rows(frame)) == sorted(cluster.answer(query))
 
 
 def test_a_schema_picks_columns_of_a_query_that_cannot_be_split(reader, cluster):
@@ -120,13 +63,75 @@ def test_a_schema_picks_columns_of_a_query_that_cannot_be_split(reader, cluster)
     ("options", "message"),
     [
         ({"table": "order"}, 'did you mean "orders"'),
-        ({"table": "orders", "query": "SELECT 1"}, "exactly one of the options table and query"),
-        ({"table": "orders", "partitons": 3}, r"unknown options \['partitons'\]"),
+        ({"query": "SELECT 1"}, "exactly one of the options table and query"),
+        ({"partitons": 3}, r"unknown options \[partitons\]"),
+        ({"adbc.flight.sql.oauth.flow": "x"}, r"unknown options \[adbc.flight.sql.oauth.flow\]"),
+        ({"partitions": 0}, "partitions must be a whole number from 1"),
+        ({"url": "127.0.0.1:32010"}, "must list the replicas as grpc://HOST:PORT"),
+        ({"adbc.flight.sql.rpc.timeout_seconds.query": "soon"}, "must be a number of seconds"),
+        ({"adbc.flight.sql.client_option.tls_skip_verify": "true"}, "needs every url to start with grpc.tls"),
+        ({"password": "wrong"}, "password"),
     ],
 )
 def test_mistakes_are_named(reader, options, message):
     with pytest.raises(Exception, match=message):
-        reader(**options).load()
+        reader(**{"table": "orders"} | options).load()
+
+
+def test_a_schema_must_have_the_tables_types(reader):
+    with pytest.raises(Exception, match='"o_orderkey" is bigint, not string'):
+        reader(table="orders").schema("o_orderkey string").load().collect()
+
+
+def test_a_dataframe_cannot_be_written(spark, login):
+    with pytest.raises(Exception, match="only reads, so writing a DataFrame is not supported"):
+        spark.range(1).write.format("chevron").options(**login, table="new").mode("append").save()
+
+
+@pytest.fixture(scope="module")
+def shop(spark, tmp_path_factory):
+    """A session over a lake with a second schema and a view."""
+    with serving(tmp_path_factory.mktemp("shop"), "--writable") as server:
+        script = """CREATE SCHEMA "Sales"; CREATE TABLE "Sales".items AS SELECT i AS id, i % 10 AS kind FROM range(100) t(i);
+                    INSERT INTO "Sales".items VALUES (100, 0); CREATE VIEW kinds AS SELECT DISTINCT kind FROM "Sales".items"""
+        with adbc.connect(server.uri, autocommit=True) as connection, connection.cursor() as cursor:
+            cursor.executescript(script)
+        yield over_chevron(spark, {"url": server.uri})
+
+
+def test_the_catalog_has_schemas_tables_and_views(shop):
+    assert {"main", "Sales"} <= {name for (name,) in rows(shop.sql("SHOW NAMESPACES"))}
+    assert rows(shop.sql("SHOW TABLES")) == [("main", "kinds", False)]
+    assert rows(shop.sql("SHOW TABLES IN lake.sales")) == [("sales", "items", False)]
+    assert rows(shop.sql("SELECT count(*) FROM kinds JOIN lake.sales.ITEMS USING (kind)")) == [(101,)]
+    with pytest.raises(Exception, match="TABLE_OR_VIEW_NOT_FOUND"):
+        shop.sql("SELECT * FROM nowhere.items")
+    with pytest.raises(Exception, match="SCHEMA_NOT_FOUND"):
+        shop.sql("SHOW TABLES IN nowhere")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["CREATE TABLE t (a INT)", "INSERT INTO sales.items VALUES (1, 1)", "DELETE FROM sales.items", "DROP TABLE sales.items",
+     "ALTER TABLE sales.items ADD COLUMN a INT", "CREATE NAMESPACE n"],
+)  # fmt: skip
+def test_the_catalog_refuses_changes(shop, statement):
+    with pytest.raises(Exception, match="connector only reads"):
+        shop.sql(statement)
+
+
+def test_statistics_reach_spark(spark, login):
+    session = over_chevron(spark, login)
+    session.conf.set("spark.sql.cbo.enabled", True)
+    statistics = execution(session.sql("SELECT o_orderkey FROM orders")).optimizedPlan().stats()
+    key = statistics.attributeStats().values().head()
+    assert (str(statistics.rowCount().get()), key.min().get(), key.max().get()) == ("30000", 1, 120_000)
+    assert 27_000 < int(str(key.distinctCount().get())) < 33_000
+
+
+def test_spark_broadcasts_a_small_table(spark, reader):
+    frame = spark.range(10**9).join(reader(table="nation").load(), F.col("id") == F.col("n_nationkey"))
+    assert "BroadcastHashJoin" in execution(frame).executedPlan().toString()
 
 
 def test_plain_jdbc_reads_a_table_in_parallel_with_pushdown(spark, cluster):
@@ -137,4 +142,3 @@ def test_plain_jdbc_reads_a_table_in_parallel_with_pushdown(spark, cluster):
     frame = orders.where(condition)
     assert sorted(rows(frame)) == cluster.answer(f"FROM orders WHERE {condition} ORDER BY o_orderkey") != []
     assert "Filter (" not in frame._jdf.queryExecution().executedPlan().toString()
-    expect_each_use_to_have_its_own_filter(orders)
