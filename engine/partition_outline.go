@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"chevron/catalog"
+	"chevron/function"
 	"chevron/logical"
+	"chevron/types"
 )
 
 // outline is the parts of a bound plan, those of its subqueries included, in an order that the text decides.
@@ -70,7 +72,7 @@ func (o *outline) visit(n logical.Node) bool {
 		repeatable = slices.Contains(o.merged, n)
 	}
 	for _, e := range logical.ExprsOf(n) {
-		repeatable = repeatable && !logical.IsVolatile(e)
+		repeatable = repeatable && !logical.Contains(e, mayVary)
 		logical.Contains(e, func(e logical.Expr) bool {
 			if subquery, ok := e.(*logical.Subquery); ok {
 				logical.Walk(subquery.Plan, o.visit)
@@ -80,6 +82,13 @@ func (o *outline) visit(n logical.Node) bool {
 	}
 	o.unrepeatable = o.unrepeatable || !repeatable
 	return true
+}
+
+// mayVary reports whether e is a call that two replicas may answer differently. error() is volatile only so that it
+// stays where it was written, and has no result that could differ.
+func mayVary(e logical.Expr) bool {
+	call, ok := e.(*logical.Call)
+	return ok && call.Fn.Traits.Has(function.Volatile) && call.Fn.Result != types.Null
 }
 
 // divisible returns the scans s for which the plan over all of s is the union of the plan over each share of s,

@@ -136,6 +136,7 @@ func TestPartitionsHaveEachRowOnce(t *testing.T) {
 		"SELECT row_number() OVER () FROM big":                               1,
 		"FROM big ORDER BY n":                                                1,
 		"FROM big LIMIT 5000":                                                1,
+		"SELECT if(n < 0, error('negative'), n) FROM big":                    4,
 		"FROM big WHERE random() < 2":                                        1,
 		"FROM big WHERE n IN (SELECT n FROM small WHERE random() < 2)":       1,
 		"SELECT n, current_setting('threads') FROM big":                      1,

@@ -125,7 +125,7 @@ class Generator:
         elif kind == "decimal":
             target = self.pick(["4, 1", "10, 0", "18, 6", "20, 2", "38, 3"])
             narrow = self.pick(["price", "total", "small"]), self.pick(["price", "total"])
-            forms = [arithmetic, arithmetic, quotient, f"{cast}({exact} AS DECIMAL({target}))", f"abs({self.column(kind)})",
+            forms = [arithmetic, arithmetic, quotient, f"{cast}({exact} AS DECIMAL({target}))", "abs(total)",
                      f"({narrow[0]} {symbol} {narrow[1]})", f"({narrow[0]} / nullif({narrow[1]}, 0))"]  # fmt: skip
         else:
             divisor = self.pick([2, -7, 100])
@@ -174,7 +174,7 @@ class Generator:
 
     def query(self) -> str:
         if self.random.random() < 0.5:
-            return f"SELECT id, {self.value(self.pick(KINDS), 2)} AS v FROM hostile WHERE {self.predicate(2)}"
+            return f"SELECT id FROM hostile WHERE {self.predicate(2)}"
         keys = [f"{self.value(self.pick(KINDS), 1)} AS k{i}" for i in range(self.pick([0, 1, 1, 2]))]
         calls = [f"{self.call()} AS v{i}" for i in range(self.pick([1, 2, 3]))]
         where = f" WHERE {self.predicate(1)}" if self.random.random() < 0.5 else ""

@@ -70,6 +70,10 @@ def test_only_what_means_the_same_is_pushed(split, condition, is_pushed):
         assert "Filter" in operators(in_spark) and sorted(rows(frame)) == sorted(rows(in_spark)) != []
 
 
+def test_a_table_with_nanoseconds_is_split(split):
+    assert "partitions: 2" in pushed(split.sql(f"SELECT fine FROM {ODD}"))[0]
+
+
 def test_a_join_that_cannot_be_split_needs_tables_that_fit_one_replica(spark, login, split):
     sql = "SELECT count(*) FROM orders FULL JOIN lineitem ON l_orderkey = o_orderkey + 1"
     assert "Join" in operators(split.sql(sql))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import adbc_driver_flightsql.dbapi as adbc
 import pyarrow as pa
@@ -122,6 +123,8 @@ def test_a_query_reads_one_snapshot(reader, cluster, tmp_path, kind):
     def commit():
         if kind == "iceberg":
             table.overwrite(next(batches))
+            current = Path(table.metadata_location).name.removesuffix(".metadata.json")
+            (cluster.lake / name / "metadata/version-hint.text").write_text(current)
         else:
             write_deltalake(cluster.lake / name, next(batches), mode="overwrite")
 

@@ -50,7 +50,8 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
     private final Connection connection;
     private final Partition partition;
     private final StructType schema;
-    private final BufferAllocator allocator = ArrowUtils.rootAllocator().newChildAllocator("chevron", 0, Long.MAX_VALUE);
+    private final BufferAllocator allocator =
+            ArrowUtils.rootAllocator().newChildAllocator("chevron", 0, Long.MAX_VALUE);
     private Download download;
     private VectorSchemaRoot vectors;
     private ColumnarBatch batch;
@@ -66,7 +67,8 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
         download = Download.start(connection, partition, allocator);
         List<Field> fields = download.schema().getFields().stream().map(Microseconds::relabel).toList();
         vectors = VectorSchemaRoot.create(new Schema(fields), allocator);
-        batch = new ColumnarBatch(IntStream.range(0, schema.size()).mapToObj(this::column).toArray(ColumnVector[]::new));
+        batch = new ColumnarBatch(
+                IntStream.range(0, schema.size()).mapToObj(this::column).toArray(ColumnVector[]::new));
     }
 
     private ColumnVector column(int i) {

@@ -5,6 +5,8 @@ import chevron.spark.flight.Connection;
 import chevron.spark.flight.Partition;
 import chevron.spark.flight.Request;
 import chevron.spark.sql.Syntax;
+import com.google.common.base.Supplier;
+import com.google.common.base.Suppliers;
 import com.google.common.primitives.Longs;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,6 +36,8 @@ public final class ChevronCatalog implements TableCatalog, SupportsNamespaces {
 
     private String name;
     private Settings settings;
+    /** Spark asks for this many times in each query. */
+    private final Supplier<String> defaultSchema = Suppliers.memoize(() -> strings("SELECT current_schema()").get(0));
 
     static UnsupportedOperationException readOnly(String action) {
         return new UnsupportedOperationException("Chevron's Spark connector only reads, so " + action
@@ -74,7 +78,7 @@ public final class ChevronCatalog implements TableCatalog, SupportsNamespaces {
 
     @Override
     public String[] defaultNamespace() {
-        return strings("SELECT current_schema()").toArray(String[]::new);
+        return new String[] {defaultSchema.get()};
     }
 
     @Override
@@ -102,7 +106,7 @@ public final class ChevronCatalog implements TableCatalog, SupportsNamespaces {
     /** Returns the name of a schema as Chevron spells it. No name stands for the default schema. */
     private String schemaOf(String[] namespace) throws NoSuchNamespaceException {
         if (namespace.length == 0) {
-            return defaultNamespace()[0];
+            return defaultSchema.get();
         }
         return Stream.of(listNamespaces())
                 .map(schema -> schema[0])
@@ -143,7 +147,8 @@ public final class ChevronCatalog implements TableCatalog, SupportsNamespaces {
                 .collect(Collectors.joining("."));
         String relation = version.isEmpty() ? table : "(SELECT * FROM " + table + version + ")";
         try {
-            return new ChevronTable(settings, identifier.toString(), relation, ChevronTable.schemaOf(settings, relation));
+            StructType schema = ChevronTable.schemaOf(settings, relation);
+            return new ChevronTable(settings, identifier.toString(), relation, schema);
         } catch (ChevronException e) {
             // For a version that is missing, the server's message is the better one.
             if (e.isNotFound() && version.isEmpty()) {

@@ -38,8 +38,8 @@ final class Snapshot {
     Plan plan(String sql, boolean partial) {
         // Only Spark's cost-based optimizer uses the statistics of columns.
         boolean statistics = SQLConf.get().cboEnabled() || SQLConf.get().planStatsEnabled();
-        Request request =
-                new Request(settings.connection(), sql, settings.partitions(), partial, List.copyOf(tokens), statistics);
+        Request request = new Request(
+                settings.connection(), sql, settings.partitions(), partial, List.copyOf(tokens), statistics);
         return plans.computeIfAbsent(request, Request::plan);
     }
 }

@@ -20,7 +20,7 @@ final class Call<T> implements AutoCloseable {
 
     /** A unary call is the same on the wire as a stream of one answer, so all methods are called as streams. */
     <R> Call(Channel channel, MethodDescriptor<R, T> method, CallOptions options, R request) {
-        MethodDescriptor<R, T> stream = method.toBuilder().setType(MethodDescriptor.MethodType.SERVER_STREAMING).build();
+        var stream = method.toBuilder().setType(MethodDescriptor.MethodType.SERVER_STREAMING).build();
         call = ClientCalls.blockingV2ServerStreamingCall(channel, stream, options, request);
     }
 

@@ -47,6 +47,7 @@ final class Replica {
     private final Object loginLock = new Object();
     private ManagedChannel channel;
     private String login;
+    private boolean hasLoggedIn;
     private volatile long suspectUntil = System.nanoTime();
 
     private Replica(Connection connection) {
@@ -67,7 +68,7 @@ final class Replica {
         return System.nanoTime() - suspectUntil < 0;
     }
 
-    /** Takes note of a failed call, and returns whether the call is worth making here once more. */
+    /** Takes note of a failed call, and returns whether it may have failed only because the login has ended. */
     boolean recover(ChevronException failure) {
         if (failure.isUnreachable()) {
             suspectUntil = System.nanoTime() + SUSPICION.toNanos();
@@ -76,9 +77,8 @@ final class Replica {
             return false;
         }
         synchronized (loginLock) {
-            boolean mayHaveExpired = login != null;
             login = null;
-            return mayHaveExpired;
+            return hasLoggedIn;
         }
     }
 
@@ -130,6 +130,7 @@ final class Replica {
             }
             login = Optional.ofNullable(response.get()).map(given -> given.get(key(AUTHORIZATION)))
                     .orElse(headers.get(AUTHORIZATION));
+            hasLoggedIn = true;
             return login;
         }
     }

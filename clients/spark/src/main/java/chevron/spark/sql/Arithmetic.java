@@ -1,6 +1,7 @@
 package chevron.spark.sql;
 
 import java.math.BigDecimal;
+import java.math.MathContext;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Abs;
@@ -76,14 +77,22 @@ final class Arithmetic {
             return Optional.of(division((BinaryArithmetic) e));
         }
         if (e instanceof UnaryMinus minus) {
-            NotPushable.unless(minus.failOnError() || !isInteger(e.dataType()));
+            NotPushable.unless(negatesAlike(e.dataType(), minus.failOnError()));
             return Optional.of("(- " + expressions.sql(minus.child()) + ")");
         }
         if (e instanceof Abs abs) {
-            NotPushable.unless(abs.failOnError() || !isInteger(e.dataType()));
+            NotPushable.unless(negatesAlike(e.dataType(), abs.failOnError()));
             return Optional.of(expressions.call("abs", e));
         }
         return ofAggregates(e);
+    }
+
+    /** Spark rounds a decimal to 34 digits when it changes the sign. */
+    private static boolean negatesAlike(DataType type, boolean failsOnOverflow) {
+        if (type instanceof DecimalType decimal) {
+            return decimal.precision() <= MathContext.DECIMAL128.getPrecision();
+        }
+        return failsOnOverflow || isFloat(type);
     }
 
     /** Translates what Spark's optimizer makes of sums and averages of decimals. */

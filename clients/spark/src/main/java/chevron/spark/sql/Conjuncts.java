@@ -1,7 +1,6 @@
 package chevron.spark.sql;
 
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
@@ -15,10 +14,15 @@ public final class Conjuncts {
     }
 
     public static List<Expression> of(Expression condition) {
-        if (condition instanceof And and) {
-            return Stream.concat(of(and.left()).stream(), of(and.right()).stream()).toList();
+        return chain(condition, And.class);
+    }
+
+    /** Returns the operands of a chain of one operator. */
+    static List<Expression> chain(Expression e, Class<?> operator) {
+        if (!operator.isInstance(e)) {
+            return List.of(e);
         }
-        return List.of(condition);
+        return Seqs.list(e.children()).stream().flatMap(child -> chain(child, operator).stream()).toList();
     }
 
     /** Returns a plan under a filter, if there are any conjuncts. */

@@ -114,13 +114,16 @@ final class Expressions {
             return Optional.of(infix(e, comparison.symbol()));
         }
         if (e instanceof And || e instanceof Or) {
-            return Optional.of(infix(e, e instanceof And ? "AND" : "OR"));
+            // A long chain gets one pair of brackets, since the server limits their depth.
+            return Optional.of(Conjuncts.chain(e, e.getClass()).stream().map(this::sql)
+                    .collect(Collectors.joining(e instanceof And ? " AND " : " OR ", "(", ")")));
         }
         if (e instanceof Not not) {
             return Optional.of("(NOT " + sql(not.child()) + ")");
         }
         if (e instanceof IsNull || e instanceof IsNotNull) {
-            return Optional.of("(" + passed(e.children().head()) + (e instanceof IsNull ? " IS NULL)" : " IS NOT NULL)"));
+            String test = e instanceof IsNull ? " IS NULL" : " IS NOT NULL";
+            return Optional.of("(" + passed(e.children().head()) + test + ")");
         }
         if (e instanceof IsNaN test) {
             return Optional.of("coalesce(isnan(" + sql(test.child()) + "), false)");
