@@ -179,13 +179,20 @@ final class PushDown {
         return partialPlan(aggregate, target)
                 .<LogicalPlan>map(plan -> aggregation.merge(scan(query, plan, aggregation.partialAttributes(), target)))
                 .or(() -> tryPlan(query, false, target)
-                        .filter(plan -> target.fitsOneReplica() || isUnsplitTable(aggregate.child(), target))
+                        .filter(plan -> target.fitsOneReplica() || gainsNothingInSpark(aggregate, target))
                         .map(plan -> inOneTask(scan(query, plan, target), plan)))
                 .map(input -> rewriteSubqueries(new Project(Seqs.seq(aggregation.results()), input)));
     }
 
-    private static boolean isUnsplitTable(LogicalPlan node, Sources.Target target) {
-        return isOneTable(node) && target.plans().whole(node)
+    /**
+     * Returns whether an aggregate that the server does not split is better there, however large its table. If it has
+     * partial results, the server's reason is a materialized view or an input that cannot be split either.
+     */
+    private static boolean gainsNothingInSpark(Aggregate aggregate, Sources.Target target) {
+        if (!isOneTable(aggregate.child())) {
+            return false;
+        }
+        return new Aggregation(aggregate).isMergeable() || target.plans().whole(aggregate.child())
                 .flatMap(query -> tryPlan(query, false, target))
                 .filter(plan -> !plan.isSplit())
                 .isPresent();
