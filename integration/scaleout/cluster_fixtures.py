@@ -16,7 +16,8 @@ from harness import Server, chevron, serving
 ODD_TABLE = 'odd "table"; --'
 ODD_ROWS = """
     SELECT i::INT AS id, ['it''s', '%', '?', 'x'') OR (''1''=''1', 'é', '', NULL][i % 7 + 1] AS "a ""b"" {c} ?",
-           ['0.1', 'nan', '-0.0', '0', NULL][i % 5 + 1]::FLOAT AS real, (i / 8)::DECIMAL(9, 3) AS price, i % 2 = 0 AS flag,
+           ['0.1', 'nan', '-0.0', '0', NULL][i % 5 + 1]::FLOAT AS real,
+           (i / 8)::DECIMAL(9, 3) AS price, i % 2 = 0 AS flag,
            (18446744073709551615 - i)::UBIGINT AS ubig, (i % 256)::UTINYINT AS utiny, i::VARCHAR::BLOB AS bytes,
            DATE '2024-01-01' + i::INT AS day, TIMESTAMP '2024-01-01' + to_hours(i) AS moment,
            TIMESTAMPTZ '2024-01-01 00:00:00+00' + to_hours(i) AS instant, make_timestamp_ns(i * 1000) AS fine,

@@ -11,12 +11,22 @@ import pyarrow as pa
 ROWS = 2_100
 DAY = 86_400_000_000
 TEXTS = [
-    "", " ", "a", "A", "ab", " a ", "a%b", "a_b", "a\\b", "%", "_", "\\", "it's", '"', "x') OR ('1'='1", "--", "?", "$1",
-    "é", "e\u0301", "É", "ß", "İ", "\u00a0a\u2003", "\uffff", "😀", "😀a", "a\nb", "a\0b", "null", "1", "z" * 40,
+    "", " ", "a", "A", "ab", " a ", "a%b", "a_b", "a\\b", "%", "_", "\\", "it's", '"', "x') OR ('1'='1",
+    "--", "?", "$1", "é", "e\u0301", "É", "ß", "İ", "\u00a0a\u2003", "\uffff", "😀", "😀a",
+    "a\nb", "a\0b", "null", "1", "z" * 40,
 ]  # fmt: skip
 FLOATS = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0, 0.1, 2.5, 16777217.0, 1e-45, 3.4e38]
 # Around 1970, the start of the Gregorian calendar, a change to summer time in New York, and the years 1 and 9999.
-MOMENTS = [0, -1, 1, -141_427 * DAY - 1, 1_710_054_000_000_000, 1_710_053_999_999_999, -719_162 * DAY, 2_932_897 * DAY - 1]
+MOMENTS = [
+    0,
+    -1,
+    1,
+    -141_427 * DAY - 1,
+    1_710_054_000_000_000,
+    1_710_053_999_999_999,
+    -719_162 * DAY,
+    2_932_897 * DAY - 1,
+]
 
 
 def integers(bits: int) -> list[int]:
@@ -55,7 +65,19 @@ COLUMNS: dict[str, tuple[str, pa.DataType, str, list[Any]]] = {
 NUMBERS = ["integer", "decimal", "float"]
 KINDS = [*NUMBERS, *NUMBERS, "text", "text", "binary", "boolean", "date", "moment"]
 # The sums of these depend on no order, and fit their types.
-SUMMABLE = ["tiny", "small", "medium", "utiny", "umedium", "ubig", "price", "total", "quarters", "price * total", "price * (1 - price)"]
+SUMMABLE = [
+    "tiny",
+    "small",
+    "medium",
+    "utiny",
+    "umedium",
+    "ubig",
+    "price",
+    "total",
+    "quarters",
+    "price * total",
+    "price * (1 - price)",
+]
 
 
 def hostile_table() -> pa.Table:
@@ -110,8 +132,16 @@ class Generator:
         if self.random.random() < 0.75 and kind in (*NUMBERS, "text"):
             return self.string(x, y) if kind == "text" else self.number(kind, x, y, depth - 1)
         condition = self.predicate(0)
-        return self.pick([f"coalesce({x}, {y})", f"if({condition}, {x}, {y})", f"CASE WHEN {condition} THEN {x} END",
-                          f"greatest({x}, {y})", f"least({x}, {y})", f"nullif({x}, {y})"])  # fmt: skip
+        return self.pick(
+            [
+                f"coalesce({x}, {y})",
+                f"if({condition}, {x}, {y})",
+                f"CASE WHEN {condition} THEN {x} END",
+                f"greatest({x}, {y})",
+                f"least({x}, {y})",
+                f"nullif({x}, {y})",
+            ]
+        )
 
     def number(self, kind: str, x: str, y: str, depth: int) -> str:
         name, symbol = self.pick([("add", "+"), ("subtract", "-"), ("multiply", "*")])
@@ -120,25 +150,47 @@ class Generator:
         cast = "try_cast" if self.ansi else "CAST"
         exact = self.value(self.pick(["integer", "decimal"]), depth)
         if kind == "float":
-            forms = [f"({x} {symbol} {y})", quotient, f"({x} / nullif({y}, 0))", f"abs({x})", f"(- {x})", f"CAST({exact} AS DOUBLE)",
-                     f"CAST({self.column('integer')} AS FLOAT)"]  # fmt: skip
+            forms = [
+                f"({x} {symbol} {y})",
+                quotient,
+                f"({x} / nullif({y}, 0))",
+                f"abs({x})",
+                f"(- {x})",
+                f"CAST({exact} AS DOUBLE)",
+                f"CAST({self.column('integer')} AS FLOAT)",
+            ]
         elif kind == "decimal":
             target = self.pick(["4, 1", "10, 0", "18, 6", "20, 2", "38, 3"])
             narrow = self.pick(["price", "total", "small"]), self.pick(["price", "total"])
-            forms = [arithmetic, arithmetic, quotient, f"{cast}({exact} AS DECIMAL({target}))", "abs(total)",
-                     f"({narrow[0]} {symbol} {narrow[1]})", f"({narrow[0]} / nullif({narrow[1]}, 0))"]  # fmt: skip
+            forms = [
+                arithmetic,
+                arithmetic,
+                quotient,
+                f"{cast}({exact} AS DECIMAL({target}))",
+                "abs(total)",
+                f"({narrow[0]} {symbol} {narrow[1]})",
+                f"({narrow[0]} / nullif({narrow[1]}, 0))",
+            ]
         else:
             divisor = self.pick([2, -7, 100])
-            forms = [arithmetic, f"(CAST(medium AS BIGINT) {symbol} small)", f"({x} % {divisor})", f"({x} div {divisor})",
-                     f"{cast}({x} AS {self.pick(['TINYINT', 'INT', 'BIGINT'])})", f"length({self.value('text', depth)})",
-                     f"{self.pick(['year', 'quarter', 'month', 'day', 'dayofyear', 'dayofweek'])}(day)",
-                     self.pick(["hour(instant)", "CAST(flag AS INT)", "(- umedium)"])]  # fmt: skip
+            forms = [
+                arithmetic,
+                f"(CAST(medium AS BIGINT) {symbol} small)",
+                f"({x} % {divisor})",
+                f"({x} div {divisor})",
+                f"{cast}({x} AS {self.pick(['TINYINT', 'INT', 'BIGINT'])})",
+                f"length({self.value('text', depth)})",
+                f"{self.pick(['year', 'quarter', 'month', 'day', 'dayofyear', 'dayofweek'])}(day)",
+                self.pick(["hour(instant)", "CAST(flag AS INT)", "(- umedium)"]),
+            ]
         return self.pick(forms)
 
     def string(self, x: str, y: str) -> str:
         part = f"substring({x}, {self.pick([1, 1, 2, 2, 50, 0, -1])}{self.pick(['', ', 0', ', 1', ', 2', ', -1'])})"
         function = self.pick(["trim", "trim", "ltrim", "rtrim", "upper"])
-        return self.pick([part, part, f"concat({x}, {y})", f"{function}({x})", f"CAST({self.column('integer')} AS STRING)"])
+        return self.pick(
+            [part, part, f"concat({x}, {y})", f"{function}({x})", f"CAST({self.column('integer')} AS STRING)"]
+        )
 
     def predicate(self, depth: int) -> str:
         if depth > 0 and self.random.random() < 0.4:
@@ -151,9 +203,15 @@ class Generator:
         # Spark turns a list of more than ten into a set.
         members = ", ".join(self.literal(kind) for _ in range(self.pick([2, 3, 30])))
         forms = [f"({x} {self.pick(['=', '<>', '<', '<=', '>', '>=', '<=>'])} {y})"] * 4
-        forms += [f"({x} {negation}IN ({members}))", f"({x} IS {negation}NULL)", f"({x} {negation}BETWEEN {y} AND {self.literal(kind)})"]
+        forms += [
+            f"({x} {negation}IN ({members}))",
+            f"({x} IS {negation}NULL)",
+            f"({x} {negation}BETWEEN {y} AND {self.literal(kind)})",
+        ]
         if kind == "text":
-            pieces = self.random.choices(["%", "%", "_", "a", "b", "\\%", "\\_", "\\\\", "'", "é", "😀"], k=self.pick([1, 2, 3, 4]))
+            pieces = self.random.choices(
+                ["%", "%", "_", "a", "b", "\\%", "\\_", "\\\\", "'", "é", "😀"], k=self.pick([1, 2, 3, 4])
+            )
             forms += [f"({x} {negation}LIKE {text(''.join(pieces))})"] * 3
             forms += [f"{self.pick(['startswith', 'endswith', 'contains'])}({x}, {y})"] * 2
             forms += [f"({x} COLLATE UTF8_LCASE = {y})"]
@@ -169,8 +227,16 @@ class Generator:
         # Either zero may come first, so a float's sign is dropped.
         extreme = f"{self.pick(['min', 'max'])}({value}){where}" + (" + 0D" if kind == "float" else "")
         summed = self.pick(SUMMABLE if self.ansi else [*SUMMABLE, "big"])
-        return self.pick([f"count(*){where}", f"count({distinct}{value}){where}", extreme, extreme,
-                          f"sum({distinct}{summed}){where}", f"avg({distinct}{self.pick(SUMMABLE)}){where}"])  # fmt: skip
+        return self.pick(
+            [
+                f"count(*){where}",
+                f"count({distinct}{value}){where}",
+                extreme,
+                extreme,
+                f"sum({distinct}{summed}){where}",
+                f"avg({distinct}{self.pick(SUMMABLE)}){where}",
+            ]
+        )
 
     def query(self) -> str:
         if self.random.random() < 0.5:

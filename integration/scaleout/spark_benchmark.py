@@ -76,7 +76,9 @@ def modelled_seconds(measured: Run, replicas: int) -> float:
 
 
 def start_replicas(resources: ExitStack, lake: Path, key: Path, memory: str) -> list[Server]:
-    replicas = [resources.enter_context(serving(lake, "--signing-key-file", key, "--memory-limit", memory)) for _ in range(2)]
+    replicas = [
+        resources.enter_context(serving(lake, "--signing-key-file", key, "--memory-limit", memory)) for _ in range(2)
+    ]
     if not (lake / "_chevron").exists():
         with adbc.connect(replicas[0].uri, autocommit=True) as connection, connection.cursor() as cursor:
             cursor.executescript("ANALYZE")
@@ -85,10 +87,16 @@ def start_replicas(resources: ExitStack, lake: Path, key: Path, memory: str) -> 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--scale", type=float, default=1, help="of the tables, which are generated into a temporary folder")
-    parser.add_argument("--lake", type=Path, help="the absolute path of a folder with TPC-H's tables, in place of --scale")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="of the tables, which are generated into a temporary folder"
+    )
+    parser.add_argument(
+        "--lake", type=Path, help="the absolute path of a folder with TPC-H's tables, in place of --scale"
+    )
     parser.add_argument("--queries", default="", help="a regular expression for their names, such as 'q01|q06'")
-    parser.add_argument("--runs", type=int, default=3, help="through the replicas, after a first one that fills their caches")
+    parser.add_argument(
+        "--runs", type=int, default=3, help="through the replicas, after a first one that fills their caches"
+    )
     parser.add_argument("--spark-runs", type=int, default=1, help="with Spark's own reader")
     parser.add_argument("--replica-rows", type=int, help="the connector's option replica_rows")
     parser.add_argument("--spark-memory", default="8g", help="the heap of Spark")
@@ -97,9 +105,14 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def report(files: SparkSession, chevron: SparkSession, replicas: Sequence[Server], queries: dict[str, str], options: Any) -> None:
+def report(
+    files: SparkSession, chevron: SparkSession, replicas: Sequence[Server], queries: dict[str, str], options: Any
+) -> None:
     print(f"Seconds on {CORES} cores. The last two columns are a model, with {CORES} more cores for each replica.")
-    print("query  own reader  its CPU | first run  Chevron  speed-up  kB moved  Spark CPU  replicas' CPU | 2 replicas  10 replicas")
+    print(
+        "query  own reader  its CPU | first run  Chevron  speed-up  kB moved  Spark CPU  replicas' CPU"
+        " | 2 replicas  10 replicas"
+    )
     own_runs, first_runs, runs = [], [], []
     for name, sql in queries.items():
         own = median_run(files, sql, replicas, options.spark_runs)
@@ -122,8 +135,10 @@ def report(files: SparkSession, chevron: SparkSession, replicas: Sequence[Server
         mean = statistics.geometric_mean(own.seconds / ours.seconds for own, ours in zip(own_runs, series, strict=True))
         print(f"{label}: {mean:.1f}x in the geometric mean; {sum(one.seconds for one in series):.1f} s in all")
     print(f"own reader: {sum(one.seconds for one in own_runs):.1f} s in all")
-    print(f"model: {sum(modelled_seconds(one, 2) for one in runs):.1f} s with 2 replicas, "
-          f"{sum(modelled_seconds(one, MODEL_REPLICAS) for one in runs):.1f} s with {MODEL_REPLICAS}")  # fmt: skip
+    print(
+        f"model: {sum(modelled_seconds(one, 2) for one in runs):.1f} s with 2 replicas, "
+        f"{sum(modelled_seconds(one, MODEL_REPLICAS) for one in runs):.1f} s with {MODEL_REPLICAS}"
+    )
 
 
 def main() -> None:
@@ -133,17 +148,25 @@ def main() -> None:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
         key = folder / "key"
         key.write_text(secrets.token_hex(32))
-        settings = {"spark.driver.memory": options.spark_memory, "spark.sql.shuffle.partitions": str(4 * CORES), "spark.log.level": "ERROR"}
+        settings = {
+            "spark.driver.memory": options.spark_memory,
+            "spark.sql.shuffle.partitions": str(4 * CORES),
+            "spark.log.level": "ERROR",
+        }
         spark = resources.enter_context(start_spark(f"local[{CORES}]", folder, settings))
 
         def sessions(lake: Path, replicas: Sequence[Server]) -> tuple[SparkSession, SparkSession]:
             catalog = {"url": ",".join(replica.uri for replica in replicas), "replica_rows": options.replica_rows}
-            return over_files(spark, lake, tpch.TABLES), over_chevron(spark, {k: v for k, v in catalog.items() if v is not None})
+            return over_files(spark, lake, tpch.TABLES), over_chevron(
+                spark, {k: v for k, v in catalog.items() if v is not None}
+            )
 
         if not options.explain:
             tpch.generate(folder / "small", WARM_UP_SCALE)
             with ExitStack() as warm_up:
-                for session in sessions(folder / "small", start_replicas(warm_up, folder / "small", key, options.replica_memory)):
+                for session in sessions(
+                    folder / "small", start_replicas(warm_up, folder / "small", key, options.replica_memory)
+                ):
                     for sql in queries.values():
                         session.sql(sql).collect()
 

@@ -11,6 +11,7 @@ from harness import JDBC_DRIVERS
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from spark_sessions import start_spark
 
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 LOGGING = """
 rootLogger.level = warn
 rootLogger.appenderRef.file.ref = file
@@ -35,7 +36,7 @@ def spark(spark_log: Path) -> Iterator[SparkSession]:
     logging.write_text(LOGGING.format(spark_log))
     settings = {
         "spark.driver.extraClassPath": str(JDBC_DRIVERS[-1]),
-        "spark.driver.extraJavaOptions": f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dlog4j2.configurationFile={logging}",
+        "spark.driver.extraJavaOptions": f"{QUICK_JVM} -Dlog4j2.configurationFile={logging}",
         "spark.driver.memory": "2g",
         "spark.sql.adaptive.enabled": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
@@ -84,7 +85,7 @@ def pushed(frame: DataFrame) -> list[str]:
 
 
 def received(frame: DataFrame) -> dict[str, int]:
-    """Returns the bytes and rows that the scans of Chevron got while a frame was collected without adaptive execution."""
+    """Returns the bytes and rows that Chevron sent for a frame that was collected without adaptive execution."""
     totals = {"bytesReceived": 0, "numOutputRows": 0}
     leaves = execution(frame).executedPlan().collectLeaves()
     for leaf in map(leaves.apply, range(leaves.size())):

@@ -21,18 +21,28 @@ def test_the_jar_has_no_class_that_could_clash():
 
 
 def test_types(reader):
-    row = reader(table=ODD_TABLE).load().where("id = 3").withColumn("instant", F.unix_seconds("instant")).first().asDict(recursive=True)
+    row = (
+        reader(table=ODD_TABLE)
+        .load()
+        .where("id = 3")
+        .withColumn("instant", F.unix_seconds("instant"))
+        .first()
+        .asDict(recursive=True)
+    )
     assert row == {
-        "id": 3, TEXT: "x') OR ('1'='1", "real": 0.0, "price": Decimal("0.375"), "flag": False, "ubig": 2**64 - 4, "utiny": 3, "bytes": b"3",
-        "day": date(2024, 1, 4), "moment": datetime.fromisoformat("2024-01-01 03:00"), "instant": datetime(2024, 1, 1, 3, tzinfo=UTC).timestamp(),
-        "fine": datetime.fromisoformat("1970-01-01 00:00:00.000003"), "uuid": "eccbc87e-4b5c-e2fe-2830-8fd9f2a7baf3", "clock": "13:14:15",
-        "span": "3 days", "list": [3, None], "struct": {"a": 3}, "map": {"k": 3},
+        "id": 3, TEXT: "x') OR ('1'='1", "real": 0.0, "price": Decimal("0.375"), "flag": False,
+        "ubig": 2**64 - 4, "utiny": 3, "bytes": b"3", "day": date(2024, 1, 4),
+        "moment": datetime.fromisoformat("2024-01-01 03:00"),
+        "instant": datetime(2024, 1, 1, 3, tzinfo=UTC).timestamp(),
+        "fine": datetime.fromisoformat("1970-01-01 00:00:00.000003"), "uuid": "eccbc87e-4b5c-e2fe-2830-8fd9f2a7baf3",
+        "clock": "13:14:15", "span": "3 days", "list": [3, None], "struct": {"a": 3}, "map": {"k": 3},
     }  # fmt: skip
 
 
 def test_types_that_parquet_files_do_not_have(reader):
-    query = """SELECT 'b'::ENUM('b', 'a') AS label, [1, 2]::INT[2] AS pair, {'a': 'x'}::VARIANT AS variant, NULL AS nothing,
-                      (2::HUGEINT << 99) AS huge, TIMESTAMP_S '2024-01-01' AS seconds, [INTERVAL 1 DAY] AS spans,
+    query = """SELECT 'b'::ENUM('b', 'a') AS label, [1, 2]::INT[2] AS pair, {'a': 'x'}::VARIANT AS variant,
+                      NULL AS nothing, (2::HUGEINT << 99) AS huge, TIMESTAMP_S '2024-01-01' AS seconds,
+                      [INTERVAL 1 DAY] AS spans,
                       MAP {1: {'s': TIMESTAMP_S '2024-01-01', 'ns': [TIMESTAMP_NS '2024-01-01', NULL]}} AS nested"""
     new_year = datetime.fromisoformat("2024-01-01")
     assert reader(query=query).load().where("label > 'a'").first().asDict(recursive=True) == {
@@ -92,8 +102,10 @@ def test_a_dataframe_cannot_be_written(spark, login):
 def shop(spark, tmp_path_factory):
     """A session over a lake with a second schema and a view."""
     with serving(tmp_path_factory.mktemp("shop"), "--writable") as server:
-        script = """CREATE SCHEMA "Sales"; CREATE TABLE "Sales".items AS SELECT i AS id, i % 10 AS kind FROM range(100) t(i);
-                    INSERT INTO "Sales".items VALUES (100, 0); CREATE VIEW kinds AS SELECT DISTINCT kind FROM "Sales".items"""
+        script = """CREATE SCHEMA "Sales";
+                    CREATE TABLE "Sales".items AS SELECT i AS id, i % 10 AS kind FROM range(100) t(i);
+                    INSERT INTO "Sales".items VALUES (100, 0);
+                    CREATE VIEW kinds AS SELECT DISTINCT kind FROM "Sales".items"""
         with adbc.connect(server.uri, autocommit=True) as connection, connection.cursor() as cursor:
             cursor.executescript(script)
         yield over_chevron(spark, {"url": server.uri})
@@ -112,9 +124,15 @@ def test_the_catalog_has_schemas_tables_and_views(shop):
 
 @pytest.mark.parametrize(
     "statement",
-    ["CREATE TABLE t (a INT)", "INSERT INTO sales.items VALUES (1, 1)", "DELETE FROM sales.items", "DROP TABLE sales.items",
-     "ALTER TABLE sales.items ADD COLUMN a INT", "CREATE NAMESPACE n"],
-)  # fmt: skip
+    [
+        "CREATE TABLE t (a INT)",
+        "INSERT INTO sales.items VALUES (1, 1)",
+        "DELETE FROM sales.items",
+        "DROP TABLE sales.items",
+        "ALTER TABLE sales.items ADD COLUMN a INT",
+        "CREATE NAMESPACE n",
+    ],
+)
 def test_the_catalog_refuses_changes(shop, statement):
     with pytest.raises(Exception, match="connector only reads"):
         shop.sql(statement)
@@ -136,9 +154,16 @@ def test_spark_broadcasts_a_small_table(spark, reader):
 
 def test_plain_jdbc_reads_a_table_in_parallel_with_pushdown(spark, cluster):
     url = f"jdbc:arrow-flight-sql://127.0.0.1:{cluster.replicas[0].port}?useEncryption=false"
-    login = {"user": "alice", "password": cluster.password, "driver": "org.apache.arrow.driver.jdbc.ArrowFlightJdbcDriver"}
-    orders = spark.read.jdbc(url, "orders", column="o_orderkey", lowerBound=1, upperBound=120_000, numPartitions=2, properties=login)
-    condition = "o_orderdate > DATE '1998-01-01' AND o_totalprice < 90000.5 AND o_orderstatus IN ('O', 'F') AND o_comment LIKE '%the%'"
+    login = {
+        "user": "alice",
+        "password": cluster.password,
+        "driver": "org.apache.arrow.driver.jdbc.ArrowFlightJdbcDriver",
+    }
+    orders = spark.read.jdbc(
+        url, "orders", column="o_orderkey", lowerBound=1, upperBound=120_000, numPartitions=2, properties=login
+    )
+    condition = """o_orderdate > DATE '1998-01-01' AND o_totalprice < 90000.5
+                   AND o_orderstatus IN ('O', 'F') AND o_comment LIKE '%the%'"""
     frame = orders.where(condition)
     assert sorted(rows(frame)) == cluster.answer(f"FROM orders WHERE {condition} ORDER BY o_orderkey") != []
     assert "Filter (" not in frame._jdf.queryExecution().executedPlan().toString()

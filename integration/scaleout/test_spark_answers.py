@@ -17,7 +17,9 @@ QUERIES_PER_JOB = 25
 @pytest.fixture(scope="module")
 def files(spark, cluster):
     pq.write_table(hostile_table(), cluster.lake / "hostile.parquet", row_group_size=500)
-    pq.write_table(pa.table({"day": pa.array([2**31 - 1, 1 - 2**31, 0], pa.date32())}), cluster.lake / "endless.parquet")
+    pq.write_table(
+        pa.table({"day": pa.array([2**31 - 1, 1 - 2**31, 0], pa.date32())}), cluster.lake / "endless.parquet"
+    )
     session = over_files(spark, cluster.lake, [*tpch.TABLES, "hostile", "endless"])
     # Parquet's own filters order NaN and -0.0 otherwise than Spark does.
     session.conf.set("spark.sql.parquet.filterPushdown", False)
@@ -82,14 +84,21 @@ def test_random_filters_and_aggregates(files, usual, split, configure, request, 
     generator = Generator(f"{request.config.getoption('--seed')}/{job}", ansi)
     queries = [generator.query() for _ in range(QUERIES_PER_JOB)]
     filters, filters_left = compare(files, usual if job % 5 == 0 else split, queries)
-    assert filters_left < filters
+    # About one filter in five has a part that is meant to stay in Spark.
+    assert filters_left < 0.7 * filters
 
 
 def test_joins_and_limits(files, usual, split):
     few = "(SELECT * FROM hostile WHERE id < 30)"
     queries = [
-        f"SELECT a.id, b.id AS other FROM hostile a {kind} JOIN {few} b ON a.{key} {equals} b.{key} AND a.id % 9 = b.id % 9"
-        for kind, key, equals in [("", "dbl", "="), ("LEFT", "txt", "="), ("RIGHT", "single", "<=>"), ("FULL", "wide", "=")]
+        f"SELECT a.id, b.id AS other FROM hostile a {kind} JOIN {few} b "
+        f"ON a.{key} {equals} b.{key} AND a.id % 9 = b.id % 9"
+        for kind, key, equals in [
+            ("", "dbl", "="),
+            ("LEFT", "txt", "="),
+            ("RIGHT", "single", "<=>"),
+            ("FULL", "wide", "="),
+        ]
     ]
     queries += [
         f"SELECT id FROM hostile a WHERE {condition}"
@@ -121,7 +130,9 @@ def test_joins_and_limits(files, usual, split):
         compare(files, session, queries)
 
 
-@pytest.mark.parametrize("value", ["max(big + 1)", "max(- tiny)", "max(1 / quarters)", "max(ubig * ubig)", "max(CAST(big AS INT))"])
+@pytest.mark.parametrize(
+    "value", ["max(big + 1)", "max(- tiny)", "max(1 / quarters)", "max(ubig * ubig)", "max(CAST(big AS INT))"]
+)
 def test_what_fails_in_spark_fails_when_pushed(files, split, value):
     sql = f"SELECT {value} FROM hostile"
     assert "max(" in pushed(split.sql(sql))[0]

@@ -82,13 +82,20 @@ def test_a_join_that_cannot_be_split_needs_tables_that_fit_one_replica(spark, lo
 
 def test_a_join_stays_in_spark_if_it_has_a_hint_or_multiplies_rows(spark, login):
     session = over_chevron(spark, login)
-    assert "Join" in operators(session.sql("SELECT /*+ MERGE(orders) */ * FROM orders JOIN customer ON o_custkey = c_custkey"))
+    assert "Join" in operators(
+        session.sql("SELECT /*+ MERGE(orders) */ * FROM orders JOIN customer ON o_custkey = c_custkey")
+    )
     assert "Join" in operators(session.sql("SELECT o_orderkey, c_custkey FROM orders, customer"))
 
 
 def test_a_runtime_filter_is_pushed(spark, reader):
     keys = spark.range(100).where("id % 50 = 7")
-    frame = reader(table="lineitem").load().join(F.broadcast(keys), F.col("l_orderkey") == F.col("id")).select("l_linenumber")
+    frame = (
+        reader(table="lineitem")
+        .load()
+        .join(F.broadcast(keys), F.col("l_orderkey") == F.col("id"))
+        .select("l_linenumber")
+    )
     assert len(rows(frame)) == received(frame)["numOutputRows"] == 7
 
 

@@ -8,7 +8,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import adbc_driver_flightsql.dbapi as adbc
 import pyarrow as pa
 import pytest
 import tpch
@@ -91,7 +90,9 @@ def test_a_replica_comes_back_without_its_logins(reader, cluster):
 
 
 def test_killing_a_task_cancels_its_query(spark, reader, cluster):
-    endless = reader(query="SELECT max(hash(a.i + b.i)) AS endless FROM range(10000000) a(i), range(10000000) b(i)").load()
+    endless = reader(
+        query="SELECT max(hash(a.i + b.i)) AS endless FROM range(10000000) a(i), range(10000000) b(i)"
+    ).load()
 
     def wait_for(table, state):
         sql = f"FROM system.{table} WHERE contains(sql, 'AS ' || 'endless') AND state = '{state}'"
@@ -156,7 +157,11 @@ def test_no_secret_shows_in_a_plan_or_the_log(spark, reader, cluster, spark_log)
     spark.sparkContext.setLogLevel("DEBUG")
     try:
         # A new header makes for a new login.
-        frame = reader(table="nation", **{"adbc.flight.sql.rpc.call_header.x-team": "finance"}).load().where("n_nationkey = 1")
+        frame = (
+            reader(table="nation", **{"adbc.flight.sql.rpc.call_header.x-team": "finance"})
+            .load()
+            .where("n_nationkey = 1")
+        )
         assert len(rows(frame)) == 1
     finally:
         spark.sparkContext.setLogLevel("WARN")
@@ -164,7 +169,9 @@ def test_no_secret_shows_in_a_plan_or_the_log(spark, reader, cluster, spark_log)
     formatted = spark._jvm.PythonSQLUtils.explainString(plans, "formatted")
     shown = plans.toString() + formatted + plans.optimizedPlan().toJSON() + spark_log.read_text()
     basic = base64.b64encode(f"alice:{cluster.password}".encode()).decode()
-    assert "n_nationkey" in formatted and not [secret for secret in (cluster.password, basic, "Bearer ") if secret in shown]
+    assert "n_nationkey" in formatted and not [
+        secret for secret in (cluster.password, basic, "Bearer ") if secret in shown
+    ]
 
 
 def test_a_catalog_refuses_a_secret_that_spark_would_show(spark, login):
@@ -176,13 +183,30 @@ def test_a_catalog_refuses_a_secret_that_spark_would_show(spark, login):
 def test_tls_tokens_and_client_certificates(spark, cluster, tmp_path):
     def identity(name):
         certificate, key = tmp_path / f"{name}.pem", tmp_path / f"{name}.key"
-        command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}"]
-        subprocess.run([*command, "-addext", f"subjectAltName=DNS:{name}", "-out", certificate, "-keyout", key], check=True, capture_output=True)
+        command = [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-nodes",
+            "-subj",
+            f"/CN={name}",
+        ]
+        subprocess.run(
+            [*command, "-addext", f"subjectAltName=DNS:{name}", "-out", certificate, "-keyout", key],
+            check=True,
+            capture_output=True,
+        )
         return certificate, key
 
     (certificate, key), (carol, carols_key) = identity("localhost"), identity("carol")
     _, token, _, token_hash = chevron("new-token").stdout.split()
-    (tmp_path / "users").write_text(json.dumps({"*": {"tables": ["nation"]}, "dave": {"tokens": [token_hash], "tables": ["region"]}}))
+    (tmp_path / "users").write_text(
+        json.dumps({"*": {"tables": ["nation"]}, "dave": {"tokens": [token_hash], "tables": ["region"]}})
+    )
     flags = ["--tls-cert", certificate, "--tls-key", key, "--tls-client-ca", carol, "--users", tmp_path / "users"]
     mutual = {OPTION + "mtls_cert_chain": carol.read_text(), OPTION + "mtls_private_key": carols_key.read_text()}
     trust = {OPTION + "tls_root_certs": certificate.read_text()}
@@ -190,7 +214,12 @@ def test_tls_tokens_and_client_certificates(spark, cluster, tmp_path):
         by_number = {"url": f"grpc+tls://127.0.0.1:{server.port}"}
 
         def count(table, options):
-            return spark.read.format("chevron").options(**{"url": server.tls_uri} | mutual | options, table=table).load().count()
+            return (
+                spark.read.format("chevron")
+                .options(**{"url": server.tls_uri} | mutual | options, table=table)
+                .load()
+                .count()
+            )
 
         assert count("nation", trust) == 25
         assert count("region", trust | {"token": token}) == 5
