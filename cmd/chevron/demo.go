@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"chevron/cmd/chevron/shell"
@@ -59,7 +60,9 @@ func demo(ctx context.Context, out io.Writer, port uint16) (err error) {
 	if err := writeSampleLake(dir); err != nil {
 		return err
 	}
-	e, err := new(engineFlags).open(dir)
+	var defaults engineFlags
+	defaults.register(new(pflag.FlagSet))
+	e, err := defaults.open(dir)
 	if err != nil {
 		return err
 	}
