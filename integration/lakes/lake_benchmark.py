@@ -22,7 +22,7 @@ from fault_proxy import proxy
 from harness import chevron
 from lake_client import Client, connect_duckdb, served
 from pyiceberg.catalog import load_catalog
-from seaweed import Seaweed, aws_environment, seaweed
+from seaweed import aws_environment, seaweed
 
 PARTITIONS, FILES_EACH, FILE_ROWS = 100, 100, 1000
 LOOKUP_ROWS = 10_000_000
@@ -162,16 +162,16 @@ class SenderServer(ThreadingHTTPServer):
     def sent(self) -> int:
         return sum(self.sizes)
 
-
-@contextmanager
-def sender(store: Seaweed, files: Path, delay: float) -> Iterator[SenderServer]:
-    """Runs a `Sender`, which the servers started meanwhile take for S3."""
-    with SenderServer(store.port, files, delay) as server, aws_environment(f"http://127.0.0.1:{server.server_port}"):
-        threading.Thread(target=server.serve_forever).start()
+    @contextmanager
+    def running(self) -> Iterator["SenderServer"]:
+        """Counts anew, and is what the servers started meanwhile take for S3. The port stays, since the disk cache goes by it."""
+        self.requests, self.sizes = [], []
+        threading.Thread(target=self.serve_forever).start()
         try:
-            yield server
+            with aws_environment(f"http://127.0.0.1:{self.server_port}"):
+                yield self
         finally:
-            server.shutdown()
+            self.shutdown()
 
 
 def others_processor_ms(client: Client) -> float:
@@ -192,38 +192,38 @@ def first_touch(servers: list[list[str]], *arguments: object) -> tuple[float, fl
     return total, others
 
 
-def on_s3(scratch: Path, options: argparse.Namespace) -> None:
+def on_s3(scratch: Path, options: argparse.Namespace, server_each: bool = False) -> None:
     local, remote, queries = scratch / "lake", "s3://lake/tpch", queries_of(options)
+    servers = [[sql] for sql in queries] if server_each else [queries]
     cached = ("--disk-cache", scratch / "disk-cache")
     shutil.copytree(options.lake, local, ignore=shutil.ignore_patterns("_*"))
     (scratch / "s3").mkdir()
-    with seaweed(scratch / "s3") as store:
+    with seaweed(scratch / "s3") as store, SenderServer(store.port, local, ADDED_DELAY) as sender:
         store.upload(local, "tpch/")
         with served(local) as here, served(remote) as there:
             assert all(here.table(sql).num_rows == there.table(sql).num_rows for sql in queries)
-        cheap = partial(sender, store, local, ADDED_DELAY)
         # Each has a way to the store and the server's flags. The last finds the cache as the one before has left it.
         setups = {
             "S3, all through SeaweedFS": (partial(proxy, store, ADDED_DELAY), ()),
-            "S3": (cheap, ()),
-            "S3, filling the disk cache": (cheap, cached),
-            "S3, after a restart with the disk cache": (cheap, cached),
+            "S3": (sender.running, ()),
+            "S3, filling the disk cache": (sender.running, cached),
+            "S3, after a restart with the disk cache": (sender.running, cached),
         }
-        for mode, servers in (("one new server for all queries", [queries]), ("a new server for each query", [[sql] for sql in queries])):
-            figures: dict[str, list[tuple[float, ...]]] = {name: [] for name in ("local", *setups)}
-            for _ in range(options.runs if len(servers) == 1 else 1):
-                shutil.rmtree(cached[1], ignore_errors=True)
-                figures["local"].append((*first_touch(servers, local), 0, 0))
-                for name, (way, flags) in setups.items():
-                    with way() as slow:
-                        figures[name].append((*first_touch(servers, remote, *flags), len(slow.requests), slow.sent / 1e6))
-            medians = {name: [statistics.median(column) for column in zip(*runs, strict=True)] for name, runs in figures.items()}
-            lines = [
-                f"{name} | {total:.0f} | {total / medians['local'][0]:.2f}x | {requests:.0f} | {sent:.0f} | {others:.0f}"
-                for name, (total, others, requests, sent) in medians.items()
-            ]
-            title = f"TPC-H on first touch, {mode}, with {ADDED_DELAY * 1000:.0f} ms added to each request"
-            table(title, "| sum of all queries, ms | ratio | requests | MB | processor ms of the client and the store", *lines)
+        figures: dict[str, list[tuple[float, ...]]] = {name: [] for name in ("local", *setups)}
+        for _ in range(options.runs):
+            shutil.rmtree(cached[1], ignore_errors=True)
+            figures["local"].append((*first_touch(servers, local), 0, 0))
+            for name, (way, flags) in setups.items():
+                with way() as slow:
+                    figures[name].append((*first_touch(servers, remote, *flags), len(slow.requests), slow.sent / 1e6))
+    medians = {name: [statistics.median(column) for column in zip(*runs, strict=True)] for name, runs in figures.items()}
+    lines = [
+        f"{name} | {total:.0f} | {total / medians['local'][0]:.2f}x | {requests:.0f} | {sent:.0f} | {others:.0f}"
+        for name, (total, others, requests, sent) in medians.items()
+    ]
+    mode = "a new server for each query" if server_each else "one new server for all queries"
+    title = f"TPC-H on first touch, {mode}, with {ADDED_DELAY * 1000:.0f} ms added to each request"
+    table(title, "| sum of all queries, ms | ratio | requests | MB | processor ms of the client and the store", *lines)
 
 
 def formats(scratch: Path, options: argparse.Namespace) -> None:
@@ -249,7 +249,7 @@ def formats(scratch: Path, options: argparse.Namespace) -> None:
     table("TPC-H in each format, the sum of all queries", "| first touch ms | ratio | warm ms | ratio", *lines)
 
 
-PARTS = {"files": many_files, "lookup": lookup, "s3": on_s3, "formats": formats}
+PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {"files": many_files, "lookup": lookup, "s3": on_s3, "s3-each": partial(on_s3, server_each=True), "formats": formats}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

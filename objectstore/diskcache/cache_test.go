@@ -89,7 +89,8 @@ func check(t testing.TB, err error) {
 
 func start(t testing.TB, remote *service, dir string, size int64) *server {
 	s, budget := &server{TB: t, service: remote, log: new(bytes.Buffer)}, memory.NewBudget(4<<30)
-	s.Cache = must(Open(Options{Dir: dir, Size: size, Budget: budget, Logger: slog.New(slog.NewTextHandler(s.log, nil))}))
+	logger := slog.New(slog.NewTextHandler(s.log, nil))
+	s.Cache = must(Open(Options{Dir: dir, Size: size, Budget: budget, Logger: logger}))
 	s.objects = must(s.Around([]objectstore.Scheme{{Open: remote.open}})[0].Open("bucket", ""))
 	s.stop = sync.OnceFunc(func() {
 		s.Close()
