@@ -107,7 +107,7 @@ func (e *Engine) observe(
 	e.monitor.add(a)
 	defer e.monitor.remove(a)
 	err := work(ctx, a)
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && !errors.Is(err, errUnclaimed) {
 		err = context.Cause(ctx)
 	}
 	return a.snapshot(), err

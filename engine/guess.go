@@ -2,8 +2,8 @@ package engine
 
 import (
 	"context"
-	"time"
 
+	"chevron/catalog"
 	"chevron/lakehouse"
 	"chevron/objectstore"
 	"chevron/types"
@@ -14,13 +14,18 @@ import (
 // listing is on its way, and may even start to run (head_start.go). Nobody gets the query, or its error, until the
 // listing has borne out the guess. Otherwise it is planned again.
 
-// viewAt returns a view whose lake answers from a moment. That is ignored in a transaction, or beside other sources.
+// viewAt returns a view whose lake answers from a moment, or from its own if that is nil.
 func (s *Session) viewAt(moment *objectstore.Moment) *view {
 	v := s.newView()
-	if lake, ok := v.stored.(*lakehouse.View); ok && moment != nil {
+	setMoment(v.stored, moment)
+	return v
+}
+
+// setMoment does nothing to the view of a transaction, or to that of a lake beside other sources.
+func setMoment(stored catalog.View, moment *objectstore.Moment) {
+	if lake, ok := stored.(*lakehouse.View); ok && moment != nil {
 		lake.SetMoment(moment)
 	}
-	return v
 }
 
 // planOnGuess plans a query that changes nothing.
@@ -45,10 +50,6 @@ func (s *Statement) planOnGuess(ctx context.Context, parameters []types.Value) (
 	return s.planAt(ctx, &guess.Exact, parameters)
 }
 
-// maxDescribedAge is how old a listing [Session.PrepareApproximately] takes. That covers the statements of a program
-// or a dashboard, which come in bursts, and is too short for a person to change a table and then look at it.
-const maxDescribedAge = 2 * time.Second
-
 // PrepareApproximately is [Session.Prepare] for a statement that is likely to run at once. It saves listing a bucket
 // twice: the description may miss what other processes have changed there in the last two seconds. No run does.
 func (s *Session) PrepareApproximately(ctx context.Context, sql string) (*Statement, error) {
@@ -56,7 +57,7 @@ func (s *Session) PrepareApproximately(ctx context.Context, sql string) (*Statem
 		return s.Prepare(ctx, sql)
 	}
 	return s.observePreparing(ctx, sql, func(ctx context.Context) (*Statement, error) {
-		if statement, err := s.prepare(ctx, sql, objectstore.RecentMoment(maxDescribedAge)); err == nil {
+		if statement, err := s.prepare(ctx, sql, objectstore.RecentMoment()); err == nil {
 			return statement, nil
 		}
 		return s.prepare(ctx, sql, nil)

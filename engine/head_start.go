@@ -65,7 +65,8 @@ func (q *Query) startEarly(ctx context.Context) *headStart {
 		defer h.cancel(nil)
 		h.ended <- own.observeRun(ctx, func(ctx context.Context, a *activity) (err error) {
 			defer func() {
-				if <-h.decided; h.emit == nil {
+				<-h.decided
+				if h.emit == nil {
 					err = errUnclaimed
 				}
 			}()

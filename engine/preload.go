@@ -7,6 +7,7 @@ import (
 
 	"chevron/catalog"
 	"chevron/fault"
+	"chevron/objectstore"
 )
 
 // The bounds of [Engine.Preload], past which it would compete with the first queries rather than help them.
@@ -39,6 +40,7 @@ func (e *Engine) preload(ctx context.Context) (err error) {
 		return err
 	}
 	stored := e.sourceFor(User{})
+	setMoment(stored, objectstore.RecentMoment())
 	names = names[:min(len(names), maxPreloadedTables)]
 	stored.Expect(ctx, func() []catalog.Name { return names })
 	for i := 0; i < len(names) && ctx.Err() == nil; i++ {

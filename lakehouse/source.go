@@ -7,6 +7,7 @@ import (
 	"chevron/catalog"
 	"chevron/fault"
 	"chevron/internal/slice"
+	"chevron/objectstore"
 	"chevron/types"
 )
 
@@ -35,7 +36,9 @@ func (l *Lake) preloadable(ctx context.Context) ([]catalog.Name, error) {
 	if l.external != nil || l.Remote() && !l.hasDiskCache {
 		return nil, nil
 	}
-	return l.View(func(catalog.Name) bool { return true }).Tables(ctx)
+	v := l.View(func(catalog.Name) bool { return true })
+	v.SetMoment(objectstore.RecentMoment()) // opening the lake has just listed it
+	return v.Tables(ctx)
 }
 
 func (l *Lake) cacheUsage() catalog.CacheUsage {
