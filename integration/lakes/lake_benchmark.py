@@ -14,6 +14,7 @@ from functools import partial
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
@@ -203,7 +204,7 @@ def on_s3(scratch: Path, options: argparse.Namespace, server_each: bool = False)
         with served(local) as here, served(remote) as there:
             assert all(here.table(sql).num_rows == there.table(sql).num_rows for sql in queries)
         # Each has a way to the store and the server's flags. The last finds the cache as the one before has left it.
-        setups = {
+        setups: dict[str, tuple[Callable[[], Any], tuple[object, ...]]] = {
             "S3, all through SeaweedFS": (partial(proxy, store, ADDED_DELAY), ()),
             "S3": (sender.running, ()),
             "S3, filling the disk cache": (sender.running, cached),
