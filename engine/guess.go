@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"chevron/catalog"
+	"chevron/fault"
 	"chevron/lakehouse"
 	"chevron/objectstore"
 	"chevron/types"
@@ -57,9 +58,10 @@ func (s *Session) PrepareApproximately(ctx context.Context, sql string) (*Statem
 		return s.Prepare(ctx, sql)
 	}
 	return s.observePreparing(ctx, sql, func(ctx context.Context) (*Statement, error) {
-		if statement, err := s.prepare(ctx, sql, objectstore.RecentMoment()); err == nil {
-			return statement, nil
+		statement, err := s.prepare(ctx, sql, objectstore.RecentMoment())
+		if err == nil || fault.CodeOf(err) == fault.Unavailable {
+			return statement, err
 		}
-		return s.prepare(ctx, sql, nil)
+		return s.prepare(ctx, sql, nil) // the statement may need what has just been written
 	})
 }

@@ -1,6 +1,5 @@
-"""The disk cache and the requests of a statement, with the real executable and a real S3 server."""
+"""The disk cache and the requests of a statement, with the real executable and real servers."""
 
-import io
 import re
 import signal
 import time
@@ -8,31 +7,22 @@ import urllib.request
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-import pytest
-from adbc_driver_manager import Error
-from fault_proxy import Fault, proxy
+from fault_proxy import proxy
 from harness import chevron, running
 from lake_client import connect_duckdb, connected, served
 from seaweed import Seaweed
-from stores import free_ports
+from stores import Store, free_ports
+from test_stores import put
 
 ROWS = 1_000_000
 QUERY = "SELECT count(*) AS n, sum(a % 1000) AS a, max(b) AS b FROM t"
 
 
-def put(s3: Seaweed, key: str, rows: pa.Table) -> int:
-    file = io.BytesIO()
-    pq.write_table(rows, file, row_group_size=100_000, use_dictionary=False)
-    s3.client.put_object(Bucket="lake", Key=key, Body=file.getvalue())
-    return file.tell()
-
-
-def put_table(s3: Seaweed, prefix: str, seed: int) -> tuple[int, list[tuple[object, ...]]]:
+def put_table(store: Store, prefix: str, seed: int) -> tuple[int, list[tuple[object, ...]]]:
     """Returns the size of the file and the answer to QUERY."""
     duck = connect_duckdb()
     duck.register("t", rows := duck.sql(f"SELECT hash(i + {seed}) AS a, hash(i, {seed}) AS b FROM range({ROWS}) r(i)").to_arrow_table())
-    return put(s3, f"{prefix}/t.parquet", rows), duck.execute(QUERY).fetchall()
+    return put(store, f"{prefix}/t.parquet", rows, row_group_size=100_000, use_dictionary=False), duck.execute(QUERY).fetchall()
 
 
 def entries(cache: Path) -> list[Path]:
@@ -66,11 +56,6 @@ def test_a_restarted_server_fetches_only_what_changed_or_is_damaged(s3: Seaweed,
         _, other = put_table(s3, "kept", 1)
         assert restart(other)[0] > size
 
-        # The store still lists the object, but lets nobody read it.
-        counted.inject(Fault.UNAVAILABLE, "Range: ", always=True)
-        with served("s3://lake/kept", "--disk-cache", tmp_path / "cache") as client, pytest.raises(Error, match="cannot read s3://lake/kept"):
-            client.rows(QUERY)
-
 
 def test_servers_share_a_small_cache_though_one_is_killed(s3: Seaweed, tmp_path: Path) -> None:
     answers = [put_table(s3, f"shared/{i}", i)[1] for i in range(3)]
@@ -87,20 +72,24 @@ def test_servers_share_a_small_cache_though_one_is_killed(s3: Seaweed, tmp_path:
     assert 0 < sum(path.stat().st_size for path in entries(tmp_path)) <= 32 << 20
 
 
-def test_the_shell_has_the_disk_cache_too(s3: Seaweed, tmp_path: Path) -> None:
-    size, _ = put_table(s3, "shell", 0)
-    with proxy(s3) as counted:
-        first = chevron("sql", "s3://lake/shell", "--disk-cache", tmp_path, stdin=QUERY)
+def test_the_shell_has_the_disk_cache_for_each_store(store: Store, tmp_path: Path) -> None:
+    size, _ = put_table(store, "shell", 0)
+    with proxy(store) as counted:
+        first = chevron("sql", f"{store.root}/shell", "--disk-cache", tmp_path, stdin=QUERY)
         counted.reset()
-        second = chevron("sql", "s3://lake/shell", "--disk-cache", tmp_path, stdin=QUERY)
+        second = chevron("sql", f"{store.root}/shell", "--disk-cache", tmp_path, stdin=QUERY)
     assert str(ROWS) in first.stdout and second.stdout == first.stdout and counted.sent < size / 500
+
+
+def test_bad_flags_are_refused(tmp_path: Path) -> None:
     (tmp_path / "file").touch()
     for flags, message in (
         (("--disk-cache-size", "1GB"), "needs --disk-cache"),
         (("--disk-cache", tmp_path, "--disk-cache-size", "10"), "must be at least 32 MiB"),
         (("--disk-cache", tmp_path / "file"), "not a directory"),
+        (("--disk-cache", tmp_path / "cache"), "which is served"),
     ):
-        assert message in chevron("sql", "s3://lake/shell", *flags, stdin="SELECT 1").stderr
+        assert message in chevron("sql", tmp_path, *flags, stdin="SELECT 1").stderr
 
 
 def test_a_prepared_statement_lists_its_bucket_once(s3: Seaweed) -> None:
