@@ -54,7 +54,7 @@ test-extension:
 test-integration:
 	go -C integration test -tags $(INTEGRATION_TAGS) -count=1 . $(TESTFLAGS)
 
-# The few queries of the SQL tests that take seconds when they spill a few bytes at a time.
+# The queries of the SQL tests that are slow when they spill a few bytes at a time.
 test-long:
 	$(MAKE) --no-print-directory test-integration TESTFLAGS="-long -run '^TestSQL\b'"
 

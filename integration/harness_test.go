@@ -58,3 +58,17 @@ func conformance(t *testing.T, path string) string {
 	}
 	return filepath.Join(dir, path)
 }
+
+// start runs a server with flags until the test ends, and returns a session of it.
+func start(t *testing.T, lake string, flags ...string) (*server.Process, *server.Client) {
+	t.Helper()
+	binary, err := binary()
+	must(t, err)
+	process, err := binary.Serve(lake, append([]string{smallCache}, flags...)...)
+	must(t, err)
+	t.Cleanup(process.Stop)
+	client, err := process.Connect(t.Context())
+	must(t, err)
+	t.Cleanup(func() { must(t, client.Close()) })
+	return process, client
+}

@@ -59,6 +59,12 @@ func (c *Client) execute(ctx context.Context, statement string) (*flight.FlightI
 	return c.flight.Execute(ctx, statement)
 }
 
+// EndSession ends the session at once. Otherwise it outlives the connection by the server's idle timeout.
+func (c *Client) EndSession(ctx context.Context) error {
+	_, err := c.flight.CloseSession(metadata.NewOutgoingContext(ctx, c.headers), &flight.CloseSessionRequest{})
+	return err
+}
+
 // Close closes the connection. Unlike arrow-go's own Close, it is safe during a call.
 func (c *Client) Close() error { return c.connection.Close() }
 

@@ -34,7 +34,7 @@
 //
 // Every record runs under each of [server.Sweep], or with the option "once"
 // under the default settings alone, as a test of a plan needs.
-// A query with the option "large" has so many rows that spilling them a few bytes at a time takes seconds.
+// A query with the option "large" has so many rows that spilling them a few bytes at a time is slow.
 // It spills in larger pieces, except in [Script.LongForm].
 package slt
 

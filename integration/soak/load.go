@@ -72,7 +72,7 @@ func (l *load) warmUp(ctx context.Context) error {
 			}
 			l.right = append(l.right, got)
 		}
-		return nil
+		return client.EndSession(ctx)
 	})
 }
 
