@@ -265,7 +265,8 @@ func TestIcebergSnapshotWithoutManifestList(t *testing.T) {
 
 func TestIcebergLocationsWithTwoSlashes(t *testing.T) {
 	l := newLake(t)
-	for i, location := range []string{"s3://b/t/", "s3a://b/t//", "other://b/t/", "file:///moved//t/", "hdfs://host/t"} {
+	locations := []string{"s3://b/t/", "s3a://b/t//", "other://b/t/", "file:///moved//t/", "hdfs://host/t"}
+	for i, location := range locations {
 		name := fmt.Sprint("t", i)
 		l.writeIceberg(icebergTable{name: name, location: location, fields: idField, files: oneRow})
 		l.want("FROM "+name, "1")

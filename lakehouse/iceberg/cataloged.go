@@ -78,7 +78,8 @@ func (c *cataloged) publish(ctx context.Context, d *draft) error {
 // isWhereItSays reports whether the draft's files have been written in the folder that its metadata names.
 func (d *draft) isWhereItSays() bool {
 	f := d.files
-	return f.Registry.Clean(d.metadata.Location()) == f.Registry.Clean(f.Objects.URL(f.Folder))
+	stated, err := f.Registry.Absolute(d.metadata.Location())
+	return err == nil && stated == f.Registry.Clean(f.Objects.URL(f.Folder))
 }
 
 // beginCataloged is [Transaction.beginCreation] in a catalog.

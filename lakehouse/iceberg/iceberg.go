@@ -1,8 +1,8 @@
 // Package iceberg reads and writes Apache Iceberg tables.
 //
-// iceberg-go reads and builds the metadata, writes manifests, talks to REST catalogs and applies transforms. The manifests
-// are read here, each once for all the snapshots that list it, and each data file is paired with its deletes.
-// Scans then prune by partitions and bounds.
+// iceberg-go reads and builds the metadata, writes manifests, talks to REST catalogs and applies transforms.
+// The manifests are read here, each once for all the snapshots that list it, and each data file is paired with its
+// deletes. Scans then prune by partitions and bounds.
 //
 // A statement writes its data files and delete files at once, under names that no snapshot lists, and leaves its
 // [Transaction] a change: a function from one state of the table to the next. Applied to the latest state, the

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -84,7 +85,7 @@ func sqliteAt(rest string) database {
 			_, err = os.Stat(path)
 		}
 		if err != nil {
-			return nil, errors.Join(err, errors.New("an absolute path has four slashes, as in sqlite:////data/catalog.db"))
+			return nil, fmt.Errorf("%w; an absolute path has four slashes, as in sqlite:////data/catalog.db", err)
 		}
 		// SQLite's own wait for a lock cannot be canceled, so it is short and [sqlStore.run] repeats it.
 		file := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(50)"}

@@ -100,8 +100,8 @@ func (g *glueStore) Tables(ctx context.Context) (names []catalog.Name, _ error) 
 		group.Go(func() error {
 			schema := fieldOf[string](database, "Name")
 			tables, err := g.list(ctx, "GetTables", object{"DatabaseName": schema}, "TableList")
-			if errors.Is(err, ErrNoTable) || fault.CodeOf(err) == fault.Denied { // it is gone, or is not for this server
-				return nil
+			if errors.Is(err, ErrNoTable) || fault.CodeOf(err) == fault.Denied {
+				return nil // it is gone, or is not for this server
 			}
 			mu.Lock()
 			defer mu.Unlock()

@@ -1,8 +1,10 @@
 package metastore
 
 import (
+	"context"
 	"database/sql"
 	"errors"
+	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,6 +37,27 @@ func TestNoErrorHasThePassword(t *testing.T) {
 	for _, uri := range []string{"mysql://user:secret@host/db", "postgres://host/db?password=secret&user=u"} {
 		if kept := WithoutPassword(uri); strings.Contains(kept, "secret") || !strings.Contains(kept, "host/db") {
 			t.Errorf("%s is kept as %s", uri, kept)
+		}
+	}
+}
+
+func TestASilentDatabaseHoldsUpNoCancellation(t *testing.T) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	for _, scheme := range []string{"postgresql", "mysql"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			defer cancel()
+			if connection, err := listener.Accept(); err == nil {
+				context.AfterFunc(t.Context(), func() { _ = connection.Close() })
+			}
+		}()
+		uri := scheme + "://user:secret@" + listener.Addr().String() + "/db"
+		if _, err := Open(ctx, uri, nil); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s gives %v", scheme, err)
 		}
 	}
 }

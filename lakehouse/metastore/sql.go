@@ -76,16 +76,28 @@ func (s *sqlStore) discover(ctx context.Context) error {
 func (s *sqlStore) Close() { _ = s.db.Close() } // every change is complete
 
 // run calls execute with a statement in the database's dialect, and again while the database is locked.
+// After an error, execute may still be running.
 func (s *sqlStore) run(ctx context.Context, statement string, execute func(context.Context, string) error) error {
 	for i := 1; s.numbersParameters && strings.Contains(statement, "?"); i++ {
 		statement = strings.Replace(statement, "?", fmt.Sprint("$", i), 1)
 	}
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	for {
-		if err := classify(execute(ctx, statement)); !errors.Is(err, errLocked) || ctx.Err() != nil {
-			return err
+	// The driver of PostgreSQL waits for an answer also once the context has ended.
+	done := make(chan error, 1)
+	go func() {
+		err := errLocked
+		defer func() { done <- err }()
+		defer fault.Recover(&err)
+		for errors.Is(err, errLocked) && ctx.Err() == nil {
+			err = classify(execute(ctx, statement))
 		}
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -101,7 +113,8 @@ func (s *sqlStore) query(ctx context.Context, read func(*sql.Rows) error, statem
 }
 
 // rows returns the answer to a query whose columns are text, and never NULL.
-func (s *sqlStore) rows(ctx context.Context, statement string, arguments ...any) (found [][]string, _ error) {
+func (s *sqlStore) rows(ctx context.Context, statement string, arguments ...any) ([][]string, error) {
+	var found [][]string
 	err := s.query(ctx, func(rows *sql.Rows) error {
 		columns, err := rows.Columns()
 		for found = nil; err == nil && rows.Next(); {
@@ -114,7 +127,10 @@ func (s *sqlStore) rows(ctx context.Context, statement string, arguments ...any)
 		}
 		return err
 	}, statement, arguments...)
-	return found, err
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 // change runs a statement that changes one row, or fails with [ErrMoved] if it finds none.

@@ -110,7 +110,8 @@ func bodyOf(content []byte) (io.ReadSeekCloser, blob.TransferValidationType) {
 func (b *bucket) Endpoint() string { return b.endpoint }
 
 func (b *bucket) List(ctx context.Context, request cloud.ListRequest) (page cloud.Page, _ error) {
-	options := container.ListBlobsFlatOptions{Prefix: &request.Prefix, Include: container.ListBlobsInclude{Metadata: true}}
+	options := container.ListBlobsFlatOptions{Prefix: &request.Prefix}
+	options.Include.Metadata = true // it tells directories
 	if request.Limit > 0 {
 		options.MaxResults = &request.Limit
 	}
@@ -222,7 +223,8 @@ func (b blocks) id(number int) string {
 
 func (b blocks) Send(ctx context.Context, number int, content []byte) error {
 	body, checksum := bodyOf(content)
-	_, err := b.client.StageBlock(ctx, b.id(number), body, &blockblob.StageBlockOptions{TransactionalValidation: checksum})
+	options := &blockblob.StageBlockOptions{TransactionalValidation: checksum}
+	_, err := b.client.StageBlock(ctx, b.id(number), body, options)
 	return failureOf(err)
 }
 

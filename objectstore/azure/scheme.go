@@ -70,7 +70,7 @@ func (c *connector) opener(connect func(in account, url string) (*container.Clie
 		}
 		client, err := connect(in, in.url()+"/"+containerName)
 		if err != nil {
-			return nil, fault.New(fault.Invalid, "the Azure credentials of the account %q cannot be used: %w", in.name, err)
+			return nil, fault.New(fault.Invalid, "the key of the Azure account %q cannot be used: %w", in.name, err)
 		}
 		return c.stores.Open(&bucket{client: client, endpoint: in.url()}, name, folder), nil
 	}

@@ -18,7 +18,8 @@ func TestContract(t *testing.T) {
 	if *location == "" {
 		t.Skip("it needs a server; make test-lakes runs it against each")
 	}
-	registry := objectstore.NewRegistry(s3.Scheme(s3.Options{}), gcs.Scheme(gcs.Options{}), azure.Scheme(azure.Options{}))
+	registry := objectstore.NewRegistry(
+		s3.Scheme(s3.Options{}), gcs.Scheme(gcs.Options{}), azure.Scheme(azure.Options{}))
 	defer registry.Close()
 	storetest.CheckWritable(t, func(t *testing.T) objectstore.Writable {
 		objects, err := registry.Folder(*location + "/" + rand.Text())

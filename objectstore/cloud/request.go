@@ -45,9 +45,9 @@ func Tune(transport *http.Transport, timeout time.Duration) {
 	}
 }
 
-// NewTransport returns Go's usual transport after [Tune].
+// NewTransport returns a transport after [Tune], which goes through the proxy that the environment names.
 func NewTransport(timeout time.Duration) *http.Transport {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
 	Tune(transport, timeout)
 	return transport
 }

@@ -45,7 +45,8 @@ func (b *bucket) Begin(ctx context.Context, target cloud.Target) (cloud.Parts, e
 	}
 	start := fmt.Sprintf("%s/upload/storage/v1/b/%s/o?uploadType=resumable&ifGenerationMatch=%d",
 		b.endpoint, url.PathEscape(b.name), r.replaced)
-	answer, err := r.request(ctx, http.MethodPost, start, object, http.Header{"Content-Type": {"application/json"}}, nil)
+	headers := http.Header{"Content-Type": {"application/json"}}
+	answer, err := r.request(ctx, http.MethodPost, start, object, headers, nil)
 	if cloud.StatusOf(err) == http.StatusPreconditionFailed {
 		return nil, &cloud.Failure{Cause: "another writer is changing it", Transient: true}
 	}

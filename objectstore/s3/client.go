@@ -35,6 +35,8 @@ type Options struct {
 type client struct {
 	api    *awss3.Client
 	stores *cloud.Client
+	// region is where a bucket is asked for first.
+	region string
 	// regions has the region of each bucket that has been found in another than the one that was asked.
 	regions *sync.Map
 }
@@ -58,16 +60,13 @@ func connect(ctx context.Context, options Options) (*client, error) {
 		}
 	})
 	stores := cloud.NewClient(cloud.Vendor{Scheme: schemeName, Name: "AWS", MayIgnoreConditions: true})
-	return &client{api: api, stores: stores, regions: new(sync.Map)}, nil
+	return &client{api: api, stores: stores, region: settings.Region, regions: new(sync.Map)}, nil
 }
 
 // with returns a client of the same endpoint and connections, with other credentials. region is "" for its own.
 func (c *client) with(credentials aws.CredentialsProvider, region string) *client {
-	api := awss3.New(c.api.Options(), func(o *awss3.Options) {
-		o.Credentials = credentials
-		o.Region = cmp.Or(region, o.Region)
-	})
-	return &client{api: api, stores: c.stores, regions: c.regions}
+	api := awss3.New(c.api.Options(), func(o *awss3.Options) { o.Credentials = credentials })
+	return &client{api: api, stores: c.stores, region: cmp.Or(region, c.region), regions: c.regions}
 }
 
 // folder returns the store of a folder of a bucket, which may be "".
@@ -78,41 +77,46 @@ func (c *client) folder(name, folder string) *cloud.Store {
 // option changes the client's settings for one request.
 type option = func(*awss3.Options)
 
+func regionOption(region string) option { return func(o *awss3.Options) { o.Region = region } }
+
 // inRegion makes a request in the bucket's region. If S3 answers that it is in another, the request is made again
 // there, as are all later ones.
 func inRegion[T any](ctx context.Context, b *bucket, request func(option) (*T, error)) (*T, error) {
-	var asked string
-	known := func(o *awss3.Options) {
-		if region, ok := b.regions.Load(b.name); ok {
-			o.Region = region.(string)
-		}
-		asked = o.Region
+	asked := b.region
+	if known, ok := b.regions.Load(b.name); ok {
+		asked = known.(string)
 	}
-	answer, err := request(known)
-	if region := b.redirection(ctx, err, asked); region != "" && region != asked {
-		b.regions.Store(b.name, region)
-		answer, err = request(known)
+	answer, err := request(regionOption(asked))
+	if !mayBeMisdirected(err) {
+		return answer, failureOf(err)
+	}
+	if region := b.regionAfter(ctx, err, asked); region != "" && region != asked {
+		if answer, err = request(regionOption(region)); !mayBeMisdirected(err) {
+			b.regions.Store(b.name, region)
+		}
 	}
 	return answer, failureOf(err)
 }
 
-// redirection returns the region of the bucket if an error may mean that another was asked, and otherwise "".
+// mayBeMisdirected reports whether an error may mean that the bucket is in another region than was asked.
 //
-// The endpoint of another region answers with 301 or 307, or with 400 if it is one that accounts must opt into.
+// The endpoint of another region answers with 301 or 307, or with 400 if the bucket's is one that accounts opt into.
 // The right endpoint answers a signature for another region with 400. An answer to HEAD has no body to tell which.
-func (b *bucket) redirection(ctx context.Context, err error, asked string) string {
-	switch status, code := statusOf(err), codeOf(err); {
-	case status == http.StatusMovedPermanently, status == http.StatusTemporaryRedirect:
-	case code == "IllegalLocationConstraintException", code == "AuthorizationHeaderMalformed", code == "BadRequest":
-	default:
-		return ""
+func mayBeMisdirected(err error) bool {
+	switch codeOf(err) {
+	case "IllegalLocationConstraintException", "AuthorizationHeaderMalformed", "BadRequest":
+		return true
 	}
+	return statusOf(err) == http.StatusMovedPermanently || statusOf(err) == http.StatusTemporaryRedirect
+}
+
+// regionAfter returns the bucket's region after such an error, or "" if S3 does not tell it.
+func (b *bucket) regionAfter(ctx context.Context, err error, asked string) string {
 	if region := regionIn(err); region != "" {
 		return region
 	}
 	// Every answer to this request names the region, even a refusal.
-	head, err := b.api.HeadBucket(ctx, &awss3.HeadBucketInput{Bucket: &b.name},
-		func(o *awss3.Options) { o.Region = asked })
+	head, err := b.api.HeadBucket(ctx, &awss3.HeadBucketInput{Bucket: &b.name}, regionOption(asked))
 	if err != nil {
 		return regionIn(err)
 	}
