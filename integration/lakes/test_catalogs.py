@@ -120,7 +120,7 @@ def test_no_commit_is_lost(shared: Shared) -> None:
         try:
             client.run("CREATE TABLE db.log (writer BIGINT, turn BIGINT)")
         except Error as error:
-            assert "already exists" in str(error)
+            assert "ALREADY_EXISTS" in str(error)
             return False
         return True
 

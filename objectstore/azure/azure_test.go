@@ -74,6 +74,14 @@ func TestTheEndpointOfALocation(t *testing.T) {
 	}
 }
 
+func TestAPathThatAzureMightTakeForAnotherIsRefused(t *testing.T) {
+	for _, key := range []string{`t/..\secret`, "t/../secret", "./secret", "t/.."} {
+		if _, err := new(bucket).blob(key); err == nil {
+			t.Errorf("%q is taken", key)
+		}
+	}
+}
+
 func TestOwnKeysAreForTheOwnAccountOnly(t *testing.T) {
 	own := account{name: "own", cloud: clouds[0], key: "key", signature: "signature"}
 	other, _, err := own.locate("lake@other.dfs.core.windows.net")

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,8 +60,9 @@ func failureOf(err error) error {
 
 // blob returns the client of a key, unless the service might take that for another.
 func (b *bucket) blob(key string) (*blockblob.Client, error) {
-	if slashed := "/" + key + "/"; strings.Contains(key, `\`) || strings.Contains(slashed, "/../") {
-		return nil, &cloud.Failure{Status: http.StatusBadRequest, Cause: `a name on Azure cannot have "\" or ".."`}
+	isDots := func(name string) bool { return name == "." || name == ".." }
+	if strings.Contains(key, `\`) || slices.ContainsFunc(strings.Split(key, "/"), isDots) {
+		return nil, &cloud.Failure{Status: http.StatusBadRequest, Cause: `a path on Azure cannot have "\", "." or ".."`}
 	}
 	return b.client.NewBlockBlobClient(key), nil
 }
