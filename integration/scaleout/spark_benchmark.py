@@ -1,9 +1,11 @@
 """Times TPC-H in Spark, with its own Parquet reader and through two replicas, all on this machine. It needs Linux."""
 
 import argparse
+import ctypes
 import os
 import re
 import secrets
+import shutil
 import statistics
 import tempfile
 import time
@@ -36,19 +38,38 @@ class Run:
     # Whatever the replicas wrote, which includes plans, tickets and HTTP/2's frames.
     bytes_moved: int
 
+    @property
+    def shared_cpu(self) -> float:
+        return 2 * min(self.replica_cpu)
+
+    @property
+    def sole_cpu(self) -> float:
+        return sum(self.replica_cpu) - self.shared_cpu
+
+    @property
+    def other_seconds(self) -> float:
+        """The time that the replicas' work does not explain, which is taken to be Spark's."""
+        return self.seconds - sum(self.replica_cpu) / CORES
+
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """Reads the process's clock, since /proc counts only hundredths of a second."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
 
 
 def bytes_written(pid: int) -> int:
     return int(re.findall(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text())[0])
 
 
-def run(session: Any, sql: str, replicas: Sequence[Server]) -> Run:
+def spark_jvm(session: Any) -> Any:
+    return session._jvm
+
+
+def run(session: SparkSession, sql: str, replicas: Sequence[Server]) -> Run:
     pids = [replica.process.pid for replica in replicas]
-    jvm = session._jvm.ProcessHandle.current().pid()
+    jvm = spark_jvm(session).ProcessHandle.current().pid()
 
     def counters() -> list[float]:
         return [time.perf_counter(), sum(map(bytes_written, pids)), cpu_seconds(jvm), *map(cpu_seconds, pids)]
@@ -64,15 +85,10 @@ def median_run(session: SparkSession, sql: str, replicas: Sequence[Server], runs
 
 
 def modelled_seconds(measured: Run, replicas: int) -> float:
-    """What both of two replicas did is taken to be shared by all, and what only one did stays with one.
-
-    Where the work is shared, each replica is taken to send as much as each of the two did, as with partial aggregates.
-    """
-    shared = 2 * min(measured.replica_cpu)
-    alone = sum(measured.replica_cpu) - shared
-    growth = replicas / 2 if shared > alone else 1
-    spark = max(measured.spark_cpu / CORES, measured.seconds - sum(measured.replica_cpu) / CORES)
-    return (shared / replicas + alone) / CORES + spark + growth * measured.bytes_moved / MODEL_BYTES_PER_SECOND
+    """The model of docs/scale-out.md. A query that is split sends more with more replicas, as partial aggregates do."""
+    growth = replicas / 2 if measured.shared_cpu > measured.sole_cpu else 1
+    network = growth * measured.bytes_moved / MODEL_BYTES_PER_SECOND
+    return (measured.shared_cpu / replicas + measured.sole_cpu) / CORES + measured.other_seconds + network
 
 
 def start_replicas(resources: ExitStack, lake: Path, key: Path, memory: str) -> list[Server]:
@@ -83,6 +99,13 @@ def start_replicas(resources: ExitStack, lake: Path, key: Path, memory: str) -> 
         with adbc.connect(replicas[0].uri, autocommit=True) as connection, connection.cursor() as cursor:
             cursor.executescript("ANALYZE")
     return replicas
+
+
+def fill_page_cache(lake: Path) -> None:
+    """Otherwise whichever reader comes first would wait for the disk."""
+    for table in tpch.TABLES:
+        with open(lake / f"{table}.parquet", "rb") as file, open(os.devnull, "wb") as nowhere:
+            shutil.copyfileobj(file, nowhere)
 
 
 def arguments() -> argparse.Namespace:
@@ -116,6 +139,8 @@ def report(
     own_runs, first_runs, runs = [], [], []
     for name, sql in queries.items():
         own = median_run(files, sql, replicas, options.spark_runs)
+        # This makes Spark delete its shuffle files, and keeps that garbage out of the next runs.
+        spark_jvm(files).System.gc()
         first = run(chevron, sql, replicas)
         ours = median_run(chevron, sql, replicas, options.runs)
         # Rows that tie may come in either order.
@@ -124,7 +149,7 @@ def report(
         print(
             f"{name:5} {own.seconds:11.2f} {own.spark_cpu:8.2f} | {first.seconds:9.2f} {ours.seconds:8.2f} "
             f"{own.seconds / ours.seconds:8.1f}x {ours.bytes_moved / 1e3:9.0f} {ours.spark_cpu:10.2f} "
-            f"{ours.replica_cpu[0]:7.2f} {ours.replica_cpu[1]:6.2f} | "
+            f"{ours.replica_cpu[0]:7.3f} {ours.replica_cpu[1]:6.3f} | "
             f"{modelled_seconds(ours, 2):10.2f} {modelled_seconds(ours, MODEL_REPLICAS):12.2f}",
             flush=True,
         )
@@ -133,11 +158,16 @@ def report(
         runs.append(ours)
     for label, series in (("first run", first_runs), ("warm", runs)):
         mean = statistics.geometric_mean(own.seconds / ours.seconds for own, ours in zip(own_runs, series, strict=True))
-        print(f"{label}: {mean:.1f}x in the geometric mean; {sum(one.seconds for one in series):.1f} s in all")
-    print(f"own reader: {sum(one.seconds for one in own_runs):.1f} s in all")
+        print(f"{label}: {mean:.1f}x in the geometric mean; {sum(one.seconds for one in series):.2f} s in all")
     print(
-        f"model: {sum(modelled_seconds(one, 2) for one in runs):.1f} s with 2 replicas, "
-        f"{sum(modelled_seconds(one, MODEL_REPLICAS) for one in runs):.1f} s with {MODEL_REPLICAS}"
+        f"warm: {sum(one.shared_cpu for one in runs):.2f} s of the replicas' CPU are shared, "
+        f"{sum(one.sole_cpu for one in runs):.2f} s are on one, and Spark takes "
+        f"{sum(one.other_seconds for one in runs):.2f} s; {sum(one.bytes_moved for one in runs) / 1e6:.1f} MB moved"
+    )
+    print(f"own reader: {sum(one.seconds for one in own_runs):.2f} s in all")
+    print(
+        f"model: {sum(modelled_seconds(one, 2) for one in runs):.2f} s with 2 replicas, "
+        f"{sum(modelled_seconds(one, MODEL_REPLICAS) for one in runs):.2f} s with {MODEL_REPLICAS}"
     )
 
 
@@ -173,6 +203,7 @@ def main() -> None:
         lake = options.lake or folder / "lake"
         if not options.lake:
             tpch.generate(lake, options.scale)
+        fill_page_cache(lake)
         replicas = start_replicas(resources, lake, key, options.replica_memory)
         files, chevron = sessions(lake, replicas)
         if options.explain:

@@ -93,6 +93,12 @@ def test_a_schema_must_have_the_tables_types(reader):
         reader(table="orders").schema("o_orderkey string").load().collect()
 
 
+def test_sparks_own_catalog_can_name_a_table(spark, login):
+    options = ", ".join(f"{name} '{value}'" for name, value in login.items())
+    spark.sql(f"CREATE TABLE countries USING chevron OPTIONS ({options}, table 'nation')")
+    assert rows(spark.sql("SELECT count(*) FROM countries")) == [(25,)]
+
+
 def test_a_dataframe_cannot_be_written(spark, login):
     with pytest.raises(Exception, match="only reads, so writing a DataFrame is not supported"):
         spark.range(1).write.format("chevron").options(**login, table="new").mode("append").save()
@@ -114,6 +120,7 @@ def shop(spark, tmp_path_factory):
 def test_the_catalog_has_schemas_tables_and_views(shop):
     assert {"main", "Sales"} <= {name for (name,) in rows(shop.sql("SHOW NAMESPACES"))}
     assert rows(shop.sql("SHOW TABLES")) == [("main", "kinds", False)]
+    assert shop.catalog.tableExists("lake.main.kinds") and not shop.catalog.tableExists("lake.main.items")
     assert rows(shop.sql("SHOW TABLES IN lake.sales")) == [("sales", "items", False)]
     assert rows(shop.sql("SELECT count(*) FROM kinds JOIN lake.sales.ITEMS USING (kind)")) == [(101,)]
     with pytest.raises(Exception, match="TABLE_OR_VIEW_NOT_FOUND"):

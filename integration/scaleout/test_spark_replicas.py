@@ -112,6 +112,7 @@ def test_killing_a_task_cancels_its_query(spark, reader, cluster):
     wait_for("recent_queries", "canceled")
 
 
+@pytest.mark.filterwarnings("ignore:Delete operation did not match")
 @pytest.mark.parametrize("kind", ["delta", "iceberg"])
 def test_a_query_reads_one_snapshot(reader, cluster, tmp_path, kind):
     name = f"commits_{kind}"

@@ -2,6 +2,7 @@ package chevron.spark;
 
 import chevron.spark.sql.Syntax;
 import com.google.common.base.CharMatcher;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.Dataset;
@@ -9,6 +10,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.sources.BaseRelation;
@@ -33,15 +35,27 @@ public final class ChevronSource implements TableProvider, DataSourceRegister, C
     }
 
     @Override
-    public StructType inferSchema(CaseInsensitiveStringMap options) {
+    public StructType inferSchema(CaseInsensitiveStringMap properties) {
+        CaseInsensitiveStringMap options = optionsIn(properties.asCaseSensitiveMap());
         return ChevronTable.schemaOf(Settings.of(options, OPTIONS), relation(options));
     }
 
     @Override
     public Table getTable(StructType schema, Transform[] partitioning, Map<String, String> properties) {
-        CaseInsensitiveStringMap options = new CaseInsensitiveStringMap(properties);
+        CaseInsensitiveStringMap options = optionsIn(properties);
         String name = options.getOrDefault("table", "query");
         return new ChevronTable(Settings.of(options, OPTIONS), name, relation(options), schema);
+    }
+
+    /** A table from CREATE TABLE ... USING chevron has Spark's own properties too, and a prefix on the user's. */
+    private static CaseInsensitiveStringMap optionsIn(Map<String, String> properties) {
+        Map<String, String> prefixed = new HashMap<>();
+        properties.forEach((name, value) -> {
+            if (name.startsWith(TableCatalog.OPTION_PREFIX)) {
+                prefixed.put(name.substring(TableCatalog.OPTION_PREFIX.length()), value);
+            }
+        });
+        return new CaseInsensitiveStringMap(prefixed.isEmpty() ? properties : prefixed);
     }
 
     private static String relation(CaseInsensitiveStringMap options) {

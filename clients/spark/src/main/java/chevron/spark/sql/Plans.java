@@ -2,8 +2,8 @@ package chevron.spark.sql;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -14,6 +14,14 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.plans.Cross$;
+import org.apache.spark.sql.catalyst.plans.FullOuter$;
+import org.apache.spark.sql.catalyst.plans.Inner$;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.catalyst.plans.LeftAnti$;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -23,7 +31,9 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 
 /** Translates the operators of a logical plan. Runtime filters are left out, which changes no answer. */
 public final class Plans {
-    private static final Set<String> JOINS = Set.of("INNER", "LEFT OUTER", "RIGHT OUTER", "FULL OUTER");
+    private static final Map<JoinType, String> JOINS = Map.of(
+            Inner$.MODULE$, "INNER", Cross$.MODULE$, "INNER", LeftOuter$.MODULE$, "LEFT", RightOuter$.MODULE$, "RIGHT",
+            FullOuter$.MODULE$, "FULL", LeftSemi$.MODULE$, "SEMI", LeftAnti$.MODULE$, "ANTI");
 
     private final Function<LogicalPlan, Optional<Query>> leaves;
 
@@ -125,26 +135,17 @@ public final class Plans {
 
     private Query join(Join join) {
         // A hint asks for one of Spark's own algorithms.
-        NotPushable.unless(join.hint().equals(JoinHint.NONE()));
+        NotPushable.unless(join.hint().equals(JoinHint.NONE()) && JOINS.containsKey(join.joinType()));
         Query left = query(join.left()).nest("l");
         Query right = query(join.right()).nest("r");
         Expressions expressions =
                 new Expressions(Stream.concat(left.columns().stream(), right.columns().stream()).toList(), this::query);
-        String kind = join.joinType().sql();
-        Optional<EqualTo> notIn = kind.equals("LEFT ANTI") ? notInKeys(join) : Optional.empty();
+        String keyword = JOINS.get(join.joinType());
+        Optional<EqualTo> notIn = keyword.equals("ANTI") ? notInKeys(join) : Optional.empty();
         if (notIn.isPresent()) {
             return left.filter(List.of("(" + expressions.sql(notIn.get().left()) + " NOT IN (SELECT "
                     + expressions.sql(notIn.get().right()) + " FROM " + right.from() + "))"));
         }
-        String keyword = switch (kind) {
-            case "LEFT SEMI" -> "SEMI";
-            case "LEFT ANTI" -> "ANTI";
-            case "CROSS" -> "INNER";
-            default -> {
-                NotPushable.unless(JOINS.contains(kind));
-                yield kind;
-            }
-        };
         String condition = join.condition().isEmpty() ? "true" : expressions.sql(join.condition().get());
         List<Query.Column> columns = Seqs.list(join.output()).stream()
                 .map(attribute -> new Query.Column(attribute, expressions.passed(attribute)))
