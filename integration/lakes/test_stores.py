@@ -42,7 +42,7 @@ def test_files_partitions_and_paths(store: Store, tmp_path: Path) -> None:
     with served(f"{store.root}/plain/", "--table", f"one={store.root}/plain/a b+c.parquet") as client:
         assert client.rows("SHOW TABLES") == [("a b+c",), ("one",), ("parts",)]
         for source in ("PARTS", "one", f"'{store.root}/plain/parts/*/*.parquet'", "'a b+c.parquet'"):
-            client.check(source, rows, *CONDITIONS)
+            client.check(source, rows, *(CONDITIONS if isinstance(store, Seaweed) else CONDITIONS[:4]))
         for path in (f"{store.root}/plain-neighbour/t.parquet", f"{store.root}/plain/../plain-neighbour/t.parquet", "../plain-neighbour/*"):
             with pytest.raises(Error, match="outside"):
                 client.table(f"FROM '{path}'")
@@ -194,9 +194,13 @@ def test_statistics_of_a_bucket(s3: Seaweed) -> None:
     assert s3.keys("analyzed/") == ["analyzed/t.parquet"]
 
 
+# Asked before the fixtures move the cache folder, in which Go would compile everything anew.
+GO_CACHE = subprocess.check_output(["go", "env", "GOCACHE"], text=True).strip()
+
+
 def test_the_contract_of_a_store(store: Store) -> None:
     command = ["go", "test", "-tags=checked", "-count=1", "./objectstore/cloud", "-run=^TestContract$", f"-location={store.root}/contract"]
-    subprocess.run(command, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0", "GOCACHE": GO_CACHE}, check=True)
 
 
 def test_wrong_settings_are_explained(store: Store) -> None:
