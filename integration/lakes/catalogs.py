@@ -31,7 +31,10 @@ def unprivileged(folder: Path) -> dict[str, Any]:
 @contextmanager
 def postgres(folder: Path) -> Iterator[str]:
     """Runs PostgreSQL, and gives its URL."""
-    programs, (port,), options = INSTALLED / "postgresql/bin", free_ports(1), unprivileged(folder)
+    # Its user may not be allowed into the checkout, and its programs work only where they were installed.
+    clone: list[Any] = ["--clone", (INSTALLED / "postgresql").resolve(), "--override-channels", "--channel=conda-forge"]
+    subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", folder / "installed", *clone], check=True)
+    programs, (port,), options = folder / "installed/bin", free_ports(1), unprivileged(folder)
     (folder / "password").write_text(PASSWORD)
     setup: list[Any] = [programs / "initdb", "--no-sync", "--username=tests", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "data"]
     subprocess.run(setup, cwd=folder, check=True, stdout=subprocess.DEVNULL, **options)
