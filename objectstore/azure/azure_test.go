@@ -1,6 +1,8 @@
 package azure
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -11,8 +13,8 @@ import (
 	"chevron/objectstore/cloud"
 )
 
-// registryWith returns a registry under some settings. No test here makes a request.
-func registryWith(t *testing.T, settings ...string) *objectstore.Registry {
+// setEnvironment leaves Azure no settings but these.
+func setEnvironment(t *testing.T, settings ...string) {
 	for _, setting := range os.Environ() {
 		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "AZURE_") {
 			t.Setenv(name, "")
@@ -22,6 +24,11 @@ func registryWith(t *testing.T, settings ...string) *objectstore.Registry {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv("AZURE_STORAGE_"+name, value)
 	}
+}
+
+// registryWith returns a registry under some settings, for a test that makes no request.
+func registryWith(t *testing.T, settings ...string) *objectstore.Registry {
+	setEnvironment(t, settings...)
 	return objectstore.NewRegistry(Scheme(Options{Anonymous: true}))
 }
 
@@ -87,6 +94,23 @@ func TestOwnKeysAreForTheOwnAccountOnly(t *testing.T) {
 	other, _, err := own.locate("lake@other.dfs.core.windows.net")
 	if err != nil || other != (account{name: "other", cloud: clouds[0]}) {
 		t.Errorf("got %+v and %v", other, err)
+	}
+}
+
+func TestASignatureFollowsNoRedirect(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("another host is asked, with the referrer %q", r.Referer())
+	}))
+	defer other.Close()
+	own := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
+	defer own.Close()
+	setEnvironment(t, "SERVICE_ENDPOINT="+own.URL+"/own", "SAS_TOKEN=sig=secret")
+	objects, err := objectstore.NewRegistry(Scheme(Options{})).Folder("az://lake")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := objects.Check(t.Context()); err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
 	}
 }
 

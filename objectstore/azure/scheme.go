@@ -40,7 +40,7 @@ func Scheme(options Options) objectstore.Scheme {
 	c := &connector{
 		own:       ownAccount(),
 		anonymous: options.Anonymous,
-		client:    &http.Client{Transport: cloud.NewTransport(options.Timeout)},
+		client:    cloud.WithoutRedirects(cloud.NewTransport(options.Timeout)),
 		stores:    cloud.NewClient(cloud.Vendor{Scheme: schemeName, Name: "Azure"}),
 		identity: sync.OnceValues(func() (*azidentity.DefaultAzureCredential, error) {
 			return azidentity.NewDefaultAzureCredential(nil)

@@ -52,6 +52,13 @@ func NewTransport(timeout time.Duration) *http.Transport {
 	return transport
 }
 
+// WithoutRedirects returns a client for a service that has none. Following one would pass credentials on to another
+// host: those that a transport adds, and a signature in the URL as the referrer.
+func WithoutRedirects(transport http.RoundTripper) *http.Client {
+	stop := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport, CheckRedirect: stop}
+}
+
 // timedConnection fails once no byte has gone either way for a timeout.
 type timedConnection struct {
 	net.Conn

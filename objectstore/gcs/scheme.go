@@ -72,9 +72,7 @@ type connector struct {
 
 // opener returns a way to open stores whose requests get their credentials from authorize.
 func (c connector) opener(authorize func(*http.Request) error) objectstore.Opener {
-	client := &http.Client{Transport: transport{c.transport, authorize}}
-	// It would pass the credentials on, and the service has no redirects.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := cloud.WithoutRedirects(transport{c.transport, authorize})
 	return func(name, folder string) (objectstore.Store, error) {
 		service, err := storage.NewService(context.Background(),
 			option.WithHTTPClient(client), option.WithEndpoint(c.endpoint+"/storage/v1/"))
