@@ -84,9 +84,9 @@ func Open(ctx context.Context, uri string, properties map[string]string) (Store,
 	}
 	parsed, err := url.Parse(scheme + ":" + rest)
 	// An "@" after the host is the end of a password that had such a character, and whose start was taken for the host.
-	if err != nil || parsed.Opaque != "" || parsed.User == nil && strayAt.MatchString(rest) {
+	if err != nil || parsed.Opaque != "" || strayAt.MatchString(rest) {
 		return nil, fault.New(fault.Invalid, "the address of the Iceberg catalog is no URL; "+
-			"in a password, write / ? # and %% as %%2F, %%3F, %%23 and %%25")
+			"in a password or a path, write / ? # @ and %% as %%2F, %%3F, %%23, %%40 and %%25")
 	}
 	switch scheme {
 	case "http", "https":

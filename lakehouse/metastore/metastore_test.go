@@ -41,6 +41,15 @@ func TestNoErrorHasThePassword(t *testing.T) {
 	}
 }
 
+func TestNoPartOfAPasswordIsTakenForTheHost(t *testing.T) {
+	for _, password := range []string{"a@127.0.0.1:0/b", "a@127.0.0.1:0?b", "a@127.0.0.1:0#b"} {
+		_, err := Open(t.Context(), "postgresql://user:"+password+"@127.0.0.1:0/db", nil)
+		if fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), "%40") {
+			t.Errorf("the password %q gives %v", password, err)
+		}
+	}
+}
+
 func TestASilentDatabaseHoldsUpNoCancellation(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -117,6 +126,26 @@ func TestAChangeNeedsTheCurrentPointer(t *testing.T) {
 		if place, err := store.Place(ctx, b); err != nil || place != "/own/b" {
 			t.Errorf("a new table goes to %q (%v)", place, err)
 		}
+	}
+}
+
+func TestANameIsNotTakenForOneThatACollationFindsEqual(t *testing.T) {
+	store, err := Open(t.Context(), sqliteWith(t, `
+		DROP TABLE iceberg_tables;
+		CREATE TABLE iceberg_tables (
+			catalog_name, table_namespace COLLATE RTRIM, table_name COLLATE RTRIM, metadata_location);
+		INSERT INTO iceberg_tables VALUES ('one', 'db', 't', '1')`), map[string]string{"warehouse": "/all"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	for _, name := range []catalog.Name{{Schema: "db", Table: "t "}, {Schema: "db ", Table: "t"}} {
+		if current, err := store.Current(t.Context(), name); !errors.Is(err, ErrNoTable) {
+			t.Errorf("%q gives %v and %v", name, current, err)
+		}
+	}
+	if place, err := store.Place(t.Context(), catalog.Name{Schema: "db ", Table: "u"}); !errors.Is(err, ErrNoSchema) {
+		t.Errorf("a new table goes to %q (%v)", place, err)
 	}
 }
 

@@ -182,25 +182,34 @@ func (s *sqlStore) Current(ctx context.Context, name catalog.Name) (Pointer, err
 		" AND table_namespace = ? AND table_name = ?", s.name, name.Schema, name.Table)
 	if err != nil {
 		return Pointer{}, err
-	} else if len(rows) == 0 {
+	}
+	if rows = rowsOf(rows, name.Schema, name.Table); len(rows) == 0 {
 		return Pointer{}, ErrNoTable
 	}
 	return Pointer{Name: catalog.Name{Schema: rows[0][0], Table: rows[0][1]}, URL: rows[0][2]}, nil
 }
 
+// rowsOf keeps the rows that start with some names, in any letter case. A database may also return those of other
+// names: the collations of MySQL ignore accents, or spaces at the end.
+func rowsOf(rows [][]string, names ...string) [][]string {
+	return slices.DeleteFunc(rows, func(row []string) bool {
+		return !slices.EqualFunc(row[:len(names)], names, strings.EqualFold)
+	})
+}
+
 // locationOf returns the location of a namespace, which may be "". One exists if it has a property or a table.
 func (s *sqlStore) locationOf(ctx context.Context, schema string) (location string, _ error) {
 	rows, err := s.rows(ctx, `
-		SELECT property_key, COALESCE(property_value, '') FROM iceberg_namespace_properties
+		SELECT namespace, property_key, COALESCE(property_value, '') FROM iceberg_namespace_properties
 		WHERE catalog_name = ? AND namespace = ?
-		UNION SELECT '', '' FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ?`,
+		UNION SELECT table_namespace, '', '' FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ?`,
 		s.name, schema, s.name, schema)
-	if err == nil && len(rows) == 0 {
+	if rows = rowsOf(rows, schema); err == nil && len(rows) == 0 {
 		return "", ErrNoSchema
 	}
 	for _, row := range rows {
-		if row[0] == "location" {
-			location = row[1]
+		if row[1] == "location" {
+			location = row[2]
 		}
 	}
 	return location, err
