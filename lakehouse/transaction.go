@@ -213,8 +213,7 @@ func (v *changedView) siteFor(ctx context.Context, name catalog.Name) (site iceb
 }
 
 func (v *View) catalogSite(name catalog.Name) iceberg.Site {
-	t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate}
-	return iceberg.Site{Table: t, Catalog: v.external}
+	return iceberg.Site{Table: v.catalogTable(name, format.At{}), Catalog: v.external}
 }
 
 // respelledSite is [changedView.siteFor] for a table that has the name already, in another letter case.

@@ -179,8 +179,7 @@ func (v *View) openState(ctx context.Context, name catalog.Name, at format.At) (
 		case err != nil:
 			return nil, err
 		case p == nil && v.external != nil:
-			t := &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate, At: at}
-			return v.external.Open(ctx, t)
+			return v.openCataloged(ctx, name, at)
 		case p == nil:
 			return nil, fault.New(fault.NotFound, "table %q does not exist", name)
 		}
@@ -194,6 +193,20 @@ func (v *View) openState(ctx context.Context, name catalog.Name, at format.At) (
 		}
 		return table, err
 	})
+}
+
+// openCataloged opens a table of the Iceberg catalog. That may name a commit which came after the view's listing of
+// the bucket, so a table seems damaged only if it also does in a listing that follows the catalog's answer.
+func (v *View) openCataloged(ctx context.Context, name catalog.Name, at format.At) (*parquetstore.Snapshot, error) {
+	table, err := v.external.Open(ctx, v.catalogTable(name, at))
+	if fault.CodeOf(err) == fault.Corrupt {
+		return v.external.Open(new(objectstore.Moment).In(ctx), v.catalogTable(name, at))
+	}
+	return table, err
+}
+
+func (v *View) catalogTable(name catalog.Name, at format.At) *format.Table {
+	return &format.Table{Name: name, Store: v.store, Registry: v.registry, Locate: v.registry.Locate, At: at}
 }
 
 // openPast returns a table as it was before a commit, in place of the outcome of opening it now. The commit has

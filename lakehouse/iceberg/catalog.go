@@ -27,6 +27,7 @@ type service interface {
 	// stage is open for a new table, which does not exist until it is published.
 	stage(ctx context.Context, t *format.Table, defined *definition) (*files, *state, error)
 	// latest and publish are those of [home], for a table that exists and a draft that changes something.
+	// Once publish has asked the catalog, it goes on even if the context ends, so that the outcome is known.
 	latest(ctx context.Context, at *cataloged) (*state, error)
 	publish(ctx context.Context, at *cataloged, d *draft) error
 	close()

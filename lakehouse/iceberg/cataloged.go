@@ -71,8 +71,7 @@ func (c *cataloged) publish(ctx context.Context, d *draft) error {
 	if d.metadata != nil && !d.isWhereItSays() {
 		return conflict(c.name, "moved it")
 	}
-	// From here on, giving up would leave the outcome unknown.
-	return c.catalog.publish(context.WithoutCancel(ctx), c, d)
+	return c.catalog.publish(ctx, c, d)
 }
 
 // isWhereItSays reports whether the draft's files have been written in the folder that its metadata names.

@@ -116,11 +116,12 @@ func (c pointerCatalog) stage(ctx context.Context, t *format.Table, defined *def
 
 func (c pointerCatalog) publish(ctx context.Context, at *cataloged, d *draft) error {
 	old := metastore.Pointer{Name: at.name, URL: d.base.url}
+	lasting := context.WithoutCancel(ctx)
 	switch {
 	case d.metadata == nil:
-		return explainPointer(at, c.store.Drop(ctx, old))
+		return explainPointer(at, c.store.Drop(lasting, old))
 	case at.renamed != nil:
-		return explainPointer(at, c.store.Rename(ctx, old, *at.renamed))
+		return explainPointer(at, c.store.Rename(lasting, old, *at.renamed))
 	}
 	content, err := json.Marshal(d.metadata)
 	if err != nil {
@@ -136,9 +137,9 @@ func (c pointerCatalog) publish(ctx context.Context, at *cataloged, d *draft) er
 	if err != nil {
 		return err
 	}
-	err = c.point(ctx, at, d, urlOf(d.metadata, inFolder))
+	err = c.point(lasting, at, d, urlOf(d.metadata, inFolder))
 	if err != nil && !isUnknownOutcome(err) {
-		_ = objects.Remove(ctx, file) // nothing points to it
+		_ = objects.Remove(lasting, file) // nothing points to it
 	}
 	return err
 }

@@ -25,6 +25,7 @@ func (c *restCatalog) stage(ctx context.Context, t *format.Table, defined *defin
 }
 
 func (c *restCatalog) publish(ctx context.Context, at *cataloged, d *draft) error {
+	ctx = context.WithoutCancel(ctx)
 	client, identifier := c.client, identifierOf(at.name)
 	var err error
 	switch {
