@@ -80,6 +80,12 @@ def test_a_join_that_cannot_be_split_needs_tables_that_fit_one_replica(spark, lo
     assert "Join" not in operators(over_chevron(spark, login).sql(sql))
 
 
+def test_a_subquery_does_not_keep_a_large_table_from_being_split(split):
+    sql = "SELECT * FROM orders WHERE o_orderkey < 90000 AND o_totalprice > (SELECT avg(o_totalprice) FROM orders)"
+    [scan] = pushed(split.sql(sql))
+    assert "partitions: 2" in scan and "90000" in scan
+
+
 def test_a_join_stays_in_spark_if_it_has_a_hint_or_multiplies_rows(spark, login):
     session = over_chevron(spark, login)
     assert "Join" in operators(

@@ -107,7 +107,7 @@ final class PushDown {
                 .flatMap(query -> accepted(node, query, false, target).map(plan -> {
                     LogicalPlan filtered = Conjuncts.filter(runtimeFilters, scan(query, plan, target));
                     LogicalPlan result = withOutputOf(node, needed, rewriteSubqueries(filtered));
-                    return isOneTable(node) ? result : inOneTask(result, plan);
+                    return isOneTable(node, target) ? result : inOneTask(result, plan);
                 }));
     }
 
@@ -137,13 +137,13 @@ final class PushDown {
             return Optional.empty();
         }
         return tryPlan(query, partial, target)
-                .filter(plan -> plan.isSplit() || target.fitsOneReplica() || isOneTable(node))
+                .filter(plan -> plan.isSplit() || target.fitsOneReplica() || isOneTable(node, target))
                 .filter(plan -> !(source instanceof Join) || plan.rows() <= MAX_GROWTH * target.rows());
     }
 
     /** The server has its reasons not to split a filter of one table: few rows are left, or it is the user's query. */
-    private static boolean isOneTable(LogicalPlan node) {
-        return source(node) instanceof DataSourceV2ScanRelation;
+    private static boolean isOneTable(LogicalPlan node, Sources.Target target) {
+        return source(node) instanceof DataSourceV2ScanRelation && target.scans() == 1;
     }
 
     private static Optional<Plan> tryPlan(Query query, boolean partial, Sources.Target target) {
@@ -189,7 +189,7 @@ final class PushDown {
      * partial results, the server's reason is a materialized view or an input that cannot be split either.
      */
     private static boolean gainsNothingInSpark(Aggregate aggregate, Sources.Target target) {
-        if (!isOneTable(aggregate.child())) {
+        if (!isOneTable(aggregate.child(), target)) {
             return false;
         }
         return new Aggregation(aggregate).isMergeable() || target.plans().whole(aggregate.child())
@@ -199,7 +199,8 @@ final class PushDown {
     }
 
     private Optional<LogicalPlan> pushConjuncts(Filter filter, AttributeSet needed, Sources.Target target) {
-        List<Expression> pushable = target.plans().pushableConjuncts(filter);
+        // A subquery keeps the server from splitting the filter. Spark can run it apart, on all replicas.
+        List<Expression> pushable = target.plans().pushableConjuncts(filter, target.fitsOneReplica());
         List<Expression> rest = new ArrayList<>(Conjuncts.of(filter.condition()));
         rest.removeAll(pushable);
         if (pushable.isEmpty() || rest.stream().allMatch(Conjuncts::isRuntimeFilter)) {

@@ -78,11 +78,14 @@ final class Sources {
      * The replicas that could compute a part of the plan.
      *
      * @param plans translates only what reads these replicas' tables
+     * @param scans the number of scans in the part, with those of its subqueries
      * @param rows the rows of all tables that the part reads
      * @param fitsOneReplica whether the part may run unsplit
      * @param relation stands for the part in Spark's plan
      */
-    record Target(Snapshot snapshot, Plans plans, double rows, boolean fitsOneReplica, DataSourceV2Relation relation) {
+    record Target(
+            Snapshot snapshot, Plans plans, int scans, double rows, boolean fitsOneReplica,
+            DataSourceV2Relation relation) {
     }
 
     /** Returns the replicas of the first table in a part of the plan, if it has any. */
@@ -95,7 +98,7 @@ final class Sources {
         List<Plan> tables = scans.stream().map(this::pinned).toList();
         // What cannot be split is read by one replica in any case.
         double splitRows = tables.stream().filter(Plan::isSplit).mapToDouble(Plan::rows).sum();
-        return Optional.of(new Target(snapshots.get(settings), new Plans(leaf -> query(leaf, settings)),
+        return Optional.of(new Target(snapshots.get(settings), new Plans(leaf -> query(leaf, settings)), scans.size(),
                 tables.stream().mapToDouble(Plan::rows).sum(), splitRows <= settings.replicaRows(),
                 scans.get(0).relation()));
     }

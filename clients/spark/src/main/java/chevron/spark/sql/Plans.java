@@ -14,6 +14,7 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.plans.Cross$;
 import org.apache.spark.sql.catalyst.plans.FullOuter$;
 import org.apache.spark.sql.catalyst.plans.Inner$;
@@ -72,7 +73,7 @@ public final class Plans {
      * Returns the conjuncts of a filter that can be applied before the others. One that can fail is not moved ahead
      * of any, since that may be its guard.
      */
-    public List<Expression> pushableConjuncts(Filter filter) {
+    public List<Expression> pushableConjuncts(Filter filter, boolean withSubqueries) {
         List<Expression> pushable = new ArrayList<>();
         whole(filter.child()).map(input -> over(input.open())).ifPresent(expressions -> {
             boolean passesAny = false;
@@ -80,7 +81,8 @@ public final class Plans {
                 if (Conjuncts.isRuntimeFilter(conjunct)) {
                     continue;
                 }
-                if (NotPushable.attempt(() -> expressions.sql(conjunct)).isEmpty()) {
+                if (!withSubqueries && SubqueryExpression.hasSubquery(conjunct)
+                        || NotPushable.attempt(() -> expressions.sql(conjunct)).isEmpty()) {
                     passesAny = true;
                 } else if (!passesAny || !Arithmetic.canFail(conjunct)) {
                     pushable.add(conjunct);
