@@ -286,3 +286,18 @@ def test_a_materialized_view_in_a_bucket(store: Store) -> None:
             assert (reader.value(query), reader.value(state)) == (499545, "current")
         writer.rows("DROP MATERIALIZED VIEW total")
         assert store.keys("stored/_chevron/") == []
+
+
+def test_a_commit_survives_a_hint_that_is_replaced_as_it_is_read(s3: Seaweed) -> None:
+    def replace_hint(line: str, request: bytes) -> None:
+        if line.startswith("GET /lake/hinted/t/metadata/version-hint.text"):
+            s3.put("hinted/t/metadata/version-hint.text", b"1" + b" " * len(before.requests))
+
+    s3.put("hinted/_ready", b"")
+    with proxy(s3) as before, served("s3://lake/hinted", "--writable") as client:
+        client.run("CREATE TABLE t AS SELECT 1 AS i", "BEGIN", "INSERT INTO t VALUES (2)")
+        s3.put("hinted/t/metadata/version-hint.text", b"1\n")
+        before.choose = replace_hint
+        client.run("COMMIT")
+        assert s3.get("hinted/t/metadata/version-hint.text") != b"1\n", "the hint was read"
+        assert client.value("SELECT sum(i) FROM t") == 3

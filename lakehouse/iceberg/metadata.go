@@ -46,9 +46,11 @@ var errNoCommit = errors.New("the folder has no metadata file")
 
 // currentFile returns the metadata file of a table's present state.
 func currentFile(ctx context.Context, t *format.Table) (objectstore.Info, error) {
-	hint, err := readHint(ctx, t)
-	if err != nil {
-		return objectstore.Info{}, err
+	hint, hintErr := readHint(ctx, t)
+	if fault.CodeOf(hintErr) == fault.Changed { // a commit has just replaced it
+		hint = ""
+	} else if hintErr != nil {
+		return objectstore.Info{}, hintErr
 	}
 	if hint != "" {
 		file, err := findVersion(ctx, t, hint)
@@ -69,6 +71,8 @@ func currentFile(ctx context.Context, t *format.Table) (objectstore.Info, error)
 	switch {
 	case ok && number >= hinted:
 		return file, nil
+	case hintErr != nil:
+		return objectstore.Info{}, hintErr
 	case hint != "":
 		return objectstore.Info{}, t.Damaged("its %s says %.80q, and there is no such metadata file",
 			fileset.IcebergHint, hint)
