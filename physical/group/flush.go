@@ -35,7 +35,7 @@ func (m *memoryLimit) isExceededBy(t *table) bool {
 		return false
 	}
 	// A table doubles as it grows, and saving it takes a copy.
-	if !m.space.Fits(m.space.Used()+2*used) {
+	if !m.space.Fits(m.space.Used() + 2*used) {
 		return true
 	}
 	m.checked = used
